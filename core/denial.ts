@@ -1,0 +1,59 @@
+import { InputError, LimitError } from "./json/value.ts";
+
+/** Each code with the words that its reason starts with. Where Chio has the denial, they are Chio's. */
+const REASONS = {
+  untrusted_issuer: "capability issuer is not a trusted CA",
+  invalid_signature: "capability signature is invalid",
+  crypto_floor_rejected: "capability rejected by crypto floor: ",
+  not_yet_valid: "capability not yet valid",
+  expired: "capability has expired",
+  attenuation_violation: "capability rejected by chain binding: ",
+  budget_split_rejected: "capability budget split rejected: ",
+  invalid_token: "capability verification failed: ",
+  subject_mismatch: "request agent ",
+  out_of_scope: "requested tool ",
+  constraint_unsupported: "constraint evaluation failed: portable kernel cannot safely evaluate ",
+  feature_unsupported: "capability feature unsupported on this runtime: ",
+  guard_denied: "guard ",
+  guard_error: "guard ",
+  invalid_parent: "parent capability rejected: ",
+  malformed_token: "invalid capability token: ",
+  malformed_call: "invalid call: ",
+  limit_exceeded: "limit exceeded: ",
+  internal_error: "evaluation failed (fail-closed): ",
+} as const;
+
+export type DenyCode = keyof typeof REASONS;
+
+export interface Denial {
+  /** Stable, for programs. */
+  readonly code: DenyCode;
+  /** For people. It holds text from the token and the call, unescaped, but no argument's value. */
+  readonly reason: string;
+}
+
+export function deny(code: DenyCode, detail = ""): Denial {
+  return { code, reason: REASONS[code] + detail };
+}
+
+export function denyOn(code: DenyCode, fault: string | undefined): Denial | undefined {
+  return fault === undefined ? undefined : deny(code, fault);
+}
+
+/** The denial for whatever was thrown while `input` was being read or checked. */
+export function denyThrown(error: unknown, input: "token" | "parent" | "call"): Denial {
+  if (error instanceof LimitError) return deny("limit_exceeded", `${input} is ${error.message}`);
+  if (!(error instanceof InputError)) return deny("internal_error", messageOf(error));
+  if (input === "call") return deny("malformed_call", error.message);
+  const denial = deny("malformed_token", error.message);
+  return input === "parent" ? deny("invalid_parent", denial.reason) : denial;
+}
+
+/** Anything can be thrown, even a value that throws when it is read. */
+export function messageOf(error: unknown): string {
+  try {
+    return String((error as Error | undefined)?.message ?? error);
+  } catch {
+    return "unreadable error";
+  }
+}

@@ -1,0 +1,176 @@
+// The one evaluator, and Chio's names for it. None of these throws.
+
+import type { BudgetAdmission } from "./budget-registry.ts";
+import type { CryptoFloor } from "./crypto/floor.ts";
+import { type Denial, deny, denyThrown } from "./denial.ts";
+import { firstFault } from "./fault.ts";
+import { type Guard, type GuardContext, runGuard } from "./guard.ts";
+import type { ToolCallRequest } from "./request.ts";
+import type { GrantRejection, OpaqueArguments } from "./scope/match.ts";
+import type { ExaminedToken } from "./token/examined.ts";
+import { Verdict } from "./verdict.ts";
+import type { Evidence, Policy, Step, VerifyInput } from "./verify/context.ts";
+import { refuseProof } from "./verify/delegation.ts";
+import {
+  admit,
+  FULL_STEPS,
+  ROOTLESS_STEPS,
+  type Verification,
+  type VerifiedCapability,
+  verifyBy,
+} from "./verify/pipeline.ts";
+
+export interface EvaluateInput extends VerifyInput {
+  readonly request: ToolCallRequest;
+  readonly guards?: readonly Guard[];
+  /** Passed to the guards; the core does not read it. */
+  readonly sessionFilesystemRoots?: readonly string[];
+  readonly opaqueArguments?: OpaqueArguments;
+}
+
+export const EVALUATION_STEPS = ["verify", "subject", "scope", "guards", "admission"] as const;
+export type EvaluationStep = (typeof EVALUATION_STEPS)[number];
+
+export interface Allowed {
+  readonly verdict: typeof Verdict.Allow;
+  readonly matched_grant_index: number;
+  readonly verified: VerifiedCapability;
+  readonly delegated: boolean;
+}
+
+export interface Denied extends Denial {
+  readonly verdict: typeof Verdict.Deny;
+  readonly step: EvaluationStep;
+  /** Set once the scope has matched. */
+  readonly matched_grant_index?: number | undefined;
+  /** Set once verification has passed. */
+  readonly verified?: VerifiedCapability | undefined;
+  /** When the scope step denies: why each grant on this tool did not cover the call. */
+  readonly rejections?: readonly GrantRejection[] | undefined;
+}
+
+/** There is no third case: the core never says `pending_approval`. */
+export type Evaluation = Allowed | Denied;
+
+const ADMIT_ALL: BudgetAdmission = { verifyChildAdmission: () => undefined };
+
+/** Classical signatures, no attenuation proofs, and sibling shares not counted. */
+export function evaluate(input: EvaluateInput): Evaluation {
+  return evaluateWithCryptoFloor(input, "allow_classical");
+}
+
+export function evaluateWithCryptoFloor(
+  input: EvaluateInput,
+  cryptoFloor: CryptoFloor,
+): Evaluation {
+  return evaluateWithCryptoFloorAndBudgets(input, cryptoFloor, ADMIT_ALL);
+}
+
+export function evaluateWithCryptoFloorAndBudgets(
+  input: EvaluateInput,
+  cryptoFloor: CryptoFloor,
+  budgets: BudgetAdmission,
+): Evaluation {
+  const steps: readonly Step[] = [refuseProof, ...ROOTLESS_STEPS];
+  return decide(verifyBy(steps, input, { cryptoFloor }), input, budgets);
+}
+
+/** Also takes attenuation proofs, trust roots and a peer's features. */
+export function evaluateWithFullFloor(input: EvaluateInput, policy: Policy = {}): Evaluation {
+  return evaluateWithFullFloorAndRoot(input, policy, {});
+}
+
+/** `evaluateWithFullFloor` with the token's root or parent. */
+export function evaluateWithFullFloorAndRoot(
+  input: EvaluateInput,
+  policy: Policy,
+  evidence: Evidence,
+): Evaluation {
+  return decide(verifyBy(FULL_STEPS, input, policy, evidence), input, policy?.budgets);
+}
+
+/** Steps two to five, on the outcome of the first. */
+function decide(
+  verification: Verification,
+  input: EvaluateInput,
+  budgets: BudgetAdmission | undefined,
+): Evaluation {
+  if (!verification.ok) return denied("verify", verification);
+  const { capability, verified } = verification;
+  const unsupported = refuseStatefulFeatures(capability);
+  if (unsupported !== undefined) return denied("verify", unsupported, verified);
+
+  let step: EvaluationStep = "subject";
+  let index: number | undefined;
+  try {
+    const { request, guards } = input;
+    if (request.agent_id !== verified.subject_hex) {
+      const detail = `${request.agent_id} does not match capability subject ${verified.subject_hex}`;
+      return denied(step, deny("subject_mismatch", detail), verified);
+    }
+
+    step = "scope";
+    const { matches, rejections, refusal } = capability.matcher.match(request, input);
+    index = matches[0];
+    if (index === undefined) {
+      const denial = refusal
+        ? deny("constraint_unsupported", refusal)
+        : deny(
+            "out_of_scope",
+            `${request.tool_name} on server ${request.server_id} is not in capability scope`,
+          );
+      return denied(step, denial, verified, undefined, rejections);
+    }
+
+    step = "guards";
+    const objection = guards && runGuards(guards, guardContext(input, verified, index));
+    if (objection !== undefined) return denied(step, objection, verified, index);
+  } catch (error) {
+    return denied(step, denyThrown(error, "call"), verified, index);
+  }
+
+  const refusal = admit(capability.token, budgets);
+  if (refusal !== undefined) return denied("admission", refusal, verified, index);
+  const delegated = capability.token.delegation_chain !== undefined;
+  return { verdict: Verdict.Allow, matched_grant_index: index, verified, delegated };
+}
+
+/** These verify, but enforcing them takes a counter that the core does not have. */
+function refuseStatefulFeatures(capability: ExaminedToken): Denial | undefined {
+  if (capability.usesAggregateBudget)
+    return deny("feature_unsupported", "aggregate invocation enforcement");
+  return capability.usesCumulativeApproval
+    ? deny("feature_unsupported", "cumulative approval enforcement")
+    : undefined;
+}
+
+function runGuards(guards: readonly Guard[], context: GuardContext): Denial | undefined {
+  // A `Set`, say, would otherwise pass for an empty list.
+  if (!Array.isArray(guards)) throw new TypeError("guards must be an array");
+  return firstFault(guards, (guard) => runGuard(guard, context));
+}
+
+function guardContext(
+  input: EvaluateInput,
+  verified: VerifiedCapability,
+  index: number,
+): GuardContext {
+  return Object.freeze({
+    request: input.request,
+    scope: verified.scope,
+    agent_id: input.request.agent_id,
+    server_id: input.request.server_id,
+    session_filesystem_roots: input.sessionFilesystemRoots,
+    matched_grant_index: index,
+  });
+}
+
+export function denied(
+  step: EvaluationStep,
+  { code, reason }: Denial,
+  verified?: VerifiedCapability,
+  matched_grant_index?: number,
+  rejections?: readonly GrantRejection[],
+): Denied {
+  return { verdict: Verdict.Deny, code, reason, step, matched_grant_index, verified, rejections };
+}

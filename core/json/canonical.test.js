@@ -1,0 +1,59 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { forAll } from "../../e2e/support/random.js";
+import { canonical } from "../../e2e/support/tokens.js";
+import { canonicalize, canonicalizeStrict } from "./canonical.ts";
+import { parseJson } from "./parse.ts";
+import { InputError, LimitError } from "./value.ts";
+
+test.each([
+  ['{"2":0,"10":0,"\ue000":0,"𐀀":0}', '{"10":0,"2":0,"𐀀":0,"\ue000":0}'],
+  [
+    "[1.0,-0,1e21,1e-7,9007199254740993,9007199254740993.0]",
+    "[1,0,1e+21,1e-7,9007199254740993,9007199254740992]",
+  ],
+  ["18446744073709551616", "18446744073709552000"],
+  ['"\\u001F\\u007f\\u2028\\/\\b"', '"\\u001f\u007f\u2028/\\b"'],
+  ['{"__proto__":[]}', '{"__proto__":[]}'],
+])("writes %s", (text, written) => expect(canonicalize(parseJson(text))).toBe(written));
+
+test("agrees with an independent writer", () =>
+  forAll(fc.jsonValue({ stringUnit: "binary" }), (value) =>
+    expect(canonicalize(value)).toBe(canonical(value)),
+  ));
+
+test.each([
+  [Number.NaN],
+  [new Date(0)],
+  [new Map()],
+  [[undefined]],
+  [() => 1],
+  ["\ud800"],
+  [{ "\ud800": 1 }],
+  [2n ** 64n],
+])("refuses %s", (value) => expect(() => canonicalize(value)).toThrow(InputError));
+
+test("stops at a cycle, and at the length given", () => {
+  const cycle = [];
+  cycle.push(cycle);
+  expect(() => canonicalize(cycle)).toThrow(LimitError);
+  const vast = Array.from({ length: 100 }).reduce((inner) => [inner, inner], 0);
+  expect(() => canonicalize(vast, 1000)).toThrow(LimitError);
+});
+
+test("strict text mode refuses numbers that readers take differently", () => {
+  expect(canonicalizeStrict('{"b":0.10,"a":[9007199254740991,15e-1,0]}')).toBe(
+    '{"a":[9007199254740991,1.5,0],"b":0.1}',
+  );
+  for (const text of [
+    "9007199254740992",
+    "1.0",
+    "1e2",
+    "-0",
+    "1e21",
+    "0.10000000000000001",
+    '{"a":1,"a":1}',
+  ]) {
+    expect(() => canonicalizeStrict(text), text).toThrow(InputError);
+  }
+});

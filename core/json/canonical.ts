@@ -1,0 +1,98 @@
+import { DEFAULT_LIMITS } from "../limits.ts";
+import { parseJson } from "./parse.ts";
+import {
+  InputError,
+  isPlainObject,
+  type Json,
+  LimitError,
+  nestingError,
+  scalarFault,
+  WholeDouble,
+} from "./value.ts";
+
+/**
+ * Writes a value as canonical JSON: RFC 8785, except that 64-bit integers (`bigint`) print exactly.
+ * A member that is `undefined` is left out. For JSON text, call `canonicalize(parseJson(text))`.
+ *
+ * @param maxLength Gives up once the output is longer than this many characters.
+ * @throws {InputError} for a value with no JSON form, such as `NaN`, a `Date` or a cycle.
+ */
+export function canonicalize(value: unknown, maxLength = Number.POSITIVE_INFINITY): string {
+  return write(value, 1, maxLength);
+}
+
+const NEEDS_ESCAPE_OR_CHECK = /["\\\0-\x1f\ud800-\udfff]/;
+
+function write(value: unknown, depth: number, room: number): string {
+  const text =
+    Array.isArray(value) || isPlainObject(value)
+      ? writeContainer(value, depth, room)
+      : writeScalar(value);
+  if (text.length > room) throw new LimitError("too long as JSON");
+  return text;
+}
+
+function writeContainer(
+  container: readonly unknown[] | Readonly<Record<string, unknown>>,
+  depth: number,
+  room: number,
+): string {
+  if (depth > DEFAULT_LIMITS.nesting) throw nestingError(DEFAULT_LIMITS.nesting);
+  let text = "";
+  if (Array.isArray(container)) {
+    for (const item of container) {
+      if (text !== "") text += ",";
+      text += write(item, depth + 1, room - text.length);
+    }
+    return `[${text}]`;
+  }
+  for (const key of sortedKeys(container)) {
+    const member = (container as Record<string, unknown>)[key];
+    if (member === undefined) continue;
+    if (text !== "") text += ",";
+    text += `${writeScalar(key)}:${write(member, depth + 1, room - text.length)}`;
+  }
+  return `{${text}}`;
+}
+
+function sortedKeys(object: object): string[] {
+  const keys = Object.keys(object);
+  // Most objects arrive sorted, and a call to `sort` costs more than finding that out.
+  for (let index = 1; index < keys.length; index++) {
+    if ((keys[index - 1] as string) > (keys[index] as string)) return keys.sort();
+  }
+  return keys;
+}
+
+function writeScalar(value: unknown): string {
+  if (typeof value === "string" && !NEEDS_ESCAPE_OR_CHECK.test(value)) return `"${value}"`;
+  const fault = scalarFault(value);
+  if (fault !== undefined) throw new InputError(fault);
+  return typeof value === "bigint" ? String(value) : JSON.stringify(value);
+}
+
+/**
+ * Chio's strict text mode, for signing JSON text from an untrusted source: canonical JSON, refusing
+ * any number that another reader could take for a different one.
+ */
+export function canonicalizeStrict(text: string): string {
+  return canonicalize(parseJson(text, { numberFault: ambiguousNumberFault }));
+}
+
+function ambiguousNumberFault(value: Json, literal: string): string | undefined {
+  if (typeof value === "bigint") return "integer beyond 2^53 - 1";
+  if (value instanceof WholeDouble) return "whole number not written as a safe integer";
+  return significantDigits(literal) === significantDigits(String(value))
+    ? undefined
+    : "fraction with more digits than a double keeps";
+}
+
+function significantDigits(literal: string): string {
+  const digits = literal.replace(/e.*|[-.]/gi, "");
+  return /[1-9](?:.*[1-9])?/.exec(digits)?.[0] ?? "";
+}
+
+/** Whether two values, either of which may be unset, have the same canonical JSON. */
+export function isSameJson(left: unknown, right: unknown): boolean {
+  return canonicalize(left ?? null) === canonicalize(right ?? null);
+}

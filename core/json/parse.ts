@@ -1,0 +1,224 @@
+import { DEFAULT_LIMITS } from "../limits.ts";
+import { quoteName } from "../text.ts";
+import { InputError, type Json, MAX_U64, MIN_I64, nestingError, WholeDouble } from "./value.ts";
+
+export interface ParseOptions {
+  /** Levels of arrays and objects. Default 127. */
+  readonly nesting?: number;
+  /**
+   * Top-level members whose value, when it is an object, is returned as its source text and not
+   * read. A token inside a request can then be looked up in a cache; whoever takes the text must
+   * parse it.
+   */
+  readonly keepAsText?: readonly string[];
+  /** Sees each number and its source text; returns why the number is refused, if it is. */
+  readonly numberFault?: (value: Json, literal: string) => string | undefined;
+}
+
+/**
+ * Reads JSON text, keeping 64-bit integers exact. Duplicate keys, lone surrogates, a byte-order
+ * mark and trailing text are errors, and `__proto__` is an ordinary key.
+ *
+ * @throws {InputError} naming the cause, the line and the column.
+ */
+export function parseJson(text: string, options: ParseOptions = {}): Json {
+  return new Parser(text, options).document();
+}
+
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const OPEN_ARRAY = 0x5b;
+const BACKSLASH = 0x5c;
+const CLOSE_ARRAY = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+
+const UNESCAPED_RUN = /[^"\\\0-\x1f]*/y;
+const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const INTEGER_OF_64_BIT_LENGTH = /^(?!-0)-?\d{1,20}$/;
+
+class Parser {
+  readonly #text: string;
+  readonly #options: ParseOptions;
+  readonly #nesting: number;
+  #index = 0;
+
+  constructor(text: string, options: ParseOptions) {
+    this.#text = text;
+    this.#options = options;
+    this.#nesting = options.nesting ?? DEFAULT_LIMITS.nesting;
+  }
+
+  document(): Json {
+    if (!this.#text.isWellFormed()) {
+      throw this.#error("lone surrogate", this.#text.search(/\p{Surrogate}/u));
+    }
+    const value = this.#value(0);
+    this.#peek();
+    if (this.#index < this.#text.length) throw this.#error("unexpected text after the value");
+    return value;
+  }
+
+  #value(depth: number): Json {
+    switch (this.#peek()) {
+      case QUOTE:
+        return this.#string();
+      case OPEN_OBJECT:
+        return this.#object(depth + 1);
+      case OPEN_ARRAY:
+        return this.#array(depth + 1);
+      case 0x74:
+        return this.#word("true", true);
+      case 0x66:
+        return this.#word("false", false);
+      case 0x6e:
+        return this.#word("null", null);
+      default:
+        return this.#number();
+    }
+  }
+
+  #object(depth: number): Json {
+    const members: Record<string, Json> = {};
+    if (this.#opensEmpty(depth, CLOSE_OBJECT)) return members;
+    do {
+      if (this.#peek() !== QUOTE) throw this.#error("expected a key in double quotes");
+      const keyStart = this.#index;
+      const key = this.#string();
+      if (Object.hasOwn(members, key))
+        throw this.#error(`duplicate key ${quoteName(key)}`, keyStart);
+      if (!this.#takes(COLON)) throw this.#error('expected ":"');
+      const isKeptAsText =
+        depth === 1 && this.#options.keepAsText?.includes(key) && this.#peek() === OPEN_OBJECT;
+      setMember(members, key, isKeptAsText ? this.#objectSource() : this.#value(depth));
+    } while (this.#takes(COMMA));
+    if (!this.#takes(CLOSE_OBJECT)) throw this.#error('expected "," or "}"');
+    return members;
+  }
+
+  #array(depth: number): Json {
+    if (this.#opensEmpty(depth, CLOSE_ARRAY)) return [];
+    // Starting from a literal sizes the array to one; a first `push` would reserve seventeen.
+    const items = [this.#value(depth)];
+    while (this.#takes(COMMA)) items.push(this.#value(depth));
+    if (!this.#takes(CLOSE_ARRAY)) throw this.#error('expected "," or "]"');
+    return items;
+  }
+
+  #opensEmpty(depth: number, closer: number): boolean {
+    if (depth > this.#nesting) throw nestingError(this.#nesting);
+    this.#index++;
+    return this.#takes(closer);
+  }
+
+  #string(): string {
+    const start = this.#index;
+    UNESCAPED_RUN.lastIndex = start + 1;
+    UNESCAPED_RUN.test(this.#text);
+    const end = UNESCAPED_RUN.lastIndex;
+    if (this.#text.charCodeAt(end) === QUOTE) {
+      this.#index = end + 1;
+      return this.#text.slice(start + 1, end);
+    }
+    this.#skipString();
+    let value: string;
+    try {
+      value = JSON.parse(this.#text.slice(start, this.#index));
+    } catch {
+      throw this.#error("bad escape or raw control character in the string", start);
+    }
+    if (!value.isWellFormed()) throw this.#error("lone surrogate in the string", start);
+    return value;
+  }
+
+  #skipString(): void {
+    let end = this.#index;
+    let backslashes: number;
+    do {
+      end = this.#text.indexOf('"', end + 1);
+      if (end < 0) throw this.#error("unterminated string");
+      backslashes = 0;
+      while (this.#text.charCodeAt(end - backslashes - 1) === BACKSLASH) backslashes++;
+    } while (backslashes % 2 === 1);
+    this.#index = end + 1;
+  }
+
+  #objectSource(): string {
+    const start = this.#index;
+    let open = 0;
+    do {
+      const char = this.#text.charCodeAt(this.#index);
+      if (Number.isNaN(char)) throw this.#error("unterminated object", start);
+      if (char === OPEN_OBJECT) open++;
+      if (char === CLOSE_OBJECT) open--;
+      if (char === QUOTE) this.#skipString();
+      else this.#index++;
+    } while (open > 0);
+    return this.#text.slice(start, this.#index);
+  }
+
+  #number(): Json {
+    NUMBER.lastIndex = this.#index;
+    if (!NUMBER.test(this.#text)) throw this.#error("expected a value");
+    const literal = this.#text.slice(this.#index, NUMBER.lastIndex);
+    const double = Number(literal);
+    if (!Number.isFinite(double)) throw this.#error("number out of range");
+    const value = Number.isInteger(double) ? wholeNumber(literal, double) : double;
+    const fault = this.#options.numberFault?.(value, literal);
+    if (fault !== undefined) throw this.#error(fault);
+    this.#index += literal.length;
+    return value;
+  }
+
+  #word(word: string, value: Json): Json {
+    if (!this.#text.startsWith(word, this.#index)) throw this.#error("expected a value");
+    this.#index += word.length;
+    return value;
+  }
+
+  /** Skips white space and gives the next character, or -1 at the end. */
+  #peek(): number {
+    for (; this.#index < this.#text.length; this.#index++) {
+      const char = this.#text.charCodeAt(this.#index);
+      if (char !== 0x20 && char !== 0x0a && char !== 0x0d && char !== 0x09) return char;
+    }
+    return -1;
+  }
+
+  #takes(char: number): boolean {
+    if (this.#peek() !== char) return false;
+    this.#index++;
+    return true;
+  }
+
+  #error(cause: string, index = this.#index): InputError {
+    if (index >= this.#text.length) return new InputError(`${cause}, but the text ends`);
+    let line = 1;
+    let lineStart = 0;
+    for (let at = 0; at < index; at++) {
+      if (this.#text.charCodeAt(at) !== 0x0a) continue;
+      line++;
+      lineStart = at + 1;
+    }
+    return new InputError(`${cause} at line ${line}, column ${index - lineStart + 1}`);
+  }
+}
+
+function wholeNumber(literal: string, double: number): Json {
+  if (!INTEGER_OF_64_BIT_LENGTH.test(literal)) return new WholeDouble(double);
+  if (Number.isSafeInteger(double)) return double;
+  const exact = BigInt(literal);
+  return exact >= MIN_I64 && exact <= MAX_U64 ? exact : new WholeDouble(double);
+}
+
+function setMember(members: Record<string, Json>, key: string, value: Json): void {
+  if (key !== "__proto__") members[key] = value;
+  else
+    Object.defineProperty(members, key, {
+      value,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    });
+}

@@ -1,0 +1,91 @@
+/**
+ * JSON as Chio holds it. An integer is a `number` when that is exact and a `bigint` otherwise, so
+ * each integer has one form and `===` compares them.
+ */
+export type Json =
+  null | boolean | string | number | bigint | WholeDouble | readonly Json[] | JsonObject;
+
+export interface JsonObject {
+  readonly [key: string]: Json;
+}
+
+/**
+ * A whole number that was not written as an integer: `1.0`, `1e2`, `-0`. Chio refuses one in an
+ * integer field and counts it as longer in `max_args_size`, so it cannot be a plain `number`.
+ */
+export class WholeDouble {
+  readonly value: number;
+
+  constructor(value: number) {
+    this.value = value;
+  }
+
+  toJSON(): number {
+    return this.value;
+  }
+}
+
+export const MAX_U64 = 0xffff_ffff_ffff_ffffn;
+export const MIN_I64 = -0x8000_0000_0000_0000n;
+
+/** Input that cannot be read. The message names the place and the cause, and quotes no value. */
+export class InputError extends Error {
+  override name = "InputError";
+}
+
+/** Input that is past one of the `Limits`. */
+export class LimitError extends InputError {
+  override name = "LimitError";
+}
+
+export function nestingError(nesting: number): LimitError {
+  return new LimitError(`nested more than ${nesting} levels deep`);
+}
+
+/** True for `{}` from any realm and for prototype-less objects; false for a `Date` or a `Map`. */
+export function isPlainObject(value: unknown): value is Readonly<Record<string, unknown>> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return (
+    prototype === Object.prototype ||
+    prototype === null ||
+    Object.getPrototypeOf(prototype) === null
+  );
+}
+
+/** Why a value that is not an array or a plain object has no JSON form, if it has none. */
+export function scalarFault(value: unknown): string | undefined {
+  switch (typeof value) {
+    case "string":
+      return value.isWellFormed() ? undefined : "a string with a lone surrogate is not JSON";
+    case "number":
+      return Number.isFinite(value) ? undefined : `${value} is not JSON`;
+    case "bigint":
+      return value >= MIN_I64 && value <= MAX_U64 ? undefined : "an integer is beyond 64 bits";
+    case "boolean":
+      return undefined;
+    case "object":
+      return value === null || value instanceof WholeDouble
+        ? undefined
+        : "an object that is not plain, such as a Date or a Map, is not JSON";
+    default:
+      return `a value of type ${typeof value} is not JSON`;
+  }
+}
+
+/** Where a value stands in a document: a chain of keys and indexes that ends at the top. */
+export type Place = { readonly parent: Place; readonly name: string | number } | undefined;
+
+/** The place as a JSON pointer (RFC 6901). */
+export function pointerTo(place: Place): string {
+  if (place === undefined) return "";
+  const name = String(place.name).replaceAll("~", "~0").replaceAll("/", "~1");
+  return `${pointerTo(place.parent)}/${name}`;
+}
+
+export function errorAt(place: Place, cause: string): InputError {
+  const pointer = pointerTo(place);
+  if (pointer === "") return new InputError(cause);
+  const shown = pointer.length > 200 ? `${pointer.slice(0, 200)}…` : pointer;
+  return new InputError(`${cause} at ${JSON.stringify(shown).slice(1, -1)}`);
+}

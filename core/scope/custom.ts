@@ -1,0 +1,65 @@
+// `custom`: whether the members with a given key have a given value.
+
+import type { Place } from "../json/value.ts";
+import { foldCase } from "./key-roles.ts";
+import type { Rule } from "./rule.ts";
+
+interface Member {
+  readonly value: unknown;
+  readonly place: Place;
+}
+
+/** The members whose keys are the same but for case. */
+interface Watch {
+  /** For each exact key and value that a rule wants, whether some member has them. */
+  readonly found: Map<string, Map<unknown, boolean>>;
+  first: Member | undefined;
+  firstToDiffer: Member | undefined;
+}
+
+export class CustomSurvey {
+  readonly #watches = new Map<string, Watch>();
+
+  watchOf(foldedKey: string): Watch {
+    const watch = this.#watches.get(foldedKey) ?? {
+      found: new Map(),
+      first: undefined,
+      firstToDiffer: undefined,
+    };
+    this.#watches.set(foldedKey, watch);
+    return watch;
+  }
+
+  readMember(key: string, value: unknown, place: Place): void {
+    const watch = this.#watches.get(foldCase(key));
+    if (watch === undefined) return;
+    const found = watch.found.get(key);
+    if (found?.has(value)) found.set(value, true);
+    watch.first ??= { value, place };
+    if (value !== watch.first.value) watch.firstToDiffer ??= { value, place };
+  }
+}
+
+export function customRule([key, value]: readonly [string, string]): Rule {
+  const foldedKey = foldCase(key);
+  const placeOfOtherValue = ({ first, firstToDiffer }: Watch): { place: Place } | undefined => {
+    const other = first?.value === value ? firstToDiffer : first;
+    return other && { place: other.place };
+  };
+  return {
+    ask(survey) {
+      const { found } = survey.custom().watchOf(foldedKey);
+      found.set(key, (found.get(key) ?? new Map<unknown, boolean>()).set(value, false));
+    },
+    chioMiss(survey) {
+      const watch = survey.custom().watchOf(foldedKey);
+      return watch.found.get(key)?.get(value)
+        ? undefined
+        : { cause: "member_missing", at: placeOfOtherValue(watch) };
+    },
+    addedMiss(survey) {
+      const at = placeOfOtherValue(survey.custom().watchOf(foldedKey));
+      return at && { cause: "member_differs", at };
+    },
+  };
+}

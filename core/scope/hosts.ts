@@ -1,0 +1,134 @@
+// `domain_exact` and `domain_glob`: whether every host in a call fits a pattern.
+
+import type { Place } from "../json/value.ts";
+import { asciiLowerCase, trimDots, trimWhitespace } from "../text.ts";
+import { hostHazardOf, hostOf, mustGiveHost } from "./host-text.ts";
+import type { KeyRole } from "./key-roles.ts";
+import type { Miss, Rule } from "./rule.ts";
+
+interface HostPattern {
+  /** The same for patterns that mean the same, so that they are tried once. */
+  readonly id: string;
+  fitsForChio(host: string): boolean;
+  fitsByLabel(host: string): boolean;
+}
+
+interface Trial {
+  readonly pattern: HostPattern;
+  chioMiss: Miss | undefined;
+  addedMiss: Miss | undefined;
+}
+
+/** Tries each host on the patterns that all earlier hosts fitted, so no host has to be kept. */
+export class HostSurvey {
+  hasHost = false;
+  hazard: Miss | undefined;
+  readonly #trials = new Map<string, Trial>();
+  #open: Trial[] = [];
+
+  /** Patterns asked for before the walk are tried on every host. */
+  trialOf(pattern: HostPattern): Trial {
+    let trial = this.#trials.get(pattern.id);
+    if (trial === undefined) {
+      trial = { pattern, chioMiss: undefined, addedMiss: undefined };
+      this.#trials.set(pattern.id, trial);
+      this.#open.push(trial);
+    }
+    return trial;
+  }
+
+  readString(text: string, role: KeyRole, place: Place): void {
+    const host = hostOf(text);
+    if (host === undefined) {
+      if (this.hazard === undefined && mustGiveHost(text, role))
+        this.hazard = { cause: "host_unreadable", at: { place } };
+      return;
+    }
+    this.hasHost = true;
+    const at = { place, read: host };
+    const cause = this.hazard === undefined ? hostHazardOf(text) : undefined;
+    if (cause !== undefined) this.hazard = { cause, at };
+    this.#open = this.#open.filter((trial) => {
+      if (!trial.pattern.fitsForChio(host)) trial.chioMiss = { cause: "host_not_allowed", at };
+      else if (!trial.pattern.fitsByLabel(host))
+        trial.addedMiss ??= { cause: "glob_spans_labels", at };
+      return trial.chioMiss === undefined;
+    });
+  }
+}
+
+export function domainExactRule(domain: string): Rule {
+  const wanted = asciiLowerCase(trimDots(trimWhitespace(domain)));
+  return hostRule({
+    id: `=${wanted}`,
+    fitsForChio: (host) => host === wanted,
+    fitsByLabel: () => true,
+  });
+}
+
+export function domainGlobRule(pattern: string): Rule {
+  const glob = asciiLowerCase(pattern);
+  const rule = hostRule({
+    id: `~${glob}`,
+    fitsForChio: globMatcher(glob),
+    fitsByLabel: labelMatcher(glob),
+  });
+  return isGlobTooWide(glob) ? { ...rule, addedMiss: () => ({ cause: "glob_too_wide" }) } : rule;
+}
+
+/** Anyone can register a name that fits `*example.com` or `10.0.*`. A lone `*` says so openly. */
+export function isGlobTooWide(glob: string): boolean {
+  return (
+    glob !== "*" &&
+    glob
+      .split(".")
+      .slice(-2)
+      .some((label) => label.includes("*"))
+  );
+}
+
+function hostRule(pattern: HostPattern): Rule {
+  return {
+    ask: (survey) => void survey.hosts().trialOf(pattern),
+    chioMiss: (survey) =>
+      survey.hosts().hasHost ? survey.hosts().trialOf(pattern).chioMiss : { cause: "no_host" },
+    addedMiss: (survey) => survey.hosts().hazard ?? survey.hosts().trialOf(pattern).addedMiss,
+  };
+}
+
+/** `*` is any run of characters. Taking each piece at its first fit needs no backtracking. */
+function globMatcher(glob: string): (text: string) => boolean {
+  const [head = "", ...pieces] = glob.split("*");
+  const tail = pieces.pop();
+  if (tail === undefined) return (text) => text === glob;
+  return (text) => {
+    if (!text.startsWith(head) || !text.endsWith(tail)) return false;
+    let position = head.length;
+    for (const piece of pieces) {
+      const found = text.indexOf(piece, position);
+      if (found < 0) return false;
+      position = found + piece.length;
+    }
+    return position <= text.length - tail.length;
+  };
+}
+
+/**
+ * Whether a host that fits the glob still does when only a leading `*.` may span dots. The glob's
+ * own dots all appear in such a host, so no other star spans one if the labels line up.
+ */
+function labelMatcher(glob: string): (host: string) => boolean {
+  if (glob === "*") return () => true;
+  const isOpen = glob.startsWith("*.");
+  const fixed = isOpen ? glob.slice(2) : glob;
+  if (!fixed.includes("*")) return () => true;
+  const labels = fixed.split(".").map(globMatcher);
+  return (host) => {
+    const parts = host.split(".");
+    const extra = parts.length - labels.length;
+    return (
+      (isOpen ? extra > 0 : extra === 0) &&
+      labels.every((fits, index) => fits(parts[extra + index] as string))
+    );
+  };
+}

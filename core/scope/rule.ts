@@ -1,0 +1,46 @@
+import type { Place } from "../json/value.ts";
+import type { Survey } from "./survey.ts";
+
+/** The stable name of each way in which arguments can miss a grant. */
+export type Cause =
+  // Chio's own.
+  | "no_path"
+  | "path_outside_prefix"
+  | "no_host"
+  | "host_not_allowed"
+  | "string_too_long"
+  | "arguments_too_large"
+  | "member_missing"
+  | "not_a_list_of_names"
+  | "name_not_allowed"
+  | "undecidable"
+  // Added here.
+  | "control_character"
+  | "network_path"
+  | "foreign_separator"
+  | "parent_segment"
+  | "path_anchored_elsewhere"
+  | "host_unreadable"
+  | "ambiguous_host"
+  | "second_url"
+  | "glob_too_wide"
+  | "glob_spans_labels"
+  | "member_differs"
+  | "no_name"
+  | "zero_invocations";
+
+export interface Miss {
+  readonly cause: Cause;
+  /** The argument at fault, when it is one in particular. */
+  readonly at?: { readonly place: Place; readonly read?: string | undefined };
+}
+
+/** One constraint, ready to be decided from a survey of the arguments. */
+export interface Rule {
+  /** Tells the survey, before the walk, what this rule will need to know. */
+  ask(survey: Survey): void;
+  /** Exactly Chio's answer. Being stricter here could skip a constraint that Chio refuses. */
+  chioMiss(survey: Survey): Miss | undefined;
+  /** What we add. Asked only once all of Chio's match has passed. */
+  addedMiss(survey: Survey): Miss | undefined;
+}

@@ -1,0 +1,168 @@
+import {
+  errorAt,
+  isPlainObject,
+  LimitError,
+  nestingError,
+  type Place,
+  scalarFault,
+} from "../json/value.ts";
+import type { Limits } from "../limits.ts";
+import { utf8Length } from "../text.ts";
+import { NameSurvey } from "./allowlists.ts";
+import { compactSize } from "./compact-size.ts";
+import { CustomSurvey } from "./custom.ts";
+import { HostSurvey } from "./hosts.ts";
+import { type KeyRole, roleOf } from "./key-roles.ts";
+import { PathSurvey } from "./paths.ts";
+
+/**
+ * The one walk over a call's arguments. Rules first ask for what they need, the walk gathers that
+ * and nothing else, and each rule is then decided without another look at the arguments. So the
+ * work is the grants plus the arguments, never their product.
+ */
+export class Survey {
+  /** Of the arguments as compact JSON. */
+  bytes = 0;
+
+  readonly #limits: Limits;
+  #paths: PathSurvey | undefined;
+  #hosts: HostSurvey | undefined;
+  #custom: CustomSurvey | undefined;
+  #audience: NameSurvey | undefined;
+  #stores: NameSurvey | undefined;
+  #longest: { bytes: number; place: Place } | undefined;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  paths(): PathSurvey {
+    this.#paths ??= new PathSurvey();
+    return this.#paths;
+  }
+
+  hosts(): HostSurvey {
+    this.#hosts ??= new HostSurvey();
+    return this.#hosts;
+  }
+
+  custom(): CustomSurvey {
+    this.#custom ??= new CustomSurvey();
+    return this.#custom;
+  }
+
+  audience(): NameSurvey {
+    this.#audience ??= new NameSurvey();
+    return this.#audience;
+  }
+
+  stores(): NameSurvey {
+    this.#stores ??= new NameSurvey();
+    return this.#stores;
+  }
+
+  longestString(): { readonly bytes: number; readonly place: Place } {
+    this.#longest ??= { bytes: 0, place: undefined };
+    return this.#longest;
+  }
+
+  /**
+   * @param opaque Top-level arguments that path and domain rules skip.
+   * @throws {InputError} when the arguments are not JSON, or are past a limit.
+   */
+  walk(args: unknown, opaque: readonly string[] | undefined): void {
+    if (opaque !== undefined && isPlainObject(args))
+      this.#object(args, undefined, 1, false, opaque);
+    else this.#value(args, undefined, undefined, 0, false);
+  }
+
+  #value(value: unknown, role: KeyRole, place: Place, depth: number, isOpaque: boolean): void {
+    if (typeof value === "string") this.#string(value, role, place, isOpaque);
+    else if (Array.isArray(value)) this.#array(value, role, place, depth + 1, isOpaque);
+    else if (isPlainObject(value)) this.#object(value, place, depth + 1, isOpaque, undefined);
+    else this.#measure(value, place);
+  }
+
+  #string(text: string, role: KeyRole, place: Place, isOpaque: boolean): void {
+    this.#measure(text, place);
+    if (this.#longest !== undefined && text.length * 3 > this.#longest.bytes) {
+      const bytes = utf8Length(text);
+      if (bytes > this.#longest.bytes) this.#longest = { bytes, place };
+    }
+    if (isOpaque) return;
+    this.#paths?.readString(text, role, place);
+    this.#hosts?.readString(text, role, place);
+  }
+
+  #array(
+    items: readonly unknown[],
+    role: KeyRole,
+    place: Place,
+    depth: number,
+    isOpaque: boolean,
+  ): void {
+    if (depth > this.#limits.nesting) throw nestingError(this.#limits.nesting);
+    this.#count(Math.max(items.length + 1, "[]".length));
+    for (let name = 0; name < items.length; name++) {
+      const here = { parent: place, name };
+      this.#value(dataMember(items, name, here), role, here, depth, isOpaque);
+    }
+  }
+
+  #object(
+    members: object,
+    place: Place,
+    depth: number,
+    isOpaque: boolean,
+    opaque: readonly string[] | undefined,
+  ): void {
+    if (depth > this.#limits.nesting) throw nestingError(this.#limits.nesting);
+    let size = 0;
+    for (const name in members) {
+      const here = { parent: place, name };
+      const value = dataMember(members, name, here);
+      // `JSON.stringify` leaves it out, so it never reaches the tool.
+      if (value === undefined) continue;
+      size++;
+      this.#member(name, value, here, depth, isOpaque || opaque?.includes(name) === true);
+    }
+    // The braces, a colon for each member, and the commas between them.
+    this.#count(Math.max(size * 2 + 1, "{}".length));
+  }
+
+  #member(key: string, value: unknown, place: Place, depth: number, isOpaque: boolean): void {
+    this.#measure(key, place);
+    const role = roleOf(key);
+    // First, so that what follows meets only JSON that is within the limits.
+    this.#value(value, role, place, depth, isOpaque);
+    if (!isOpaque) this.#paths?.readKey(key, place);
+    this.#custom?.readMember(key, value, place);
+    if (role === "audience") this.#audience?.readMember(value, place);
+    else if (role === "addedAudience") this.#audience?.readAddedMember(value, place);
+    else if (role === "store") this.#stores?.readMember(value, place);
+    else if (role === "addedStore") this.#stores?.readAddedMember(value, place);
+  }
+
+  #measure(scalar: unknown, place: Place): void {
+    // A string's length is known without reading it, and is the least that it can measure.
+    if (typeof scalar === "string" && scalar.length > this.#limits.argumentBytes)
+      this.#count(scalar.length);
+    const fault = scalarFault(scalar);
+    if (fault !== undefined) throw errorAt(place, `arguments: ${fault}`);
+    this.#count(compactSize(scalar));
+  }
+
+  #count(bytes: number): void {
+    this.bytes += bytes;
+    if (this.bytes > this.#limits.argumentBytes) {
+      throw new LimitError(`larger than ${this.#limits.argumentBytes} bytes`);
+    }
+  }
+}
+
+/** A getter could show one value to this check and another to the tool. */
+function dataMember(container: object, name: string | number, place: Place): unknown {
+  const descriptor = Object.getOwnPropertyDescriptor(container, name);
+  if (descriptor !== undefined && descriptor.get === undefined) return descriptor.value;
+  throw errorAt(place, "arguments: a getter, an inherited member or a hole is not JSON");
+}

@@ -1,0 +1,50 @@
+// Chio lets a token declare narrowing steps and never compares them with the token, so a link can
+// say "remove_tool" over a scope that still has the tool. Here each step has to show.
+
+import { type Fault, firstFault } from "../fault.ts";
+import type { Attenuation, Token, ToolGrant } from "./format.ts";
+import { hasConstraint, isWithinCost, isWithinCount } from "./subset.ts";
+
+type GrantStep = Exclude<Attenuation, { type: "shorten_expiry" }>;
+
+export function declaredStepFault(token: Token): Fault {
+  const stepFault = (step: Attenuation): Fault => {
+    if (step.type === "shorten_expiry") {
+      return token.expires_at <= step.new_expires_at
+        ? undefined
+        : "declared attenuation shorten_expiry does not show in expires_at";
+    }
+    return firstFault(token.scope.grants, (grant, index) =>
+      overlaps(step.server_id, grant.server_id) &&
+      overlaps(step.tool_name, grant.tool_name) &&
+      !shows(step, grant)
+        ? `declared attenuation ${step.type} does not show in tool grant ${index}`
+        : undefined,
+    );
+  };
+  return (
+    firstFault(token.delegation_chain, (link) => firstFault(link.attenuations, stepFault)) ??
+    firstFault(token.scope_attenuations, stepFault)
+  );
+}
+
+function overlaps(left: string, right: string): boolean {
+  return left === right || left === "*" || right === "*";
+}
+
+function shows(step: GrantStep, grant: ToolGrant): boolean {
+  switch (step.type) {
+    case "remove_tool":
+      return false;
+    case "remove_operation":
+      return !grant.operations.includes(step.operation);
+    case "add_constraint":
+      return hasConstraint(grant, step.constraint);
+    case "reduce_budget":
+      return isWithinCount(grant.max_invocations, step.max_invocations);
+    case "reduce_cost_per_invocation":
+      return isWithinCost(grant.max_cost_per_invocation, step.max_cost_per_invocation);
+    case "reduce_total_cost":
+      return isWithinCost(grant.max_total_cost, step.max_total_cost);
+  }
+}

@@ -1,0 +1,102 @@
+import { SignatureClaim } from "../crypto/claim.ts";
+import { type Algorithm, algorithmOf } from "../crypto/keys.ts";
+import { type CryptoPort, hashJson } from "../crypto/port.ts";
+import type { Fault } from "../fault.ts";
+import type { Limits } from "../limits.ts";
+import { once } from "../once.ts";
+import { ScopeMatcher } from "../scope/match.ts";
+import { hasAggregateMarker } from "./aggregate.ts";
+import { declaredStepFault } from "./attenuation.ts";
+import { type ChainFault, chainFault } from "./chain.ts";
+import { cumulativeBindings, hasCumulativeConstraint } from "./cumulative.ts";
+import type { Token } from "./format.ts";
+import { readToken } from "./read.ts";
+import { bindingClaim, type RootBinding, type ValidationContext } from "./root-binding.ts";
+import {
+  mayHavePlainSignature,
+  plainTokenText,
+  signedLinkText,
+  signedTokenText,
+} from "./signed-text.ts";
+import { delegableSubsetFault } from "./subset.ts";
+import { parentScopeOf, validationFault } from "./validate.ts";
+
+/** A token as JSON text, as a parsed object, or already examined. */
+export type TokenSource = string | object;
+
+/**
+ * A token with all that follows from the token alone, each finding made once, when first needed.
+ * Nothing here depends on time, trust or a call, so this is what a host may cache. Having one
+ * proves nothing: every entry point still runs all of its steps on it.
+ */
+export class ExaminedToken implements ValidationContext {
+  readonly token: Token;
+  readonly crypto: CryptoPort;
+  readonly signatureAlgorithm: Algorithm;
+  readonly usesAggregateBudget: boolean;
+  readonly usesCumulativeApproval: boolean;
+  readonly matcher: ScopeMatcher;
+
+  readonly #claim: SignatureClaim;
+  readonly #linkClaims: readonly SignatureClaim[];
+  readonly #bindingClaims: readonly (readonly [RootBinding, SignatureClaim])[];
+
+  /** @throws {InputError} when `source` is not a token, or is past a limit. */
+  constructor(source: unknown, crypto: CryptoPort, limits?: Limits) {
+    const token = readToken(source, limits);
+    this.token = token;
+    this.crypto = crypto;
+    this.signatureAlgorithm = algorithmOf(token.signature);
+    this.usesAggregateBudget =
+      token.aggregate_invocation_budget !== undefined || hasAggregateMarker(token);
+    this.usesCumulativeApproval = hasCumulativeConstraint(token.scope);
+    this.matcher = new ScopeMatcher(token.scope);
+
+    const bodies = [() => signedTokenText(token)];
+    if (mayHavePlainSignature(token)) bodies.push(() => plainTokenText(token));
+    this.#claim = new SignatureClaim(token.issuer, token.signature, ...bodies);
+    this.#linkClaims = (token.delegation_chain ?? []).map(
+      (link) => new SignatureClaim(link.delegator, link.signature, () => signedLinkText(link)),
+    );
+    const bindings = [
+      token.aggregate_invocation_budget?.root_binding,
+      ...cumulativeBindings(token.scope),
+    ];
+    this.#bindingClaims = bindings
+      .filter((binding) => binding !== undefined)
+      .map((binding) => [binding, bindingClaim(binding)]);
+  }
+
+  /** Every signature in the token: its own, its links' and its root bindings'. */
+  claims(): SignatureClaim[] {
+    return [this.#claim, ...this.#linkClaims, ...this.#bindingClaims.map(([, claim]) => claim)];
+  }
+
+  isSigned(): boolean {
+    return this.#claim.holds(this.crypto);
+  }
+
+  isBindingSigned(binding: RootBinding): boolean {
+    return this.#bindingClaims.some(([own, claim]) => own === binding && claim.holds(this.crypto));
+  }
+
+  readonly scopeHash: () => string = once(() => hashJson(this.crypto, this.token.scope));
+
+  readonly validationFault: () => Fault = once(() => validationFault(this));
+
+  readonly chainFault: () => ChainFault | undefined = once(() =>
+    chainFault(
+      this.token.delegation_chain,
+      (index) => this.#linkClaims[index]?.holds(this.crypto) === true,
+    ),
+  );
+
+  /** Stricter than Chio: declared steps show, and a delegation's proof starts from `delegate`. */
+  readonly narrowingFault: () => Fault = once(() => {
+    const { attenuation_proof: proof, delegation_chain: chain, scope } = this.token;
+    return (
+      declaredStepFault(this.token) ??
+      (proof && chain && delegableSubsetFault(scope, parentScopeOf(proof)))
+    );
+  });
+}

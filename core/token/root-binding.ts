@@ -1,0 +1,73 @@
+// What the aggregate budget and cumulative approval have in common: a root binding.
+
+import { SignatureClaim } from "../crypto/claim.ts";
+import { algorithmOf } from "../crypto/keys.ts";
+import { type CryptoPort, labelled } from "../crypto/port.ts";
+import type { Fault } from "../fault.ts";
+import type { AggregateBinding, CumulativeBinding, Token } from "./format.ts";
+
+export type RootBinding = AggregateBinding | CumulativeBinding;
+
+/** What validating a token needs of its examination. */
+export interface ValidationContext {
+  readonly token: Token;
+  readonly crypto: CryptoPort;
+  scopeHash(): string;
+  isBindingSigned(binding: RootBinding): boolean;
+}
+
+export const BAD_BINDING_SIGNATURE = "signature verification failed";
+
+function isAggregate(binding: RootBinding): boolean {
+  return "max_invocations" in binding.body;
+}
+
+function label(binding: RootBinding, purpose: string): string {
+  return `chio.${isAggregate(binding) ? "aggregate-budget" : "cumulative-approval"}-${purpose}.v1`;
+}
+
+export function bindingClaim(binding: RootBinding): SignatureClaim {
+  return new SignatureClaim(binding.body.root_issuer, binding.signature, () =>
+    labelled(label(binding, "root"), binding.body),
+  );
+}
+
+export function bindingDigest(crypto: CryptoPort, binding: RootBinding): string {
+  return crypto.sha256(labelled(label(binding, "root-binding-digest"), binding));
+}
+
+/** The id under which an authority keeps the budget that a root and its children share. */
+export function familyOwnerId(crypto: CryptoPort, binding: RootBinding): string {
+  return crypto.sha256(labelled(label(binding, "family-key"), binding.body));
+}
+
+export function bindingFault(context: ValidationContext, binding: RootBinding): Fault {
+  const feature = isAggregate(binding) ? "aggregate budget" : "cumulative approval";
+  if (binding.body.schema !== label(binding, "root")) {
+    return `unsupported ${feature} root schema ${binding.body.schema}`;
+  }
+  if (binding.algorithm !== undefined && binding.algorithm !== algorithmOf(binding.signature)) {
+    return `${feature} root signature algorithm does not match its envelope`;
+  }
+  return context.isBindingSigned(binding) ? undefined : BAD_BINDING_SIGNATURE;
+}
+
+/** Whether the binding names this token as its root and commits to it. */
+export function bindsRoot({ token, crypto }: ValidationContext, binding: RootBinding): boolean {
+  const { body } = binding;
+  const commitment = {
+    ...body,
+    schema: undefined,
+    root_capability_hash: undefined,
+    root_issued_at: token.issued_at,
+    aggregate_scope: isAggregate(binding) ? "delegation_family" : undefined,
+  };
+  return (
+    body.root_capability_id === token.id &&
+    body.root_issuer === token.issuer &&
+    body.root_subject === token.subject &&
+    body.root_expires_at === token.expires_at &&
+    body.root_capability_hash ===
+      crypto.sha256(labelled(label(binding, "root-commitment"), commitment))
+  );
+}

@@ -1,0 +1,192 @@
+// Whether one scope grants nothing that another does not.
+
+import type { Fault } from "../fault.ts";
+import { canonicalize, isSameJson } from "../json/canonical.ts";
+import { climbsDirectories } from "../scope/paths.ts";
+import { type CumulativeTerms, cumulativeTerms, isCumulative, narrowsTerms } from "./cumulative.ts";
+import type { Constraint, Money, Operation, Scope, ToolGrant } from "./format.ts";
+
+export type GrantKind = "tool" | "resource" | "prompt";
+
+/** A child's grant, and the parent's first grant that covers it: -1 when none does. */
+export interface Coverage {
+  readonly grantKind: GrantKind;
+  readonly childIndex: number;
+  readonly parentIndex: number;
+}
+
+interface Grant {
+  readonly operations: readonly Operation[];
+}
+
+const delegates = (grant: Grant): boolean => grant.operations.includes("delegate");
+const isUncovered = (coverage: Coverage): boolean => coverage.parentIndex < 0;
+
+export function allowsDelegation(scope: Scope): boolean {
+  return [scope.grants, scope.resource_grants, scope.prompt_grants].some((grants) =>
+    grants?.some(delegates),
+  );
+}
+
+export function subsetFault(child: Scope, parent: Scope): Fault {
+  return coverageOf(child, parent).some(isUncovered)
+    ? "child scope is not a subset of parent scope"
+    : undefined;
+}
+
+/** As `subsetFault`, but only the parent's grants that have `delegate` count. */
+export function delegableSubsetFault(child: Scope, parent: Scope): Fault {
+  if (!allowsDelegation(parent)) return "parent capability scope does not authorize delegation";
+  const gap = coverageOf(child, parent, delegates).find(isUncovered);
+  if (gap === undefined) return undefined;
+  return (
+    subsetFault(child, parent) ??
+    `${gap.grantKind} grant ${gap.childIndex} is not covered by a parent grant that authorizes delegation`
+  );
+}
+
+export function coverageOf(
+  child: Scope,
+  parent: Scope,
+  counts: (grant: Grant) => boolean = () => true,
+): Coverage[] {
+  const cover = <G>(
+    grantKind: GrantKind,
+    grants: readonly G[] = [],
+    find: (grant: G) => number,
+  ): Coverage[] =>
+    grants.map((grant, childIndex) => ({ grantKind, childIndex, parentIndex: find(grant) }));
+  const byPattern =
+    <G extends Grant>(parents: readonly G[] = [], patternOf: (grant: G) => string) =>
+    (grant: G): number =>
+      parents.findIndex(
+        (wide) =>
+          coversPattern(patternOf(wide), patternOf(grant)) &&
+          counts(wide) &&
+          hasOperationsOf(wide, grant),
+      );
+  return [
+    ...cover("tool", child.grants, toolGrantFinder(parent.grants ?? [], counts)),
+    ...cover(
+      "resource",
+      child.resource_grants,
+      byPattern(parent.resource_grants, (grant) => grant.uri_pattern),
+    ),
+    ...cover(
+      "prompt",
+      child.prompt_grants,
+      byPattern(parent.prompt_grants, (grant) => grant.prompt_name),
+    ),
+  ];
+}
+
+function hasOperationsOf(wide: Grant, narrow: Grant): boolean {
+  return narrow.operations.every((operation) => wide.operations.includes(operation));
+}
+
+/** Stricter than Chio, where `a**` covers the wider `a*`, and `w/*` covers `w/../*`. */
+function coversPattern(wide: string, narrow: string): boolean {
+  if (wide === narrow || wide === "*") return true;
+  if (!wide.endsWith("*")) return false;
+  const stem = narrow.endsWith("*") ? narrow.slice(0, -1) : narrow;
+  return stem.startsWith(wide.slice(0, -1)) && !climbsDirectories(stem);
+}
+
+/**
+ * Files each parent grant under its server, its tool and one of its constraints, all of which a
+ * child that it covers must repeat. Without that, large scopes would compare every pair of grants.
+ */
+function toolGrantFinder(
+  parents: readonly ToolGrant[],
+  counts: (grant: Grant) => boolean,
+): (child: ToolGrant) => number {
+  const shelves = new Map<string, Map<string, number[]>>();
+  parents.forEach((parent, index) => {
+    if (!counts(parent)) return;
+    const [constraint = ""] = fixedConstraints(parent);
+    const tool = canonicalize([parent.server_id, parent.tool_name]);
+    const shelf = shelves.get(tool) ?? new Map<string, number[]>();
+    const indexes = shelf.get(constraint) ?? [];
+    indexes.push(index);
+    shelves.set(tool, shelf.set(constraint, indexes));
+  });
+
+  return (child) => {
+    const constraints = fixedConstraints(child);
+    const candidates = [child.server_id, "*"]
+      .flatMap((server) =>
+        [child.tool_name, "*"].map((tool) => shelves.get(canonicalize([server, tool]))),
+      )
+      .flatMap((shelf) =>
+        shelf ? ["", ...constraints].flatMap((constraint) => shelf.get(constraint) ?? []) : [],
+      )
+      .sort((left, right) => left - right);
+    return (
+      candidates.find((index) => widerField(child, parents[index] as ToolGrant) === undefined) ?? -1
+    );
+  };
+}
+
+const fixedConstraintsByGrant = /* @__PURE__ */ new WeakMap<ToolGrant, ReadonlySet<string>>();
+
+/** The canonical JSON of each constraint that a child has to repeat exactly. */
+function fixedConstraints(grant: ToolGrant): ReadonlySet<string> {
+  const known = fixedConstraintsByGrant.get(grant);
+  if (known !== undefined) return known;
+  const fixed = new Set(
+    grant.constraints?.filter((each) => !isCumulative(each)).map((each) => canonicalize(each)),
+  );
+  // A grant that was read is frozen. One built by hand may still change, so it is not remembered.
+  if (Object.isFrozen(grant)) fixedConstraintsByGrant.set(grant, fixed);
+  return fixed;
+}
+
+export function hasConstraint(grant: ToolGrant, constraint: Constraint): boolean {
+  return isCumulative(constraint)
+    ? cumulativeTerms(grant).some((terms) => isSameJson(terms, constraint.value))
+    : fixedConstraints(grant).has(canonicalize(constraint));
+}
+
+/** The first field in which `child` grants more than `parent`, if there is one. */
+export function widerField(child: ToolGrant, parent: ToolGrant): keyof ToolGrant | undefined {
+  if (parent.server_id !== "*" && parent.server_id !== child.server_id) return "server_id";
+  if (parent.tool_name !== "*" && parent.tool_name !== child.tool_name) return "tool_name";
+  if (!hasOperationsOf(parent, child)) return "operations";
+  if (!isWithinCount(child.max_invocations, parent.max_invocations)) return "max_invocations";
+  if (!isWithinCost(child.max_cost_per_invocation, parent.max_cost_per_invocation))
+    return "max_cost_per_invocation";
+  if (!isWithinCost(child.max_total_cost, parent.max_total_cost)) return "max_total_cost";
+  if (parent.dpop_required === true && child.dpop_required !== true) return "dpop_required";
+  return keepsConstraints(child, parent) ? undefined : "constraints";
+}
+
+/** An unset cap is no cap. */
+export function isWithinCount(count: number | undefined, cap: number | undefined): boolean {
+  return cap === undefined || (count !== undefined && count <= cap);
+}
+
+export function isWithinCost(cost: Money | undefined, cap: Money | undefined): boolean {
+  return (
+    cap === undefined ||
+    (cost !== undefined && cost.currency === cap.currency && cost.units <= cap.units)
+  );
+}
+
+function keepsConstraints(child: ToolGrant, parent: ToolGrant): boolean {
+  const repeated = fixedConstraints(child);
+  for (const constraint of fixedConstraints(parent)) if (!repeated.has(constraint)) return false;
+
+  const childTerms = cumulativeTerms(child);
+  const parentTerms = cumulativeTerms(parent);
+  return (
+    parentTerms.every((wide) => childTerms.some((narrow) => keepsTerms(narrow, wide))) &&
+    childTerms.every((narrow) => parentTerms.some((wide) => keepsTerms(narrow, wide)))
+  );
+}
+
+function keepsTerms(narrow: CumulativeTerms, wide: CumulativeTerms): boolean {
+  return (
+    narrowsTerms(narrow, wide) &&
+    isSameJson(narrow.cumulative_approval_root_binding, wide.cumulative_approval_root_binding)
+  );
+}

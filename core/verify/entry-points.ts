@@ -1,0 +1,76 @@
+// Verification without a call, under Chio's names. None of these throws.
+
+import type { BudgetAdmission } from "../budget-registry.ts";
+import type { CryptoFloor } from "../crypto/floor.ts";
+import type { Evidence, Policy, VerifyInput } from "./context.ts";
+import type { PeerProfile } from "./peer.ts";
+import { admit, FULL_STEPS, ROOTLESS_STEPS, type Verification, verifyBy } from "./pipeline.ts";
+
+/** Issuer, form, signature, time and chain. A token with an attenuation proof is refused. */
+export function verifyCapability(input: VerifyInput): Verification {
+  return verifyBy(ROOTLESS_STEPS, input, {});
+}
+
+/** `verifyCapability` under a crypto floor, then sibling-share admission. */
+export function verifyCapabilityWithFloor(
+  input: VerifyInput,
+  cryptoFloor: CryptoFloor,
+  budgets: BudgetAdmission,
+): Verification {
+  return thenAdmit(verifyBy(ROOTLESS_STEPS, input, { cryptoFloor }), budgets);
+}
+
+/** `verifyCapability` under a crypto floor and a peer's features. */
+export function verifyCapabilityWithNegotiatedFloor(
+  input: VerifyInput,
+  cryptoFloor: CryptoFloor,
+  peer: PeerProfile,
+): Verification {
+  return verifyBy(ROOTLESS_STEPS, input, { cryptoFloor, peer });
+}
+
+/** Also accepts a proof that starts from the issuer's trust root. */
+export function verifyCapabilityWithFloorAndResolver(
+  input: VerifyInput,
+  cryptoFloor: CryptoFloor,
+  trustRoot: (issuer: string) => string | undefined,
+): Verification {
+  return verifyBy(FULL_STEPS, input, { cryptoFloor, trustRoot });
+}
+
+/** Also accepts a proof that starts from the scope with this hash. */
+export function verifyCapabilityWithFloorAndTrustRoot(
+  input: VerifyInput,
+  cryptoFloor: CryptoFloor,
+  scopeHash: string,
+): Verification {
+  return verifyCapabilityWithFloorAndResolver(input, cryptoFloor, () => scopeHash);
+}
+
+/** Every check but sibling-share admission, for an authority that leases shares itself. */
+export function verifyCapabilityWithoutAdmission(
+  input: VerifyInput,
+  policy: Policy = {},
+  evidence?: Evidence,
+): Verification {
+  return verifyBy(FULL_STEPS, input, policy, evidence);
+}
+
+/** Every check, then sibling-share admission. */
+export function verifyCapabilityFull(input: VerifyInput, policy: Policy = {}): Verification {
+  return verifyCapabilityFullWithRoot(input, policy, {});
+}
+
+/** `verifyCapabilityFull` with the token's root or parent. */
+export function verifyCapabilityFullWithRoot(
+  input: VerifyInput,
+  policy: Policy,
+  evidence: Evidence,
+): Verification {
+  return thenAdmit(verifyCapabilityWithoutAdmission(input, policy, evidence), policy.budgets);
+}
+
+function thenAdmit(verification: Verification, budgets: BudgetAdmission | undefined): Verification {
+  const denial = verification.ok ? admit(verification.capability.token, budgets) : undefined;
+  return denial === undefined ? verification : { ok: false, ...denial };
+}

@@ -1,0 +1,154 @@
+// The one verifier. An entry point is a choice of steps from this file, and nothing more.
+
+import type { BudgetAdmission } from "../budget-registry.ts";
+import { BudgetRegistry } from "../budget-registry.ts";
+import { type Denial, deny, denyOn, denyThrown } from "../denial.ts";
+import { prefixed } from "../fault.ts";
+import type { U64 } from "../json/shape.ts";
+import { ExaminedToken, type TokenSource } from "../token/examined.ts";
+import { type Scope, type Token, WHOLE_SHARE } from "../token/format.ts";
+import { checkBase } from "./base.ts";
+import {
+  type Context,
+  type Evidence,
+  firstDenial,
+  type Policy,
+  type Step,
+  type VerifyInput,
+} from "./context.ts";
+import { checkAddedRules, checkChain, checkProofBinding, refuseProof } from "./delegation.ts";
+import { checkFamilies } from "./family.ts";
+import { parentageFault } from "./parent.ts";
+import { profileFault } from "./peer.ts";
+
+export interface VerifiedCapability {
+  readonly id: string;
+  readonly subject_hex: string;
+  readonly issuer_hex: string;
+  readonly scope: Scope;
+  readonly issued_at: U64;
+  readonly expires_at: U64;
+  readonly evaluated_at: number;
+}
+
+export type Verification =
+  | { readonly ok: true; readonly verified: VerifiedCapability; readonly capability: ExaminedToken }
+  | ({ readonly ok: false } & Denial);
+
+/** With no trust root to bind a proof to. */
+export const ROOTLESS_STEPS: readonly Step[] = [
+  checkProfile,
+  checkBase,
+  checkFamilies,
+  checkChain,
+  refuseProof,
+  checkAddedRules,
+];
+
+export const FULL_STEPS: readonly Step[] = [
+  checkProfile,
+  checkBase,
+  checkDirectRoot,
+  checkFamilies,
+  checkChain,
+  checkParent,
+  checkProofBinding,
+  checkAddedRules,
+];
+
+export function verifyBy(
+  steps: readonly Step[],
+  input: VerifyInput,
+  policy: Policy,
+  evidence?: Evidence,
+): Verification {
+  let reading: "token" | "parent" = "token";
+  try {
+    const capability = examine(input.capability, input);
+    reading = "parent";
+    const context: Context = {
+      capability,
+      directRoot:
+        evidence?.directRoot === undefined ? undefined : examine(evidence.directRoot, input),
+      parent: evidence?.parent === undefined ? undefined : examine(evidence.parent, input),
+      trustedIssuers: input.trustedIssuers,
+      now: readClock(input.clock),
+      policy,
+    };
+    const denial = firstDenial(steps, context);
+    return denial
+      ? { ok: false, ...denial }
+      : { ok: true, verified: summarize(context), capability };
+  } catch (error) {
+    return { ok: false, ...denyThrown(error, reading) };
+  }
+}
+
+/** Claims a delegated token's share of its parent. It changes state, so it comes after all else. */
+export function admit(token: Token, budgets: BudgetAdmission | undefined): Denial | undefined {
+  const parentId = token.delegation_chain?.at(-1)?.capability_id;
+  if (parentId === undefined) return undefined;
+  try {
+    const share = token.budget_share_bps ?? WHOLE_SHARE;
+    const refusal = (budgets ?? new BudgetRegistry()).verifyChildAdmission(
+      parentId,
+      token.id,
+      share,
+    );
+    return refusal === undefined ? undefined : deny("budget_split_rejected", refusal.message);
+  } catch (error) {
+    return denyThrown(error, "token");
+  }
+}
+
+function examine(source: TokenSource, { crypto, limits }: VerifyInput): ExaminedToken {
+  return source instanceof ExaminedToken ? source : new ExaminedToken(source, crypto, limits);
+}
+
+export function readClock(clock: () => number): number {
+  const seconds: unknown = clock();
+  const now = typeof seconds === "number" ? Math.floor(seconds) : Number.NaN;
+  if (Number.isSafeInteger(now) && now >= 0) return now;
+  throw new RangeError("the clock did not give Unix seconds");
+}
+
+function summarize({ capability: { token }, now }: Context): VerifiedCapability {
+  return {
+    id: token.id,
+    subject_hex: token.subject,
+    issuer_hex: token.issuer,
+    scope: token.scope,
+    issued_at: token.issued_at,
+    expires_at: token.expires_at,
+    evaluated_at: now,
+  };
+}
+
+function checkProfile({ policy: { peer } }: Context): Denial | undefined {
+  const fault = peer && profileFault(peer);
+  return denyOn(
+    "attenuation_violation",
+    prefixed("invalid capability negotiation profile: canonical JSON error: ", fault),
+  );
+}
+
+function checkDirectRoot(context: Context): Denial | undefined {
+  return context.directRoot && checkBase({ ...context, capability: context.directRoot });
+}
+
+function checkParent(context: Context): Denial | undefined {
+  const { capability, parent, trustedIssuers, now, policy } = context;
+  if (parent === undefined) return undefined;
+  const alone: Context = {
+    capability: parent,
+    directRoot: undefined,
+    parent: undefined,
+    trustedIssuers,
+    now,
+    policy,
+  };
+  return denyOn(
+    "invalid_parent",
+    firstDenial(FULL_STEPS, alone)?.reason ?? parentageFault(capability, parent),
+  );
+}

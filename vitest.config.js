@@ -1,0 +1,23 @@
+import { defineConfig } from "vitest/config";
+
+const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
+const chromium = { globalSetup: "e2e/support/install-chromium.js" };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: "unit", include: ["{core,adapters,build}/**/*.test.js"], ...slow } },
+      {
+        test: {
+          name: "e2e",
+          include: ["e2e/*.test.js", "e2e/conformance/overreach.test.js"],
+          ...slow,
+          ...chromium,
+        },
+      },
+      {
+        test: { name: "conformance", include: ["e2e/conformance/*.test.js"], ...slow, ...chromium },
+      },
+    ],
+  },
+});
