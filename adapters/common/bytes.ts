@@ -1,0 +1,23 @@
+import type { Message } from "capgate/core";
+
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+const encoder = /* @__PURE__ */ new TextEncoder();
+const decoder = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+
+export function messageBytes(message: Message): Bytes {
+  return (typeof message === "string" ? encoder.encode(message) : message) as Bytes;
+}
+
+/** Drops a byte-order mark. @throws {TypeError} on bytes that are not UTF-8. */
+export function decodeUtf8(bytes: Uint8Array | ArrayBuffer): string {
+  return decoder.decode(bytes);
+}
+
+/** Takes either alphabet, with or without padding. @throws on anything else. */
+export function decodeBase64(text: string): Bytes {
+  const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/"));
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < binary.length; index++) bytes[index] = binary.charCodeAt(index);
+  return bytes;
+}

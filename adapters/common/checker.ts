@@ -1,0 +1,164 @@
+// Between what a host is given and the core: reads the inputs, has the signatures verified, and
+// hands the core the deployment's trust and time. It passes no guards.
+
+import {
+  type BudgetAdmission,
+  BudgetRegistry,
+  type Denial,
+  denied,
+  deny,
+  denyThrown,
+  type Evaluation,
+  evaluateWithFullFloorAndRoot,
+  type Policy,
+  signaturesNeeded,
+  type Token,
+  type Verification,
+  verifyCapabilityWithoutAdmission,
+  WHOLE_SHARE,
+} from "capgate/core";
+import { approvalExtensionIn, type Call, readCall } from "./call.ts";
+import { type Backend, settleClaims } from "./crypto/backend.ts";
+import { registryOf, type Settings } from "./options.ts";
+import { type PresentedToken, TokenCache } from "./token-cache.ts";
+
+/** A token, and the parent that came with it. */
+export interface Credentials {
+  readonly token: PresentedToken;
+  readonly parent: PresentedToken | undefined;
+}
+
+export type WithParent = Pick<Call, "parent">;
+
+export function isDenial(outcome: object): outcome is Denial {
+  return "code" in outcome;
+}
+
+/** No method throws or rejects: whatever goes wrong becomes a denial. */
+export class Checker {
+  readonly settings: Settings;
+  readonly #backend: Backend;
+  readonly #cache: TokenCache;
+  readonly #parentBudgets: BudgetRegistry;
+  readonly #policy: Policy;
+
+  constructor(backend: Backend, settings: Settings) {
+    this.settings = settings;
+    this.#backend = backend;
+    this.#cache = new TokenCache(backend, settings.limits);
+    this.#parentBudgets = registryOf(settings.parentBudgets);
+    this.#policy = {
+      cryptoFloor: settings.cryptoFloor,
+      peer: settings.peer,
+      trustRoot: (issuer) => settings.trustRoots.get(issuer),
+      budgets: forOneCall(this.#parentBudgets),
+    };
+  }
+
+  readCall(given: unknown): Call | Denial {
+    try {
+      const call = readCall(given);
+      const extension = approvalExtensionIn(given as object);
+      return extension === undefined
+        ? call
+        : deny("feature_unsupported", `authorization extension ${extension}`);
+    } catch (error) {
+      return denyThrown(error, "call");
+    }
+  }
+
+  present(token: unknown, evidence: WithParent | undefined): Credentials | Denial {
+    try {
+      return this.withParent(
+        { token: this.#cache.present(token), parent: undefined },
+        evidence?.parent ?? undefined,
+      );
+    } catch (error) {
+      return denyThrown(error, "token");
+    }
+  }
+
+  withParent(credentials: Credentials, parent: unknown): Credentials | Denial {
+    if (parent === undefined) return credentials;
+    try {
+      return { token: credentials.token, parent: this.#cache.present(parent) };
+    } catch (error) {
+      return denyThrown(error, "parent");
+    }
+  }
+
+  /** Has the platform verify what the core will ask about. `undefined` when there is no need to wait. */
+  settle({ token, parent }: Credentials): Promise<Denial | undefined> | undefined {
+    const { verifyAsync } = this.#backend;
+    if (verifyAsync === undefined || (token.wasKept && parent?.wasKept !== false)) return undefined;
+    const claims = [token, parent].flatMap((each) =>
+      each ? signaturesNeeded(each.examined, this.settings.trustedIssuers, this.#policy) : [],
+    );
+    return settleClaims(claims, verifyAsync).then(
+      () => undefined,
+      (error) => denyThrown(error, "token"),
+    );
+  }
+
+  verify(credentials: Credentials): Verification {
+    const { trustedIssuers, clock } = this.settings;
+    const verification = verifyCapabilityWithoutAdmission(
+      { capability: credentials.token.examined, trustedIssuers, clock, crypto: this.#backend },
+      this.#policy,
+      { parent: credentials.parent?.examined },
+    );
+    if (verification.ok) this.#keep(credentials);
+    return verification;
+  }
+
+  evaluate(credentials: Credentials | Denial, call: Call | Denial): Evaluation {
+    if (isDenial(call)) return denied("verify", call);
+    if (isDenial(credentials)) return denied("verify", credentials);
+    const { trustedIssuers, clock, opaqueArguments, limits } = this.settings;
+    const capability = credentials.token.examined;
+    const parent = credentials.parent?.examined;
+    const request = {
+      request_id: call.request_id,
+      server_id: call.server_id,
+      tool_name: call.tool_name,
+      arguments: call.arguments,
+      agent_id: call.agent_id ?? capability.token.subject,
+    };
+    const evaluation = evaluateWithFullFloorAndRoot(
+      {
+        request,
+        capability,
+        trustedIssuers,
+        clock,
+        crypto: this.#backend,
+        opaqueArguments,
+        limits,
+      },
+      parent === undefined ? this.#policy : this.#policyUnder(parent.token),
+      { parent },
+    );
+    if (evaluation.verified !== undefined) this.#keep(credentials);
+    return evaluation;
+  }
+
+  /** The core verifies the parent before it admits anything against the parent's share. */
+  #policyUnder(parent: Token): Policy {
+    if (this.#parentBudgets.hasParent(parent.id)) return this.#policy;
+    const budgets = new BudgetRegistry();
+    budgets.registerParent(parent.id, parent.budget_share_bps ?? WHOLE_SHARE);
+    return { ...this.#policy, budgets };
+  }
+
+  #keep({ token, parent }: Credentials): void {
+    this.#cache.keep(token);
+    this.#cache.keep(parent);
+  }
+}
+
+/** An adapter has no state, so each call meets the registry as it was configured. */
+function forOneCall(registry: BudgetRegistry): BudgetAdmission {
+  return {
+    verifyChildAdmission: (parentId, childId, share) =>
+      registry.previewAdmission(parentId, childId, share),
+  };
+}

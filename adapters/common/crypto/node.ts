@@ -1,0 +1,47 @@
+import { createHash, createPublicKey, type JsonWebKey, type KeyObject, verify } from "node:crypto";
+import type { ClassicalAlgorithm } from "capgate/core";
+import { BoundedMap } from "../bounded-map.ts";
+import { type Backend, KEY_CACHE_SIZE } from "./backend.ts";
+import { CURVES } from "./curves.ts";
+
+const keys = new BoundedMap<string, KeyObject>(KEY_CACHE_SIZE);
+
+export const nodeBackend: Backend = {
+  sha256: (message) => createHash("sha256").update(message).digest("hex"),
+
+  verify({ algorithm, publicKey, signature, message }) {
+    if (algorithm === "mldsa65") return false;
+    const key = keys.get(publicKey) ?? importKey(algorithm, publicKey);
+    const data = typeof message === "string" ? Buffer.from(message) : message;
+    return (
+      key !== undefined && verify(CURVES[algorithm].hash, data, key, Buffer.from(signature, "hex"))
+    );
+  },
+};
+
+/** `undefined` for a point that is not on the curve. */
+function importKey(algorithm: ClassicalAlgorithm, publicKey: string): KeyObject | undefined {
+  try {
+    // OpenSSL reads a JWK several times faster than DER.
+    const key = createPublicKey({
+      format: "jwk",
+      key: toJwk(algorithm, Buffer.from(publicKey, "hex")),
+    });
+    keys.set(publicKey, key);
+    return key;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ERR_CRYPTO_INVALID_JWK") return undefined;
+    throw error;
+  }
+}
+
+function toJwk(algorithm: ClassicalAlgorithm, key: Buffer): JsonWebKey {
+  const { name: crv, bytes } = CURVES[algorithm];
+  if (algorithm === "ed25519") return { kty: "OKP", crv, x: key.toString("base64url") };
+  return {
+    kty: "EC",
+    crv,
+    x: key.toString("base64url", 1, 1 + bytes),
+    y: key.toString("base64url", 1 + bytes),
+  };
+}

@@ -1,0 +1,16 @@
+// `capgate` in Node, Deno and Bun.
+
+import { nodeBackend } from "./crypto/node.ts";
+import { createKernelOn, type Kernel } from "./kernel.ts";
+import type { KernelOptions } from "./options.ts";
+
+export type * from "./public-types.ts";
+
+/**
+ * Makes a kernel, which checks calls against tokens. Keep it: it holds the token cache.
+ *
+ * @throws {TypeError} on a bad option.
+ */
+export function createKernel(options: KernelOptions): Kernel {
+  return createKernelOn(nodeBackend, options);
+}

@@ -1,0 +1,95 @@
+// Chio's evaluate envelope, as far as it may come over a network.
+
+import { isPlainObject, type Limits } from "capgate/core";
+import { approvalExtensionIn, type Call, isSet } from "../call.ts";
+import type { TokenInput } from "../token-text.ts";
+import { AGENT_HEADER, type HeaderReader, PARENT_HEADER, tokenInHeaders } from "./headers.ts";
+import { parseJsonBody } from "./json-body.ts";
+import { Refusal } from "./refusal.ts";
+
+export const EVALUATE_PATH = "/v1/evaluate";
+
+export type Envelope = Readonly<Record<string, unknown>>;
+
+/** Chio's in-page binding takes these from its caller. From a network they would be self-granted. */
+const DEPLOYMENT_MEMBERS = {
+  trusted_issuers_hex: "trusted issuers",
+  clock_override_unix_secs: "clock",
+  capability_trust_roots: "trust roots",
+  session_filesystem_roots: "filesystem roots",
+  peer_capabilities: "peer profile",
+  parent_budget_snapshots: "parent budgets",
+};
+
+/** They stay text: the kernel finds a known token by its text, and reads an unknown one itself. */
+const TOKEN_MEMBERS = ["capability", "parent", "direct_root_capability"];
+
+/** @throws {Refusal} */
+export function parseEnvelope(body: Uint8Array, limits: Limits): Envelope {
+  const envelope = parseJsonBody(body, { nesting: limits.nesting, keepAsText: TOKEN_MEMBERS });
+  if (!isPlainObject(envelope))
+    throw new Refusal(400, "invalid_json", "request body: expected an object");
+  for (const member of Object.keys(envelope)) {
+    if (!Object.hasOwn(DEPLOYMENT_MEMBERS, member) || envelope[member] === null) continue;
+    const what = DEPLOYMENT_MEMBERS[member as keyof typeof DEPLOYMENT_MEMBERS];
+    throw new Refusal(
+      400,
+      "trust_from_request",
+      `${member} is refused: a request cannot choose the ${what}; the deployment does`,
+    );
+  }
+  return envelope;
+}
+
+/**
+ * The token and the call in an envelope, or else in its request's headers. The call's members are
+ * left for the kernel to check.
+ *
+ * @throws {Refusal}
+ */
+export function readEnvelope(
+  envelope: Envelope,
+  header: HeaderReader,
+): { token: TokenInput; call: Call } {
+  const { request } = envelope;
+  if (!isPlainObject(request)) {
+    throw new Refusal(
+      400,
+      "invalid_json",
+      "request body: expected request, an object with server_id, tool_name and arguments",
+    );
+  }
+  refuseApprovalExtensions(request);
+  const token = envelope.capability ?? tokenInHeaders(header);
+  if (!isSet(token)) {
+    throw new Refusal(
+      400,
+      "invalid_capability",
+      "no token: give capability in the body, or the X-Chio-Capability header",
+    );
+  }
+  const parent =
+    request.parent ?? envelope.parent ?? envelope.direct_root_capability ?? header(PARENT_HEADER);
+  return {
+    token: token as TokenInput,
+    call: { ...request, agent_id: agentOf(request, header), parent } as Call,
+  };
+}
+
+export function refuseApprovalExtensions(request: object): void {
+  const extension = approvalExtensionIn(request);
+  if (extension === undefined) return;
+  throw new Refusal(
+    400,
+    "unsupported_authorization_extension",
+    `${extension} is refused: portable evaluation cannot authenticate governed approvals or supplemental authorization`,
+  );
+}
+
+/** A proxy may have set the header from an identity that it verified, so the body cannot overrule it. */
+export function agentOf({ agent_id }: Envelope, header: HeaderReader): unknown {
+  const inHeader = header(AGENT_HEADER) ?? undefined;
+  if (agent_id === undefined || inHeader === undefined || agent_id === inHeader)
+    return inHeader ?? agent_id;
+  throw new Refusal(400, "conflicting_agent", "agent_id and the X-Chio-Agent header differ");
+}

@@ -1,0 +1,68 @@
+import type { Denial } from "capgate/core";
+import type { Call } from "./call.ts";
+import { Checker, type Credentials, isDenial, type WithParent } from "./checker.ts";
+import type { Backend } from "./crypto/backend.ts";
+import { type KernelLimits, type KernelOptions, readingOptions, readSettings } from "./options.ts";
+import type { TokenInput } from "./token-text.ts";
+import { toWireVerdict, type WireVerdict } from "./wire-verdict.ts";
+
+/** No method throws over a token or a call: bad input is a deny with a code. */
+export interface Kernel {
+  /** Whether the token covers the call. A pass is `pending_approval`, which authorizes nothing. */
+  check(token: TokenInput, call: Call): Promise<WireVerdict>;
+  /** Verifies a token's signatures once, for any number of synchronous checks. */
+  load(token: TokenInput, evidence?: WithParent): Promise<Capability>;
+  /** The limits in force. */
+  readonly limits: KernelLimits;
+}
+
+export interface Capability {
+  /** The verdict that `kernel.check` would give now. The clock is read each time. */
+  check(call: Call): WireVerdict;
+  /** Unix seconds, or `null` unless a trusted issuer signed the token. */
+  readonly expiresAt: number | null;
+  /** Why the token did not verify when it was loaded, or `null` if it did. */
+  readonly problem: Denial | null;
+}
+
+export function createKernelOn(backend: Backend, options: KernelOptions): Kernel {
+  const checker = readingOptions("createKernel", () => new Checker(backend, readSettings(options)));
+  return {
+    limits: checker.settings.limits,
+
+    async check(token, given) {
+      const call = checker.readCall(given);
+      let credentials = isDenial(call) ? call : checker.present(token, call);
+      const settling = isDenial(credentials) ? undefined : checker.settle(credentials);
+      if (settling !== undefined) credentials = (await settling) ?? credentials;
+      return toWireVerdict(checker.evaluate(credentials, call));
+    },
+
+    async load(token, evidence) {
+      const credentials = checker.present(token, evidence);
+      return capabilityOf(
+        checker,
+        isDenial(credentials) ? credentials : ((await checker.settle(credentials)) ?? credentials),
+      );
+    },
+  };
+}
+
+function capabilityOf(checker: Checker, loaded: Credentials | Denial): Capability {
+  const outcome = isDenial(loaded) ? loaded : checker.verify(loaded);
+  const problem = isDenial(outcome) ? { code: outcome.code, reason: outcome.reason } : null;
+  // The core looks at the time only after the signature.
+  const isAuthentic =
+    problem === null || problem.code === "expired" || problem.code === "not_yet_valid";
+  return {
+    problem,
+    expiresAt:
+      isAuthentic && !isDenial(loaded) ? Number(loaded.token.examined.token.expires_at) : null,
+    check(given) {
+      const call = checker.readCall(given);
+      const credentials =
+        isDenial(call) || isDenial(loaded) ? loaded : checker.withParent(loaded, call.parent);
+      return toWireVerdict(checker.evaluate(credentials, call));
+    },
+  };
+}

@@ -1,0 +1,163 @@
+import {
+  BudgetRegistry,
+  CryptoFloor,
+  DEFAULT_LIMITS,
+  dictionary,
+  errorAt,
+  expected,
+  InputError,
+  type Limits,
+  list,
+  many,
+  type OpaqueArguments,
+  optional,
+  PeerProfile,
+  profileFault,
+  record,
+  type Shape,
+  text,
+  u16,
+  unsigned,
+  withDefault,
+} from "capgate/core";
+import { type PublicKeys, readPublicKeys } from "./public-keys.ts";
+
+/** A parent's share of its budget and what its other children already hold, in basis points. */
+export interface ParentBudget {
+  readonly parent_token_id: string;
+  readonly parent_share_bps: number;
+  readonly admitted_children?: readonly {
+    readonly child_token_id: string;
+    readonly share_bps: number;
+  }[];
+}
+
+export interface KernelLimits extends Limits {
+  /** Memory for verified tokens. Default 16 MiB; 0 turns the cache off. */
+  readonly cacheBytes: number;
+}
+
+/** All of these come from the deployment. None may come from a request. */
+export interface KernelOptions {
+  /** Whose tokens count. With `[]`, every token is denied. */
+  readonly trustedIssuers: PublicKeys;
+  /** Unix seconds. Default: the system clock. */
+  readonly clock?: () => number;
+  /** For each issuer's key, the hash of the scope that its attenuated tokens must start from. */
+  readonly trustRoots?: Readonly<Record<string, string>>;
+  readonly parentBudgets?: readonly ParentBudget[];
+  /** Negotiated features. Default: none. */
+  readonly peer?: PeerProfile;
+  /** Default `allow_classical`. */
+  readonly cryptoFloor?: CryptoFloor;
+  /** Arguments that are neither paths nor hosts, such as `{ "fs/write_file": ["content"] }`. */
+  readonly opaqueArguments?: OpaqueArguments;
+  readonly limits?: Partial<KernelLimits>;
+}
+
+const DEFAULT_CACHE_BYTES = 16 * 1024 * 1024;
+
+export function systemClock(): number {
+  return Date.now() / 1000;
+}
+
+export function callback<F>(value: unknown, place: Parameters<Shape<F>>[1]): F {
+  return typeof value === "function" ? (value as F) : expected("function", value, place);
+}
+
+const trustedIssuers: Shape<ReadonlySet<string>> = (value, place) =>
+  value === undefined
+    ? expected("public keys", value, place)
+    : new Set(readPublicKeys(value, "trustedIssuers"));
+
+const scopeHash: Shape<string> = (value, place) =>
+  /^[\da-f]{64}$/i.test(text(value, place))
+    ? (value as string).toLowerCase()
+    : expected("64 hex digits", value, place);
+
+const trustRoots: Shape<ReadonlyMap<string, string>> = (value, place) => {
+  const roots = new Map<string, string>();
+  // The keys first, so that a private key among them is not quoted as the place of a bad hash.
+  for (const [issuer, hash] of Object.entries(dictionary((member) => member)(value ?? {}, place))) {
+    for (const key of readPublicKeys(issuer, "a key of trustRoots"))
+      roots.set(key, scopeHash(hash, { parent: place, name: key }));
+  }
+  return roots;
+};
+
+export const ParentBudgets: Shape<readonly ParentBudget[]> = list(
+  record({
+    parent_token_id: text,
+    parent_share_bps: u16,
+    admitted_children: many(record({ child_token_id: text, share_bps: u16 })),
+  }),
+);
+
+const peer: Shape<PeerProfile> = (value, place) => {
+  const profile = PeerProfile(value, place);
+  const fault = profileFault(profile);
+  if (fault !== undefined) throw errorAt(place, fault);
+  return profile;
+};
+
+const opaqueArguments: Shape<OpaqueArguments> = (value, place) => {
+  const names = dictionary(list(text))(value, place);
+  if (Object.keys(names).every((tool) => tool.includes("/"))) return names;
+  throw errorAt(place, 'expected keys of the form "server/tool"');
+};
+
+const size = unsigned(Number.MAX_SAFE_INTEGER);
+const limits: Shape<KernelLimits> = record({
+  tokenBytes: withDefault(size, DEFAULT_LIMITS.tokenBytes),
+  links: withDefault(size, DEFAULT_LIMITS.links),
+  argumentBytes: withDefault(size, DEFAULT_LIMITS.argumentBytes),
+  nesting: withDefault(unsigned(DEFAULT_LIMITS.nesting), DEFAULT_LIMITS.nesting),
+  cacheBytes: withDefault(size, DEFAULT_CACHE_BYTES),
+});
+
+// An unknown name is an error: a misspelt `cryptoFloor` must not quietly mean the default.
+const Settings = record({
+  trustedIssuers,
+  clock: withDefault(callback<() => number>, systemClock),
+  trustRoots,
+  parentBudgets: withDefault(ParentBudgets, []),
+  peer: optional(peer),
+  cryptoFloor: withDefault(CryptoFloor, "allow_classical"),
+  opaqueArguments: optional(opaqueArguments),
+  limits: (value, place) => limits(value ?? {}, place),
+});
+
+/** The options, checked and with their defaults. */
+export type Settings = ReturnType<typeof Settings>;
+
+export function readSettings(options: KernelOptions): Settings {
+  return Settings(options);
+}
+
+/** Runs `read`, and reports bad input as the caller's mistake that it is. */
+export function readingOptions<T>(functionName: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof InputError ? new TypeError(`${functionName}: ${error.message}`) : error;
+  }
+}
+
+/** @throws {InputError} when the snapshots contradict each other or oversubscribe a parent. */
+export function registryOf(parentBudgets: readonly ParentBudget[]): BudgetRegistry {
+  const registry = new BudgetRegistry();
+  for (const {
+    parent_token_id: parentId,
+    parent_share_bps,
+    admitted_children = [],
+  } of parentBudgets) {
+    const refusal = registry.registerParent(parentId, parent_share_bps);
+    if (refusal) throw new InputError(`parent budget snapshot: ${refusal.message}`);
+    for (const { child_token_id, share_bps } of admitted_children) {
+      const childRefusal = registry.tryAdmitChild(parentId, child_token_id, share_bps);
+      if (childRefusal)
+        throw new InputError(`admitted child budget snapshot: ${childRefusal.message}`);
+    }
+  }
+  return registry;
+}

@@ -1,0 +1,116 @@
+// Public keys as people have them, turned into Chio's text. No error here quotes its input: what
+// fails to be a public key is all too often a private one.
+
+import { etc } from "@noble/ed25519";
+import {
+  type ClassicalAlgorithm,
+  InputError,
+  isPlainObject,
+  joinMaterial,
+  normalizePublicKey,
+  parseJson,
+  splitMaterial,
+} from "capgate/core";
+import { decodeBase64 } from "./bytes.ts";
+import { CURVES, findAlgorithm } from "./crypto/curves.ts";
+import { decompress } from "./crypto/point.ts";
+
+/** Chio's hex text, PEM, a JWK or a JWKS (as an object or as JSON text), or an array of these. */
+export type PublicKeys = string | object | readonly (string | object)[];
+
+const PRIVATE_KEY = "this is a private key; give its public key";
+
+/**
+ * @param name What the keys are, for error messages.
+ * @returns Each key in normal form.
+ * @throws {InputError}
+ */
+export function readPublicKeys(source: unknown, name: string): string[] {
+  if (Array.isArray(source))
+    return source.flatMap((each, index) => readPublicKeys(each, `${name}[${index}]`));
+  const text = typeof source === "string" ? source.trim() : undefined;
+  if (text !== undefined && /^[[{]/.test(text))
+    return readPublicKeys(
+      naming(name, () => parseJson(text)),
+      name,
+    );
+  return naming(name, () =>
+    (text === undefined ? keysInObject(source) : keysInText(text)).map(checked),
+  );
+}
+
+function naming<T>(name: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new InputError(
+      `${name}: ${error instanceof InputError ? error.message : "its base64 is damaged"}`,
+    );
+  }
+}
+
+function keysInText(text: string): string[] {
+  if (text.includes("PRIVATE KEY")) throw new InputError(PRIVATE_KEY);
+  if (!text.includes("-----BEGIN")) return text.split(/\s+/);
+  const blocks = [
+    ...text.matchAll(/-----BEGIN PUBLIC KEY-----([\s\w+/=]*)-----END PUBLIC KEY-----/g),
+  ];
+  if (blocks.length !== text.split("-----BEGIN").length - 1) {
+    throw new InputError("every PEM block must be a whole PUBLIC KEY block");
+  }
+  return blocks.map(([, body = ""]) => keyInSpki(etc.bytesToHex(decodeBase64(body))));
+}
+
+function keyInSpki(der: string): string {
+  const algorithm = findAlgorithm((curve) => der.startsWith(curve.spkiPrefix));
+  if (algorithm === undefined)
+    throw new InputError("the PEM key is not Ed25519, or uncompressed P-256 or P-384");
+  return keyText(algorithm, der.slice(CURVES[algorithm].spkiPrefix.length));
+}
+
+/** A set may hold keys for other purposes, which are passed over. */
+function keysInObject(source: unknown): string[] {
+  if (!isPlainObject(source)) throw new InputError("expected hex, PEM, a JWK or a JWKS");
+  const keys = (Array.isArray(source.keys) ? source.keys : [source]).flatMap(keysInJwk);
+  if (keys.length === 0)
+    throw new InputError("found no Ed25519, P-256 or P-384 signing key in the JWK or JWKS");
+  return keys;
+}
+
+function keysInJwk(jwk: unknown): string[] {
+  if (!isPlainObject(jwk)) return [];
+  if (jwk.d !== undefined || jwk.k !== undefined || jwk.priv !== undefined)
+    throw new InputError(PRIVATE_KEY);
+  const algorithm = findAlgorithm((curve) => curve.name === jwk.crv);
+  const isForSigning =
+    (jwk.use ?? "sig") === "sig" && (!Array.isArray(jwk.key_ops) || jwk.key_ops.includes("verify"));
+  if (
+    algorithm === undefined ||
+    !isForSigning ||
+    jwk.kty !== (algorithm === "ed25519" ? "OKP" : "EC")
+  )
+    return [];
+  const hex = (coordinate: unknown): string =>
+    typeof coordinate === "string" ? etc.bytesToHex(decodeBase64(coordinate)) : "";
+  return [
+    keyText(algorithm, algorithm === "ed25519" ? hex(jwk.x) : `04${hex(jwk.x)}${hex(jwk.y)}`),
+  ];
+}
+
+export function keyText(algorithm: ClassicalAlgorithm, classical: string): string {
+  return joinMaterial({ algorithm, classical, postQuantum: undefined });
+}
+
+function checked(text: string): string {
+  const key = normalizePublicKey(text);
+  const parts = key === undefined ? undefined : splitMaterial(key);
+  if (key === undefined || parts === undefined) {
+    throw new InputError(
+      "not a public key: expected 64 hex digits, p256: or p384: text, PEM, a JWK or a JWKS",
+    );
+  }
+  if (parts.algorithm === "ed25519" && decompress(parts.classical) === undefined) {
+    throw new InputError("not a point on Ed25519: it is mistyped, or is a private key");
+  }
+  return key;
+}

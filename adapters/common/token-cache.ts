@@ -1,0 +1,69 @@
+import { type CryptoPort, ExaminedToken } from "capgate/core";
+import { BoundedMap } from "./bounded-map.ts";
+import type { KernelLimits } from "./options.ts";
+import { presentedText, toJsonText } from "./token-text.ts";
+
+export interface PresentedToken {
+  readonly text: string;
+  readonly examined: ExaminedToken;
+  wasKept: boolean;
+}
+
+/**
+ * Tokens that have verified, found again by their exact text. An entry holds the parse and the
+ * signatures' outcomes, which cannot change; the core checks time, trust and scope on every call.
+ */
+export class TokenCache {
+  readonly #entries: BoundedMap<number, PresentedToken>;
+  readonly #crypto: CryptoPort;
+  readonly #limits: KernelLimits;
+
+  constructor(crypto: CryptoPort, limits: KernelLimits) {
+    this.#entries = new BoundedMap(limits.cacheBytes, weigh);
+    this.#crypto = crypto;
+    this.#limits = limits;
+  }
+
+  /** The cached token with this text, or else the token freshly read. @throws {InputError} */
+  present(token: unknown): PresentedToken {
+    const given = presentedText(token, this.#limits);
+    const cached = this.#entries.get(fingerprint(given));
+    if (cached?.text === given) return cached;
+    const text = detached(given);
+    return {
+      text,
+      examined: new ExaminedToken(toJsonText(text), this.#crypto, this.#limits),
+      wasKept: false,
+    };
+  }
+
+  /** Only for a token that has just verified, so that a flood of bad ones evicts nothing. */
+  keep(presented: PresentedToken | undefined): void {
+    if (presented === undefined || presented.wasKept) return;
+    presented.wasKept = true;
+    this.#entries.set(fingerprint(presented.text), presented);
+  }
+}
+
+/** An upper estimate of the heap that an entry holds: its text, its parse and its prepared rules. */
+function weigh({ text }: PresentedToken): number {
+  return 2048 + 16 * text.length;
+}
+
+/**
+ * Hashing the whole text would cost more than the rest of a check. Every sixteenth character takes
+ * in eight digits of the signature, wherever that stands. Two texts that collide only evict each other.
+ */
+function fingerprint(text: string): number {
+  let hash = text.length;
+  for (let index = text.length - 1; index >= 0; index -= 16) {
+    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  }
+  // Thirty bits, which engines keep unboxed.
+  return hash >>> 2;
+}
+
+/** A slice keeps the whole string that it was cut from alive, and that may be an 8 MiB request. */
+function detached(text: string): string {
+  return ` ${text}`.slice(1);
+}

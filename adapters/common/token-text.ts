@@ -1,0 +1,33 @@
+import { InputError, type Limits, tokenObjectToText, tokenSizeError } from "capgate/core";
+import { decodeBase64, decodeUtf8 } from "./bytes.ts";
+
+/** A token's JSON text, the base64url of that text, or the parsed object. */
+export type TokenInput = string | object;
+
+/** The token as presented, as text. It may still be base64url. @throws {InputError} */
+export function presentedText(token: unknown, limits: Limits): string {
+  if (typeof token !== "string") {
+    if (typeof token === "object" && token !== null) return tokenObjectToText(token, limits);
+    throw new InputError("expected JSON text, its base64url, or an object");
+  }
+  // Base64 is a third longer than what it holds; the core applies the exact limit.
+  if (token.length > limits.tokenBytes * 2) throw tokenSizeError(limits);
+  return token;
+}
+
+/** @throws {InputError} */
+export function toJsonText(text: string): string {
+  // Editors put a byte-order mark before a saved token; the core reads only plain JSON.
+  const json = text.startsWith("\ufeff") ? text.slice(1) : text;
+  if (/^\s*[[{"]/.test(json)) return json;
+  if (json.trim() === "") throw new InputError("it is empty");
+  try {
+    return decodeUtf8(decodeBase64(json));
+  } catch {
+    throw new InputError(
+      json.split(".").length === 3
+        ? "it looks like a JWT, not a Chio token"
+        : "it is neither JSON nor base64url",
+    );
+  }
+}

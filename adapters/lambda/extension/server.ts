@@ -1,0 +1,72 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { EVALUATE_PATH } from "../../common/http/envelope.ts";
+import type { HeaderReader } from "../../common/http/headers.ts";
+import { asRefusal, bodyTooLarge, Refusal } from "../../common/http/refusal.ts";
+import type { KernelLimits } from "../../common/options.ts";
+
+export type Evaluate = (body: Uint8Array, header: HeaderReader) => Promise<object>;
+
+const HEALTH_PATHS = ["/health", "/chio/health"];
+
+export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits): Server {
+  async function answer(request: IncomingMessage): Promise<object> {
+    const path = request.url?.split("?", 1)[0] ?? "";
+    if (request.method === "POST" && path === EVALUATE_PATH) {
+      return await evaluate(await readBody(request, limits.argumentBytes), (name) =>
+        headerOf(request, name),
+      );
+    }
+    if (request.method === "GET" && HEALTH_PATHS.includes(path))
+      return { status: "ok", extension: "chio" };
+    throw new Refusal(404, "not_found", `${request.method} ${path}`);
+  }
+
+  // Room for a token and its parent, each in base64. Time-outs are off, because the environment
+  // freezes between invocations and they would all fire as it thaws.
+  const options = {
+    maxHeaderSize: 4 * limits.tokenBytes + 16_384,
+    keepAliveTimeout: 0,
+    headersTimeout: 0,
+    requestTimeout: 0,
+  };
+  return createServer(options, (request, response) => {
+    answer(request).then(
+      (json) => send(response, 200, json),
+      (error: unknown) => send(response, asRefusal(error).status, asRefusal(error)),
+    );
+  });
+}
+
+/** Node reads a header's bytes as Latin-1, and a token is UTF-8. */
+function headerOf(request: IncomingMessage, name: string): string | undefined {
+  const value = request.headers[name];
+  return value === undefined ? undefined : Buffer.from(String(value), "latin1").toString();
+}
+
+/** Past the limit the rest is discarded as it arrives, so that the client gets to read the refusal. */
+function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    if (Number(request.headers["content-length"]) > limit) return reject(bodyTooLarge(limit));
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    request.on("data", (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes <= limit) chunks.push(chunk);
+      else reject(bodyTooLarge(limit));
+    });
+    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("error", () =>
+      reject(new Refusal(400, "body_read_error", "the request body was cut short")),
+    );
+  });
+}
+
+function send(response: ServerResponse, status: number, json: object): void {
+  const body = JSON.stringify(json);
+  response
+    .writeHead(status, {
+      "content-type": "application/json",
+      "content-length": Buffer.byteLength(body),
+    })
+    .end(body);
+}

@@ -1,0 +1,103 @@
+// `npm start`: serves the Worker with a development key, and shows a pass and a deny.
+
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  type KeyObject,
+  randomUUID,
+  sign,
+} from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { canonicalize, signedTokenText, TOKEN_SCHEMA } from "capgate/core";
+import { serveWorkers, workerFrom } from "./workerd.ts";
+
+const STATE = process.env.CAPGATE_STATE ?? ".capgate";
+const PORT = Number(process.env.CAPGATE_PORT ?? 8787);
+const WEEK = 7 * 24 * 3600;
+
+function issuerKey(): KeyObject {
+  const file = `${STATE}/issuer.pem`;
+  if (!existsSync(file)) {
+    const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+    writeFileSync(file, pem, { mode: 0o600 });
+  }
+  return createPrivateKey(readFileSync(file));
+}
+
+function publicHex(key: KeyObject): string {
+  return Buffer.from(
+    createPublicKey(key).export({ format: "jwk" }).x as string,
+    "base64url",
+  ).toString("hex");
+}
+
+function developmentToken(key: KeyObject): string {
+  const now = Math.floor(Date.now() / 1000);
+  const body = {
+    schema: TOKEN_SCHEMA,
+    id: `dev-${randomUUID()}`,
+    issuer: publicHex(key),
+    subject: publicHex(generateKeyPairSync("ed25519").privateKey),
+    scope: {
+      grants: [
+        {
+          server_id: "fs",
+          tool_name: "read_file",
+          operations: ["invoke"],
+          constraints: [{ type: "path_prefix", value: "/workspace" }],
+        },
+      ],
+    },
+    issued_at: now - 60,
+    expires_at: now + WEEK,
+  } as const;
+  return canonicalize({
+    ...body,
+    signature: sign(null, Buffer.from(signedTokenText(body)), key).toString("hex"),
+  });
+}
+
+async function show(title: string, gateUrl: string, token: string, path: string): Promise<void> {
+  const body = JSON.stringify({
+    request: { server_id: "fs", tool_name: "read_file", arguments: { path } },
+  });
+  const url = `${gateUrl}/v1/evaluate`;
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "x-chio-capability": token },
+    body,
+  });
+  console.log(`\n# ${title}\ncurl -s ${url} -H @${STATE}/token.header -d '${body}'`);
+  console.log(JSON.stringify(await response.json(), null, 2));
+}
+
+mkdirSync(STATE, { recursive: true, mode: 0o700 });
+const key = issuerKey();
+// The key is trusted through this process's binding alone, never through a file that is deployed.
+const gate = await workerFrom("dist/worker.js", {
+  bindings: { CHIO_TRUSTED_ISSUERS: JSON.stringify([publicHex(key)]) },
+});
+const runtime = await serveWorkers([gate], { port: PORT }).catch((error: Error) => {
+  console.error(
+    `Cannot serve on 127.0.0.1:${PORT} (CAPGATE_PORT chooses another port): ${error.message}`,
+  );
+  process.exit(1);
+});
+
+const gateUrl = (await runtime.ready).origin;
+const token = developmentToken(key);
+writeFileSync(`${STATE}/token.header`, `X-Chio-Capability: ${token}\n`, { mode: 0o600 });
+writeFileSync(`${STATE}/dev.json`, `${JSON.stringify({ gate_url: gateUrl, token }, null, 2)}\n`, {
+  mode: 0o600,
+});
+
+console.log(`The token in ${STATE}/dev.json lets fs/read_file read under /workspace.`);
+await show(
+  "Covered by the token, which is not yet an authorization",
+  gateUrl,
+  token,
+  "/workspace/notes.txt",
+);
+await show("Not covered", gateUrl, token, "/etc/passwd");
+console.log(`\ncapgate is serving on ${gateUrl}. Ctrl-C stops it.`);
