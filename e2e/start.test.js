@@ -1,0 +1,65 @@
+import { execFileSync, execSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { call, mint } from "./support/tokens.js";
+import { postEvaluate, startWorker } from "./support/worker.js";
+
+function scratch(onTestFinished) {
+  const folder = mkdtempSync(join(tmpdir(), "capgate-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+test("`npm start` serves the Worker, and its curl lines give the verdicts that it prints", async ({
+  onTestFinished,
+}) => {
+  const state = scratch(onTestFinished);
+  const env = { ...process.env, CAPGATE_STATE: state, CAPGATE_PORT: "0" };
+  const server = spawn(process.execPath, ["--import", "tsx", "build/start.ts"], {
+    env,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  onTestFinished(() => server.kill());
+  let output = "";
+  for await (const chunk of server.stdout.iterator({ destroyOnReturn: false })) {
+    output += chunk;
+    if (output.includes("is serving")) break;
+  }
+
+  const codes = ["capability_only", "out_of_scope"];
+  expect([...output.matchAll(/"code": "(\w+)"/g)].map(([, code]) => code)).toEqual(codes);
+  expect(output.match(/^curl .*/gm).map((line) => JSON.parse(execSync(line)).code)).toEqual(codes);
+
+  const { gate_url, token } = JSON.parse(readFileSync(join(state, "dev.json")));
+  expect(gate_url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
+  expect(output).not.toContain(JSON.parse(token).signature);
+  expect(statSync(join(state, "issuer.pem")).mode & 0o777).toBe(0o600);
+
+  server.kill();
+  await once(server, "exit");
+  await expect.poll(() => fetch(gate_url).catch(() => "stopped")).toBe("stopped");
+});
+
+test("what wrangler would deploy runs, and trusts nobody", async ({ onTestFinished }) => {
+  const out = scratch(onTestFinished);
+  const env = {
+    ...process.env,
+    WRANGLER_SEND_METRICS: "false",
+    WRANGLER_SEND_ERROR_REPORTS: "false",
+    WRANGLER_HIDE_BANNER: "true",
+  };
+  const printed = execFileSync(
+    "node_modules/.bin/wrangler",
+    ["deploy", "--dry-run", "--outdir", out],
+    { env, encoding: "utf8" },
+  );
+  expect(printed).toContain('env.CHIO_TRUSTED_ISSUERS ("[]")');
+
+  const worker = await startWorker({ CHIO_TRUSTED_ISSUERS: "[]" }, join(out, "worker.js"));
+  onTestFinished(worker.stop);
+  const response = await postEvaluate(worker.url, { request: call(), capability: mint() });
+  expect((await response.json()).code).toBe("untrusted_issuer");
+});
