@@ -5,6 +5,7 @@ import type { CryptoFloor } from "./crypto/floor.ts";
 import { type Denial, deny, denyThrown } from "./denial.ts";
 import { firstFault } from "./fault.ts";
 import { type Guard, type GuardContext, runGuard } from "./guard.ts";
+import { deepFreeze } from "./json/value.ts";
 import type { ToolCallRequest } from "./request.ts";
 import type { GrantRejection, OpaqueArguments } from "./scope/match.ts";
 import type { ExaminedToken } from "./token/examined.ts";
@@ -157,7 +158,8 @@ function guardContext(
 ): GuardContext {
   return Object.freeze({
     request: input.request,
-    scope: verified.scope,
+    // The token may be cached, and a guard must not be able to widen it for later calls.
+    scope: deepFreeze(verified.scope),
     agent_id: input.request.agent_id,
     server_id: input.request.server_id,
     session_filesystem_roots: input.sessionFilesystemRoots,

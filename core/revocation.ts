@@ -8,6 +8,7 @@ import {
   u64,
   unsigned,
 } from "./json/shape.ts";
+import { deepFreeze } from "./json/value.ts";
 import { compareUtf8 } from "./text.ts";
 
 const rootHash: Shape<readonly number[]> = (value, place) => {
@@ -16,7 +17,7 @@ const rootHash: Shape<readonly number[]> = (value, place) => {
 };
 
 const sortedSet: Shape<readonly string[]> = (value, place) =>
-  Object.freeze([...new Set(list(text)(value, place))].sort(compareUtf8));
+  [...new Set(list(text)(value, place))].sort(compareUtf8);
 
 export const RevocationSnapshot = record({
   epoch: u64,
@@ -44,7 +45,7 @@ export class RevocationView {
   #revoked: ReadonlySet<string> = new Set();
 
   get snapshot(): RevocationSnapshot {
-    return this.#snapshot;
+    return deepFreeze(this.#snapshot);
   }
 
   /** @throws {InputError} when `candidate` is not a snapshot. */

@@ -33,7 +33,7 @@ export interface ParentBudget {
 }
 
 export interface KernelLimits extends Limits {
-  /** Memory for verified tokens. Default 16 MiB; 0 turns the cache off. */
+  /** Memory for verified tokens. Default 32 MiB; 0 turns the cache off. */
   readonly cacheBytes: number;
 }
 
@@ -55,7 +55,7 @@ export interface KernelOptions {
   readonly limits?: Partial<KernelLimits>;
 }
 
-const DEFAULT_CACHE_BYTES = 16 * 1024 * 1024;
+const DEFAULT_CACHE_BYTES = 32 * 1024 * 1024;
 
 export function systemClock(): number {
   return Date.now() / 1000;

@@ -47,16 +47,16 @@ export class TokenCache {
 
 /** An upper estimate of the heap that an entry holds: its text, its parse and its prepared rules. */
 function weigh({ text }: PresentedToken): number {
-  return 2048 + 16 * text.length;
+  return 1024 + 20 * text.length;
 }
 
 /**
- * Hashing the whole text would cost more than the rest of a check. Every sixteenth character takes
- * in eight digits of the signature, wherever that stands. Two texts that collide only evict each other.
+ * Hashing the whole text would cost more than the rest of a check. Every 21st character takes
+ * in six digits of the signature, wherever that stands. Two texts that collide only evict each other.
  */
 function fingerprint(text: string): number {
   let hash = text.length;
-  for (let index = text.length - 1; index >= 0; index -= 16) {
+  for (let index = text.length - 1; index >= 0; index -= 21) {
     hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
   }
   // Thirty bits, which engines keep unboxed.

@@ -40,5 +40,6 @@ function compare(hex: string, start: number, topMask: number, bound: string): nu
 }
 
 function byteAt(hex: string, at: number): number {
-  return Number.parseInt(hex.slice(at, at + 2), 16);
+  const digit = (code: number): number => (code > 0x39 ? code - 0x57 : code - 0x30);
+  return digit(hex.charCodeAt(at)) * 16 + digit(hex.charCodeAt(at + 1));
 }

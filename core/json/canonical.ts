@@ -21,38 +21,47 @@ export function canonicalize(value: unknown, maxLength = Number.POSITIVE_INFINIT
   return write(value, 1, maxLength);
 }
 
+/** The canonical JSON of an object, but for some of its own members: what a signature covers. */
+export function canonicalizeWithout(object: object, ...omitted: readonly string[]): string {
+  return writeObject(object, 1, Number.POSITIVE_INFINITY, omitted);
+}
+
 const NEEDS_ESCAPE_OR_CHECK = /["\\\0-\x1f\ud800-\udfff]/;
 
 function write(value: unknown, depth: number, room: number): string {
-  const text =
-    Array.isArray(value) || isPlainObject(value)
-      ? writeContainer(value, depth, room)
-      : writeScalar(value);
+  let text: string;
+  if (Array.isArray(value)) text = writeArray(value, depth, room);
+  else if (isPlainObject(value)) text = writeObject(value, depth, room);
+  else text = writeScalar(value);
   if (text.length > room) throw new LimitError("too long as JSON");
   return text;
 }
 
-function writeContainer(
-  container: readonly unknown[] | Readonly<Record<string, unknown>>,
+function writeArray(items: readonly unknown[], depth: number, room: number): string {
+  if (depth > DEFAULT_LIMITS.nesting) throw nestingError(DEFAULT_LIMITS.nesting);
+  let text = "[";
+  for (let index = 0; index < items.length; index++) {
+    if (index > 0) text += ",";
+    text += write(items[index], depth + 1, room - text.length);
+  }
+  return `${text}]`;
+}
+
+function writeObject(
+  object: object,
   depth: number,
   room: number,
+  omitted?: readonly string[],
 ): string {
   if (depth > DEFAULT_LIMITS.nesting) throw nestingError(DEFAULT_LIMITS.nesting);
-  let text = "";
-  if (Array.isArray(container)) {
-    for (const item of container) {
-      if (text !== "") text += ",";
-      text += write(item, depth + 1, room - text.length);
-    }
-    return `[${text}]`;
-  }
-  for (const key of sortedKeys(container)) {
-    const member = (container as Record<string, unknown>)[key];
-    if (member === undefined) continue;
-    if (text !== "") text += ",";
+  let text = "{";
+  for (const key of sortedKeys(object)) {
+    const member = (object as Record<string, unknown>)[key];
+    if (member === undefined || omitted?.includes(key)) continue;
+    if (text.length > 1) text += ",";
     text += `${writeScalar(key)}:${write(member, depth + 1, room - text.length)}`;
   }
-  return `{${text}}`;
+  return `${text}}`;
 }
 
 function sortedKeys(object: object): string[] {

@@ -1,5 +1,5 @@
 // A shape is the one description of a piece of Chio's format. Calling it checks a value and returns
-// the frozen normal form, which is what gets signed; its return type is the TypeScript type.
+// a copy in normal form, which is what gets signed; its return type is the TypeScript type.
 
 import { quoteName } from "../text.ts";
 import { errorAt, isPlainObject, MAX_U64, type Place } from "./value.ts";
@@ -96,7 +96,7 @@ export function list<T>(item: Shape<T>): Shape<readonly T[]> {
     for (let name = 0; name < value.length; name++) {
       items[name] = item(value[name], { parent: place, name });
     }
-    return Object.freeze(items);
+    return items;
   };
 }
 
@@ -127,7 +127,7 @@ export function dictionary<T>(item: Shape<T>): Shape<Readonly<Record<string, T>>
       name,
       item(member, { parent: place, name }),
     ];
-    return Object.freeze(Object.fromEntries(Object.entries(value).map(read)));
+    return Object.fromEntries(Object.entries(value).map(read));
   };
 }
 
@@ -154,7 +154,7 @@ export function record<F extends Fields>(fields: F): Shape<RecordOf<F>> {
       const member = (shapes[index] as Shape<unknown>)(members[index], { parent: place, name });
       if (member !== undefined) normal[name] = member;
     }
-    return Object.freeze(normal) as RecordOf<F>;
+    return normal as RecordOf<F>;
   };
 }
 

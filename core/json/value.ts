@@ -89,3 +89,11 @@ export function errorAt(place: Place, cause: string): InputError {
   const shown = pointer.length > 200 ? `${pointer.slice(0, 200)}…` : pointer;
   return new InputError(`${cause} at ${JSON.stringify(shown).slice(1, -1)}`);
 }
+
+/** Freezing is slow, and so is reading what is frozen: only for data that goes to others' code. */
+export function deepFreeze<T>(value: T): T {
+  if (typeof value === "object" && value !== null && !Object.isFrozen(value)) {
+    for (const member of Object.values(Object.freeze(value))) deepFreeze(member);
+  }
+  return value;
+}

@@ -70,8 +70,8 @@ export function domainGlobRule(pattern: string): Rule {
   const glob = asciiLowerCase(pattern);
   const rule = hostRule({
     id: `~${glob}`,
-    fitsForChio: globMatcher(glob),
-    fitsByLabel: labelMatcher(glob),
+    fitsForChio: (host) => fitsGlob(host, glob),
+    fitsByLabel: (host) => fitsGlobByLabel(host, glob),
   });
   return isGlobTooWide(glob) ? { ...rule, addedMiss: () => ({ cause: "glob_too_wide" }) } : rule;
 }
@@ -97,38 +97,33 @@ function hostRule(pattern: HostPattern): Rule {
 }
 
 /** `*` is any run of characters. Taking each piece at its first fit needs no backtracking. */
-function globMatcher(glob: string): (text: string) => boolean {
-  const [head = "", ...pieces] = glob.split("*");
-  const tail = pieces.pop();
-  if (tail === undefined) return (text) => text === glob;
-  return (text) => {
-    if (!text.startsWith(head) || !text.endsWith(tail)) return false;
-    let position = head.length;
-    for (const piece of pieces) {
-      const found = text.indexOf(piece, position);
-      if (found < 0) return false;
-      position = found + piece.length;
-    }
-    return position <= text.length - tail.length;
-  };
+function fitsGlob(text: string, glob: string): boolean {
+  const firstStar = glob.indexOf("*");
+  if (firstStar < 0) return text === glob;
+  const lastStar = glob.lastIndexOf("*");
+  const tail = glob.slice(lastStar + 1);
+  if (!text.startsWith(glob.slice(0, firstStar)) || !text.endsWith(tail)) return false;
+  let position = firstStar;
+  for (let star = firstStar; star < lastStar; ) {
+    const piece = glob.slice(star + 1, glob.indexOf("*", star + 1));
+    const found = text.indexOf(piece, position);
+    if (found < 0) return false;
+    position = found + piece.length;
+    star += piece.length + 1;
+  }
+  return position <= text.length - tail.length;
 }
 
-/**
- * Whether a host that fits the glob still does when only a leading `*.` may span dots. The glob's
- * own dots all appear in such a host, so no other star spans one if the labels line up.
- */
-function labelMatcher(glob: string): (host: string) => boolean {
-  if (glob === "*") return () => true;
+/** Whether a host that fits the glob still does when only a leading `*.` may span dots. */
+function fitsGlobByLabel(host: string, glob: string): boolean {
   const isOpen = glob.startsWith("*.");
   const fixed = isOpen ? glob.slice(2) : glob;
-  if (!fixed.includes("*")) return () => true;
-  const labels = fixed.split(".").map(globMatcher);
-  return (host) => {
-    const parts = host.split(".");
-    const extra = parts.length - labels.length;
-    return (
-      (isOpen ? extra > 0 : extra === 0) &&
-      labels.every((fits, index) => fits(parts[extra + index] as string))
-    );
-  };
+  if (glob === "*" || !fixed.includes("*")) return true;
+  const patterns = fixed.split(".");
+  const labels = host.split(".");
+  const extra = labels.length - patterns.length;
+  return (
+    (isOpen ? extra > 0 : extra === 0) &&
+    patterns.every((pattern, index) => fitsGlob(labels[extra + index] as string, pattern))
+  );
 }

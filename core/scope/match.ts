@@ -44,8 +44,7 @@ export class ScopeMatcher {
   readonly #prepared: (Candidate | undefined)[];
 
   constructor(scope: Scope) {
-    // A copy, because frozen arrays are slower to read.
-    this.#grants = [...(scope.grants ?? [])];
+    this.#grants = scope.grants ?? [];
     this.#prepared = new Array(this.#grants.length);
   }
 

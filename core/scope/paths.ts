@@ -17,9 +17,6 @@ interface Path {
  * own start gives `""`, which starts with no prefix.
  */
 export function resolvePath(path: string): string {
-  if (!/^$|\\|\/\/|(?:^|\/)\.\.?(?:\/|$)/.test(path)) {
-    return `${path.startsWith("/") ? "" : "./"}${path}${path.endsWith("/") ? "" : "/"}`;
-  }
   const segments = [/^[/\\]/.test(path) ? "" : "."];
   for (const segment of path.split(/[/\\]/)) {
     if (segment === "..") segments.pop();
@@ -27,6 +24,11 @@ export function resolvePath(path: string): string {
     if (segments.length === 0) return "";
   }
   return `${segments.join("/")}/`;
+}
+
+/** Most paths: only letters, digits and mild punctuation, and no segment empty or led by a dot. */
+function isPlainPath(path: string): boolean {
+  return path !== "" && !path.startsWith(".") && !/[^\w ./-]|\/(?![\w -])/.test(path);
 }
 
 /** A `..` segment, as written or once percent-decoded. */
@@ -111,13 +113,15 @@ export class PathSurvey {
   }
 
   #add(read: string, place: Place, range: PathRange): void {
-    const path: Path = { place, read, resolved: resolvePath(read) };
+    const isPlain = isPlainPath(read);
+    const resolved = isPlain ? `${read.startsWith("/") ? "" : "./"}${read}/` : resolvePath(read);
+    const path: Path = { place, read, resolved };
     range.add(path);
-    const cause = this.hazard === undefined ? hazardOf(read) : undefined;
+    const cause = isPlain || this.hazard !== undefined ? undefined : hazardOf(read);
     if (cause !== undefined) this.hazard = { cause, at: path };
     if (read.includes("/")) this.withSlash ??= path;
-    if (read.includes("\\")) this.withBackslash ??= path;
-    if (hasNamedStart(read)) this.withNamedStart ??= path;
+    if (!isPlain && read.includes("\\")) this.withBackslash ??= path;
+    if (!isPlain && hasNamedStart(read)) this.withNamedStart ??= path;
     else this.withoutNamedStart ??= path;
   }
 }

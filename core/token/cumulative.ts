@@ -27,7 +27,6 @@ export function hasCumulativeConstraint(scope: Scope): boolean {
 export function cumulativeBindings(
   scope: Scope,
 ): NonNullable<CumulativeTerms["cumulative_approval_root_binding"]>[] {
-  if (!hasCumulativeConstraint(scope)) return [];
   return (scope.grants ?? [])
     .flatMap(cumulativeTerms)
     .flatMap((terms) => terms.cumulative_approval_root_binding ?? []);
@@ -112,11 +111,11 @@ export function cumulativeFault(context: ValidationContext): Fault {
       context.token.delegation_chain !== undefined || grant.operations.includes("delegate");
     return firstFault(cumulativeTerms(grant), (terms) => termsFault(context, terms, isDelegable));
   };
-  if (!hasCumulativeConstraint(context.token.scope)) return markersFault(context);
+  if (!context.usesCumulativeApproval) return markersFault(context, undefined);
   return (
     firstFault(context.token.scope.grants, grantFault) ??
     directRootFault(context) ??
-    markersFault(context)
+    markersFault(context, cumulativeMarkerOf(context.crypto, context.token.scope))
   );
 }
 
@@ -195,8 +194,7 @@ function withoutBindings(grant: ToolGrant): ToolGrant {
   return { ...grant, constraints };
 }
 
-function markersFault({ token, crypto }: ValidationContext): Fault {
-  const marker = cumulativeMarkerOf(crypto, token.scope);
+function markersFault({ token }: ValidationContext, marker: CumulativeMarker | undefined): Fault {
   const linkMarkers = token.delegation_chain?.map((link) => link.cumulative_approval);
   const inheritanceFault = (own: CumulativeMarker | undefined, index: number): Fault => {
     const previous = linkMarkers?.[index - 1];

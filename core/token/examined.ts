@@ -60,7 +60,7 @@ export class ExaminedToken implements ValidationContext {
     );
     const bindings = [
       token.aggregate_invocation_budget?.root_binding,
-      ...cumulativeBindings(token.scope),
+      ...(this.usesCumulativeApproval ? cumulativeBindings(token.scope) : []),
     ];
     this.#bindingClaims = bindings
       .filter((binding) => binding !== undefined)

@@ -8,15 +8,10 @@ import { readToken } from "./read.ts";
 const token = mint();
 const withGrant = (fields) => ({ ...token, scope: { grants: [grant([], fields)] } });
 
-test("a token in normal form reads as itself, frozen throughout", () => {
+test("a token in normal form reads as itself", () => {
   const full = mintGrants(grant(UNDECIDABLE, { dpop_required: false, max_invocations: 0 }));
   const read = readToken(canonical(full));
   expect(read).toEqual(full);
-  const isFrozen = (value) =>
-    typeof value !== "object" ||
-    value === null ||
-    (Object.isFrozen(value) && Object.values(value).every(isFrozen));
-  expect(isFrozen(read)).toBe(true);
 });
 
 test("the normal form omits what is unset, and writes what Chio writes", () => {

@@ -6,7 +6,7 @@ import { exceedsBytes } from "../text.ts";
 import { Token } from "./format.ts";
 
 /**
- * Reads a token, given as JSON text or as a parsed object, into its frozen normal form. Nothing is
+ * Reads a token, given as JSON text or as a parsed object, into its normal form. Nothing is
  * verified.
  *
  * @throws {InputError} naming the cause and the place.

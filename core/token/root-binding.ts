@@ -12,6 +12,7 @@ export type RootBinding = AggregateBinding | CumulativeBinding;
 export interface ValidationContext {
   readonly token: Token;
   readonly crypto: CryptoPort;
+  readonly usesCumulativeApproval: boolean;
   scopeHash(): string;
   isBindingSigned(binding: RootBinding): boolean;
 }

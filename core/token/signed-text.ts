@@ -1,6 +1,6 @@
 // Chio never verifies the bytes that it received: signatures cover the normal form.
 
-import { canonicalize } from "../json/canonical.ts";
+import { canonicalizeWithout } from "../json/canonical.ts";
 import { hasCumulativeConstraint } from "./cumulative.ts";
 import type { Link, Token } from "./format.ts";
 
@@ -9,12 +9,12 @@ export type LinkBody = Omit<Link, "signature">;
 
 /** What an issuer signs. */
 export function signedTokenText(token: TokenBody): string {
-  return canonicalize({ ...token, algorithm: undefined, signature: undefined });
+  return canonicalizeWithout(token, "algorithm", "signature");
 }
 
 /** What issuers signed before tokens had a `schema`. */
 export function plainTokenText(token: TokenBody): string {
-  return canonicalize({ ...token, algorithm: undefined, signature: undefined, schema: undefined });
+  return canonicalizeWithout(token, "algorithm", "signature", "schema");
 }
 
 /** The plain body predates these features, so a token that uses one was never signed that way. */
@@ -31,5 +31,5 @@ export function mayHavePlainSignature(token: Token): boolean {
 
 /** What a delegator signs. */
 export function signedLinkText(link: LinkBody): string {
-  return canonicalize({ ...link, signature: undefined });
+  return canonicalizeWithout(link, "signature");
 }

@@ -4,7 +4,7 @@ import type { Fault } from "../fault.ts";
 import { canonicalize, isSameJson } from "../json/canonical.ts";
 import { climbsDirectories } from "../scope/paths.ts";
 import { type CumulativeTerms, cumulativeTerms, isCumulative, narrowsTerms } from "./cumulative.ts";
-import type { Constraint, Money, Operation, Scope, ToolGrant } from "./format.ts";
+import type { Money, Operation, Scope, ToolGrant } from "./format.ts";
 
 export type GrantKind = "tool" | "resource" | "prompt";
 
@@ -100,6 +100,7 @@ function toolGrantFinder(
   parents: readonly ToolGrant[],
   counts: (grant: Grant) => boolean,
 ): (child: ToolGrant) => number {
+  const fixedConstraints = rememberFixedConstraints();
   const shelves = new Map<string, Map<string, number[]>>();
   parents.forEach((parent, index) => {
     if (!counts(parent)) return;
@@ -122,33 +123,36 @@ function toolGrantFinder(
       )
       .sort((left, right) => left - right);
     return (
-      candidates.find((index) => widerField(child, parents[index] as ToolGrant) === undefined) ?? -1
+      candidates.find(
+        (index) => widerField(child, parents[index] as ToolGrant, fixedConstraints) === undefined,
+      ) ?? -1
     );
   };
 }
 
-const fixedConstraintsByGrant = /* @__PURE__ */ new WeakMap<ToolGrant, ReadonlySet<string>>();
+/** Gives the canonical JSON of each of a grant's constraints that a child has to repeat exactly. */
+export type FixedConstraints = (grant: ToolGrant) => ReadonlySet<string>;
 
-/** The canonical JSON of each constraint that a child has to repeat exactly. */
-function fixedConstraints(grant: ToolGrant): ReadonlySet<string> {
-  const known = fixedConstraintsByGrant.get(grant);
-  if (known !== undefined) return known;
-  const fixed = new Set(
-    grant.constraints?.filter((each) => !isCumulative(each)).map((each) => canonicalize(each)),
-  );
-  // A grant that was read is frozen. One built by hand may still change, so it is not remembered.
-  if (Object.isFrozen(grant)) fixedConstraintsByGrant.set(grant, fixed);
-  return fixed;
-}
-
-export function hasConstraint(grant: ToolGrant, constraint: Constraint): boolean {
-  return isCumulative(constraint)
-    ? cumulativeTerms(grant).some((terms) => isSameJson(terms, constraint.value))
-    : fixedConstraints(grant).has(canonicalize(constraint));
+/** Each grant is written out once, however many others it is compared with. */
+export function rememberFixedConstraints(): FixedConstraints {
+  const known = new Map<ToolGrant, ReadonlySet<string>>();
+  return (grant) => {
+    const fixed =
+      known.get(grant) ??
+      new Set(
+        grant.constraints?.filter((each) => !isCumulative(each)).map((each) => canonicalize(each)),
+      );
+    known.set(grant, fixed);
+    return fixed;
+  };
 }
 
 /** The first field in which `child` grants more than `parent`, if there is one. */
-export function widerField(child: ToolGrant, parent: ToolGrant): keyof ToolGrant | undefined {
+export function widerField(
+  child: ToolGrant,
+  parent: ToolGrant,
+  fixedConstraints = rememberFixedConstraints(),
+): keyof ToolGrant | undefined {
   if (parent.server_id !== "*" && parent.server_id !== child.server_id) return "server_id";
   if (parent.tool_name !== "*" && parent.tool_name !== child.tool_name) return "tool_name";
   if (!hasOperationsOf(parent, child)) return "operations";
@@ -157,7 +161,7 @@ export function widerField(child: ToolGrant, parent: ToolGrant): keyof ToolGrant
     return "max_cost_per_invocation";
   if (!isWithinCost(child.max_total_cost, parent.max_total_cost)) return "max_total_cost";
   if (parent.dpop_required === true && child.dpop_required !== true) return "dpop_required";
-  return keepsConstraints(child, parent) ? undefined : "constraints";
+  return keepsConstraints(child, parent, fixedConstraints) ? undefined : "constraints";
 }
 
 /** An unset cap is no cap. */
@@ -172,7 +176,11 @@ export function isWithinCost(cost: Money | undefined, cap: Money | undefined): b
   );
 }
 
-function keepsConstraints(child: ToolGrant, parent: ToolGrant): boolean {
+function keepsConstraints(
+  child: ToolGrant,
+  parent: ToolGrant,
+  fixedConstraints: FixedConstraints,
+): boolean {
   const repeated = fixedConstraints(child);
   for (const constraint of fixedConstraints(parent)) if (!repeated.has(constraint)) return false;
 

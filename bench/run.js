@@ -1,0 +1,10 @@
+// `npm run bench`, or `npm run bench -- checks` for one part.
+
+const PARTS = ["checks", "scaling"];
+const chosen = process.argv.slice(2);
+
+for (const part of chosen.length > 0 ? chosen : PARTS) {
+  if (!PARTS.includes(part))
+    throw new Error(`no benchmark named ${part}; there are ${PARTS.join(", ")}`);
+  await (await import(`./${part}.js`)).default();
+}
