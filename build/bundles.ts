@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 
 export const CORE = "dist/core.js";
+export const CLI = "dist/cli.js";
 export const EXTENSION = "dist/lambda/extensions/capgate";
 
 const COMMON: BuildOptions = {
@@ -37,46 +38,97 @@ export async function bundleCore(): Promise<void> {
   await build({ ...COMMON, platform: "neutral", entryPoints: ["core/index.ts"], outfile: CORE });
 }
 
+/** Chooses the cryptography that `#platform` stands for. */
+function platformOf(runtime: "node" | "web", hasPostQuantum = false): Plugin {
+  const file = (name: string) => ({
+    path: resolve(`adapters/common/crypto/platform-${name}.ts`),
+    sideEffects: false,
+  });
+  return {
+    name: "platform",
+    setup(bundler) {
+      bundler.onResolve({ filter: /^#platform$/ }, () => file(hasPostQuantum ? "pq" : runtime));
+      bundler.onResolve({ filter: /^#classical-platform$/ }, () => file(runtime));
+    },
+  };
+}
+
+interface Bundle {
+  readonly entry: string;
+  readonly outfile: string;
+  readonly runtime: "node" | "web";
+  readonly hasPostQuantum?: boolean;
+  readonly options?: BuildOptions;
+}
+
+const EXECUTABLE: BuildOptions = { banner: { js: "#!/usr/bin/env node" } };
+
+// The two packages that every check needs stay dependencies, so that users can update them.
+const LIBRARY: BuildOptions = { external: ["@noble/ed25519", "@noble/hashes"] };
+
+const BUNDLES: readonly Bundle[] = [
+  ...(["node", "web"] as const).flatMap((runtime): Bundle[] => [
+    { entry: "adapters/common/index.ts", outfile: `dist/${runtime}.js`, runtime, options: LIBRARY },
+    {
+      entry: "adapters/common/index.ts",
+      outfile: `dist/pq-${runtime}.js`,
+      runtime,
+      hasPostQuantum: true,
+      options: LIBRARY,
+    },
+    {
+      entry: "adapters/chio/index.ts",
+      outfile: `dist/chio-${runtime}.js`,
+      runtime,
+      options: LIBRARY,
+    },
+  ]),
+  {
+    entry: "adapters/worker/index.ts",
+    outfile: "dist/worker.js",
+    runtime: "web",
+    options: LIBRARY,
+  },
+  // With its libraries inside, so that a page can load it without a bundler.
+  { entry: "adapters/browser/index.ts", outfile: "dist/browser.js", runtime: "web" },
+  {
+    entry: "adapters/cli/main.ts",
+    outfile: CLI,
+    runtime: "node",
+    hasPostQuantum: true,
+    options: EXECUTABLE,
+  },
+  // One file, which is all that Lambda needs. CommonJS, because Node takes a file with no
+  // extension for that, and starts it sooner.
+  {
+    entry: "adapters/lambda/extension/main.ts",
+    outfile: EXTENSION,
+    runtime: "node",
+    options: { ...EXECUTABLE, format: "cjs" },
+  },
+];
+
 export async function bundleAdapters(): Promise<void> {
-  const library: BuildOptions = { ...COMMON, plugins: [builtCore("import")], outdir: "dist" };
-  await Promise.all([
-    build({
-      ...library,
-      platform: "node",
-      packages: "external",
-      entryPoints: { node: "adapters/common/entry-node.ts" },
-    }),
-    build({
-      ...library,
-      platform: "neutral",
-      packages: "external",
-      entryPoints: { web: "adapters/common/entry-web.ts", worker: "adapters/worker/index.ts" },
-    }),
-    // With its libraries inside, so that a page can load it without a bundler.
-    build({
-      ...library,
-      platform: "browser",
-      entryPoints: { browser: "adapters/browser/index.ts" },
-    }),
-    // One file, which is all that Lambda needs. CommonJS, because Node takes a file with no
-    // extension for that, and starts it sooner.
+  const bundle = ({ entry, outfile, runtime, hasPostQuantum, options }: Bundle) =>
     build({
       ...COMMON,
-      plugins: [builtCore("inline")],
-      platform: "node",
-      format: "cjs",
-      banner: { js: "#!/usr/bin/env node" },
-      entryPoints: ["adapters/lambda/extension/main.ts"],
-      outfile: EXTENSION,
-    }),
-  ]);
+      entryPoints: [entry],
+      outfile,
+      platform: runtime === "node" ? "node" : "browser",
+      plugins: [
+        builtCore(outfile === EXTENSION ? "inline" : "import"),
+        platformOf(runtime, hasPostQuantum),
+      ],
+      ...options,
+    });
+  await Promise.all(BUNDLES.map(bundle));
 }
 
 /** A module with all that it imports, as a platform's own bundler would deploy it. */
 export async function bundleWhole(entry: string, options: BuildOptions = {}): Promise<string> {
   const { outputFiles = [] } = await build({
     ...COMMON,
-    plugins: [builtCore("inline")],
+    plugins: [builtCore("inline"), platformOf("web")],
     entryPoints: [entry],
     write: false,
     ...options,

@@ -1,60 +1,32 @@
 // `npm start`: serves the Worker with a development key, and shows a pass and a deny.
 
-import {
-  createPrivateKey,
-  createPublicKey,
-  generateKeyPairSync,
-  type KeyObject,
-  randomUUID,
-  sign,
-} from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { canonicalize, signedTokenText, TOKEN_SCHEMA } from "capgate/core";
+import { createSigner, generateKey, issue, type Signer } from "../adapters/common/index.ts";
 import { serveWorkers, workerFrom } from "./workerd.ts";
 
 const STATE = process.env.CAPGATE_STATE ?? ".capgate";
 const PORT = Number(process.env.CAPGATE_PORT ?? 8787);
 const WEEK = 7 * 24 * 3600;
 
-function issuerKey(): KeyObject {
+async function issuerKey(): Promise<Signer> {
   const file = `${STATE}/issuer.pem`;
-  if (!existsSync(file)) {
-    const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
-    writeFileSync(file, pem, { mode: 0o600 });
-  }
-  return createPrivateKey(readFileSync(file));
+  if (!existsSync(file)) writeFileSync(file, (await generateKey()).privateKey, { mode: 0o600 });
+  return await createSigner(readFileSync(file, "utf8"));
 }
 
-function publicHex(key: KeyObject): string {
-  return Buffer.from(
-    createPublicKey(key).export({ format: "jwk" }).x as string,
-    "base64url",
-  ).toString("hex");
-}
-
-function developmentToken(key: KeyObject): string {
-  const now = Math.floor(Date.now() / 1000);
-  const body = {
-    schema: TOKEN_SCHEMA,
-    id: `dev-${randomUUID()}`,
-    issuer: publicHex(key),
-    subject: publicHex(generateKeyPairSync("ed25519").privateKey),
-    scope: {
-      grants: [
-        {
-          server_id: "fs",
-          tool_name: "read_file",
-          operations: ["invoke"],
-          constraints: [{ type: "path_prefix", value: "/workspace" }],
-        },
-      ],
-    },
-    issued_at: now - 60,
-    expires_at: now + WEEK,
+async function developmentToken(key: Signer): Promise<string> {
+  const constraints = [{ type: "path_prefix", value: "/workspace" }] as const;
+  const grant = {
+    server_id: "fs",
+    tool_name: "read_file",
+    operations: ["invoke"],
+    constraints,
   } as const;
-  return canonicalize({
-    ...body,
-    signature: sign(null, Buffer.from(signedTokenText(body)), key).toString("hex"),
+  return await issue({
+    key,
+    subject: (await generateKey()).publicKey,
+    scope: { grants: [grant] },
+    ttl: WEEK,
   });
 }
 
@@ -73,10 +45,10 @@ async function show(title: string, gateUrl: string, token: string, path: string)
 }
 
 mkdirSync(STATE, { recursive: true, mode: 0o700 });
-const key = issuerKey();
+const key = await issuerKey();
 // The key is trusted through this process's binding alone, never through a file that is deployed.
 const gate = await workerFrom("dist/worker.js", {
-  bindings: { CHIO_TRUSTED_ISSUERS: JSON.stringify([publicHex(key)]) },
+  bindings: { CHIO_TRUSTED_ISSUERS: JSON.stringify([key.publicKey]) },
 });
 const runtime = await serveWorkers([gate], { port: PORT }).catch((error: Error) => {
   console.error(
@@ -86,7 +58,8 @@ const runtime = await serveWorkers([gate], { port: PORT }).catch((error: Error) 
 });
 
 const gateUrl = (await runtime.ready).origin;
-const token = developmentToken(key);
+const token = await developmentToken(key);
+writeFileSync(`${STATE}/issuer.pub`, `${key.publicKey}\n`);
 writeFileSync(`${STATE}/token.header`, `X-Chio-Capability: ${token}\n`, { mode: 0o600 });
 writeFileSync(`${STATE}/dev.json`, `${JSON.stringify({ gate_url: gateUrl, token }, null, 2)}\n`, {
   mode: 0o600,

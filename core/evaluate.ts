@@ -7,7 +7,7 @@ import { firstFault } from "./fault.ts";
 import { type Guard, type GuardContext, runGuard } from "./guard.ts";
 import { deepFreeze } from "./json/value.ts";
 import type { ToolCallRequest } from "./request.ts";
-import type { GrantRejection, OpaqueArguments } from "./scope/match.ts";
+import type { OpaqueArguments, ScopeMatch } from "./scope/match.ts";
 import type { ExaminedToken } from "./token/examined.ts";
 import { Verdict } from "./verdict.ts";
 import type { Evidence, Policy, Step, VerifyInput } from "./verify/context.ts";
@@ -37,6 +37,7 @@ export interface Allowed {
   readonly matched_grant_index: number;
   readonly verified: VerifiedCapability;
   readonly delegated: boolean;
+  readonly match: ScopeMatch;
 }
 
 export interface Denied extends Denial {
@@ -46,8 +47,8 @@ export interface Denied extends Denial {
   readonly matched_grant_index?: number | undefined;
   /** Set once verification has passed. */
   readonly verified?: VerifiedCapability | undefined;
-  /** When the scope step denies: why each grant on this tool did not cover the call. */
-  readonly rejections?: readonly GrantRejection[] | undefined;
+  /** Set once the scope step has run: how each grant on the tool fared. */
+  readonly match?: ScopeMatch | undefined;
 }
 
 /** There is no third case: the core never says `pending_approval`. */
@@ -97,11 +98,12 @@ function decide(
   budgets: BudgetAdmission | undefined,
 ): Evaluation {
   if (!verification.ok) return denied("verify", verification);
-  const { capability, verified } = verification;
+  const { capability, parent, verified } = verification;
   const unsupported = refuseStatefulFeatures(capability);
   if (unsupported !== undefined) return denied("verify", unsupported, verified);
 
   let step: EvaluationStep = "subject";
+  let match: ScopeMatch | undefined;
   let index: number | undefined;
   try {
     const { request, guards } = input;
@@ -111,29 +113,28 @@ function decide(
     }
 
     step = "scope";
-    const { matches, rejections, refusal } = capability.matcher.match(request, input);
-    index = matches[0];
+    match = capability.matcher.match(request, input);
+    // A parent's grant that the child left behind may have stopped this very call.
+    const refusal = match.refusal ?? parent?.matcher.refusalOf(request, input);
+    index = match.matches[0];
+    if (refusal !== undefined)
+      return denied(step, deny("constraint_unsupported", refusal), verified, match);
     if (index === undefined) {
-      const denial = refusal
-        ? deny("constraint_unsupported", refusal)
-        : deny(
-            "out_of_scope",
-            `${request.tool_name} on server ${request.server_id} is not in capability scope`,
-          );
-      return denied(step, denial, verified, undefined, rejections);
+      const detail = `${request.tool_name} on server ${request.server_id} is not in capability scope`;
+      return denied(step, deny("out_of_scope", detail), verified, match);
     }
 
     step = "guards";
     const objection = guards && runGuards(guards, guardContext(input, verified, index));
-    if (objection !== undefined) return denied(step, objection, verified, index);
+    if (objection !== undefined) return denied(step, objection, verified, match, index);
   } catch (error) {
-    return denied(step, denyThrown(error, "call"), verified, index);
+    return denied(step, denyThrown(error, "call"), verified, match, index);
   }
 
   const refusal = admit(capability.token, budgets);
-  if (refusal !== undefined) return denied("admission", refusal, verified, index);
+  if (refusal !== undefined) return denied("admission", refusal, verified, match, index);
   const delegated = capability.token.delegation_chain !== undefined;
-  return { verdict: Verdict.Allow, matched_grant_index: index, verified, delegated };
+  return { verdict: Verdict.Allow, matched_grant_index: index, verified, delegated, match };
 }
 
 /** These verify, but enforcing them takes a counter that the core does not have. */
@@ -171,8 +172,8 @@ export function denied(
   step: EvaluationStep,
   { code, reason }: Denial,
   verified?: VerifiedCapability,
+  match?: ScopeMatch,
   matched_grant_index?: number,
-  rejections?: readonly GrantRejection[],
 ): Denied {
-  return { verdict: Verdict.Deny, code, reason, step, matched_grant_index, verified, rejections };
+  return { verdict: Verdict.Deny, code, reason, step, matched_grant_index, verified, match };
 }

@@ -2,6 +2,7 @@
 
 export { type BudgetAdmission, type BudgetRefusal, BudgetRegistry } from "./budget-registry.ts";
 export { SignatureClaim, verifySignature } from "./crypto/claim.ts";
+export { isStrictPoint } from "./crypto/ed25519.ts";
 export { CryptoFloor } from "./crypto/floor.ts";
 export {
   type Algorithm,
@@ -9,6 +10,7 @@ export {
   type ClassicalAlgorithm,
   joinMaterial,
   normalizePublicKey,
+  normalizeSignature,
   splitMaterial,
 } from "./crypto/keys.ts";
 export { type CryptoPort, hashJson, type Message, type SignatureCheck } from "./crypto/port.ts";
@@ -27,15 +29,25 @@ export {
   evaluateWithFullFloor,
   evaluateWithFullFloorAndRoot,
 } from "./evaluate.ts";
+export {
+  type Check,
+  type Explanation,
+  explain,
+  type GrantFinding,
+  type TokenSummary,
+} from "./explain/explain.ts";
 export { type Guard, type GuardContext, type GuardStep, projectGuardResult } from "./guard.ts";
-export { canonicalize, canonicalizeStrict } from "./json/canonical.ts";
+export { canonicalize, canonicalizeStrict, isSameJson, stringifyJson } from "./json/canonical.ts";
+export { readDocument } from "./json/document.ts";
 export { type ParseOptions, parseJson } from "./json/parse.ts";
 export {
+  anyJson,
   boolean,
   dictionary,
   expected,
   list,
   many,
+  nullable,
   oneOf,
   optional,
   record,
@@ -61,17 +73,37 @@ export {
 } from "./json/value.ts";
 export { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 export * from "./predicates.ts";
+export { type Decision, Receipt, ReceiptBody } from "./receipt/format.ts";
+export { InclusionProof, MerkleTree, verifyInclusion } from "./receipt/merkle.ts";
+export { ExaminedPassport, type PassportVerification } from "./receipt/passport.ts";
+export {
+  draftReceipt,
+  draftRelayedReceipt,
+  parameterHashFault,
+  type ReceiptDraft,
+} from "./receipt/sign.ts";
+export { ExaminedReceipt, type ReceiptReport } from "./receipt/verify.ts";
 export type { ToolCall, ToolCallRequest } from "./request.ts";
 export { type Installation, RevocationSnapshot, RevocationView } from "./revocation.ts";
+export { isGlobTooWide } from "./scope/hosts.ts";
 export {
   type GrantRejection,
   type MatchOptions,
   matchScope,
+  namesTool,
   type OpaqueArguments,
   type ScopeMatch,
   ScopeMatcher,
 } from "./scope/match.ts";
 export type { Cause, Miss } from "./scope/rule.ts";
+export { quoteName, shorten, trimWhitespace, utf8Length } from "./text.ts";
+export {
+  cumulativeMarkerOf,
+  cumulativeTerms,
+  isCumulative,
+  rootGrantHash,
+  rootScopeHash,
+} from "./token/cumulative.ts";
 export { ExaminedToken, type TokenSource } from "./token/examined.ts";
 export {
   Attenuation,
@@ -87,9 +119,16 @@ export {
   WHOLE_SHARE,
 } from "./token/format.ts";
 export { readToken, tokenObjectToText, tokenSizeError } from "./token/read.ts";
-export { bindingDigest, familyOwnerId } from "./token/root-binding.ts";
+export {
+  bindingDigest,
+  familyOwnerId,
+  rootCommitment,
+  signedBindingText,
+} from "./token/root-binding.ts";
+export type { TokenBody } from "./token/signed-text.ts";
 export { plainTokenText, signedLinkText, signedTokenText } from "./token/signed-text.ts";
-export { delegableSubsetFault, subsetFault } from "./token/subset.ts";
+export type { Coverage } from "./token/subset.ts";
+export { coverageOf, delegableSubsetFault, subsetFault, widerField } from "./token/subset.ts";
 export { Verdict } from "./verdict.ts";
 export { signaturesNeeded } from "./verify/base.ts";
 export type { Evidence, Policy, TrustedIssuers, VerifyInput } from "./verify/context.ts";
@@ -102,3 +141,4 @@ export {
   V1_DEFAULT_PROFILE,
 } from "./verify/peer.ts";
 export type { Verification, VerifiedCapability } from "./verify/pipeline.ts";
+export { readClock } from "./verify/pipeline.ts";

@@ -49,5 +49,9 @@ function trimWhile(text: string, strips: (char: string) => boolean): string {
 
 /** A name from untrusted input, made fit for a message: short, quoted and on one line. */
 export function quoteName(name: string): string {
-  return JSON.stringify(name.length > 64 ? `${name.slice(0, 64)}…` : name);
+  return JSON.stringify(shorten(name, 64));
+}
+
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 }

@@ -1,4 +1,5 @@
-import type { Message } from "capgate/core";
+import { etc } from "@noble/ed25519";
+import { InputError, type Message } from "capgate/core";
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -20,4 +21,28 @@ export function decodeBase64(text: string): Bytes {
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < binary.length; index++) bytes[index] = binary.charCodeAt(index);
   return bytes;
+}
+
+export function encodeBase64(bytes: Uint8Array): string {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/** Editors put a byte-order mark before saved JSON; the core reads only the JSON. */
+export function withoutByteOrderMark<T>(source: T): T {
+  return typeof source === "string" && source.startsWith("\ufeff")
+    ? (source.slice(1) as T)
+    : source;
+}
+
+export function randomHex(bytes: number): string {
+  return etc.bytesToHex(crypto.getRandomValues(new Uint8Array(bytes)));
+}
+
+/** @throws {InputError} */
+export function base64ToHex(base64 = ""): string {
+  try {
+    return etc.bytesToHex(decodeBase64(base64));
+  } catch {
+    throw new InputError("its base64 is damaged");
+  }
 }

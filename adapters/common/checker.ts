@@ -87,15 +87,17 @@ export class Checker {
     }
   }
 
-  /** Has the platform verify what the core will ask about. `undefined` when there is no need to wait. */
-  settle({ token, parent }: Credentials): Promise<Denial | undefined> | undefined {
+  /** Has the platform verify what the core will ask about. A promise only when that means waiting. */
+  settle(credentials: Credentials | Denial): Credentials | Denial | Promise<Credentials | Denial> {
     const { verifyAsync } = this.#backend;
-    if (verifyAsync === undefined || (token.wasKept && parent?.wasKept !== false)) return undefined;
+    if (verifyAsync === undefined || isDenial(credentials)) return credentials;
+    const { token, parent } = credentials;
+    if (token.wasKept && parent?.wasKept !== false) return credentials;
     const claims = [token, parent].flatMap((each) =>
       each ? signaturesNeeded(each.examined, this.settings.trustedIssuers, this.#policy) : [],
     );
     return settleClaims(claims, verifyAsync).then(
-      () => undefined,
+      () => credentials,
       (error) => denyThrown(error, "token"),
     );
   }
@@ -111,10 +113,14 @@ export class Checker {
     return verification;
   }
 
-  evaluate(credentials: Credentials | Denial, call: Call | Denial): Evaluation {
+  evaluate(
+    credentials: Credentials | Denial,
+    call: Call | Denial,
+    clock = this.settings.clock,
+  ): Evaluation {
     if (isDenial(call)) return denied("verify", call);
     if (isDenial(credentials)) return denied("verify", credentials);
-    const { trustedIssuers, clock, opaqueArguments, limits } = this.settings;
+    const { trustedIssuers, opaqueArguments, limits } = this.settings;
     const capability = credentials.token.examined;
     const parent = credentials.parent?.examined;
     const request = {

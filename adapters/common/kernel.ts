@@ -2,6 +2,7 @@ import type { Denial } from "capgate/core";
 import type { Call } from "./call.ts";
 import { Checker, type Credentials, isDenial, type WithParent } from "./checker.ts";
 import type { Backend } from "./crypto/backend.ts";
+import { type Diagnostic, diagnose, type ExplainOptions, inputsOf } from "./diagnostic.ts";
 import { type KernelLimits, type KernelOptions, readingOptions, readSettings } from "./options.ts";
 import type { TokenInput } from "./token-text.ts";
 import { toWireVerdict, type WireVerdict } from "./wire-verdict.ts";
@@ -12,6 +13,8 @@ export interface Kernel {
   check(token: TokenInput, call: Call): Promise<WireVerdict>;
   /** Verifies a token's signatures once, for any number of synchronous checks. */
   load(token: TokenInput, evidence?: WithParent): Promise<Capability>;
+  /** The verdict that `check` gives, with how each step and grant fared, and a hint. */
+  explain(token: TokenInput, call: Call, options?: ExplainOptions): Promise<Diagnostic>;
   /** The limits in force. */
   readonly limits: KernelLimits;
 }
@@ -32,18 +35,26 @@ export function createKernelOn(backend: Backend, options: KernelOptions): Kernel
 
     async check(token, given) {
       const call = checker.readCall(given);
-      let credentials = isDenial(call) ? call : checker.present(token, call);
-      const settling = isDenial(credentials) ? undefined : checker.settle(credentials);
-      if (settling !== undefined) credentials = (await settling) ?? credentials;
-      return toWireVerdict(checker.evaluate(credentials, call));
+      const settled = checker.settle(isDenial(call) ? call : checker.present(token, call));
+      // An `await` of nothing would add a tenth to the time that a known token takes.
+      return toWireVerdict(
+        checker.evaluate(settled instanceof Promise ? await settled : settled, call),
+      );
     },
 
     async load(token, evidence) {
-      const credentials = checker.present(token, evidence);
-      return capabilityOf(
-        checker,
-        isDenial(credentials) ? credentials : ((await checker.settle(credentials)) ?? credentials),
+      return capabilityOf(checker, await checker.settle(checker.present(token, evidence)));
+    },
+
+    async explain(token, given, explainOptions) {
+      const call = checker.readCall(given);
+      const credentials = await checker.settle(
+        isDenial(call) ? call : checker.present(token, call),
       );
+      const diagnostic = diagnose(checker, credentials, call);
+      return explainOptions?.includeInputs === true
+        ? { ...diagnostic, inputs: inputsOf(checker.settings, token, given, call) }
+        : diagnostic;
     },
   };
 }

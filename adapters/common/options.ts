@@ -55,7 +55,7 @@ export interface KernelOptions {
   readonly limits?: Partial<KernelLimits>;
 }
 
-const DEFAULT_CACHE_BYTES = 32 * 1024 * 1024;
+export const DEFAULT_CACHE_BYTES = 32 * 1024 * 1024;
 
 export function systemClock(): number {
   return Date.now() / 1000;
@@ -85,13 +85,16 @@ const trustRoots: Shape<ReadonlyMap<string, string>> = (value, place) => {
   return roots;
 };
 
-export const ParentBudgets: Shape<readonly ParentBudget[]> = list(
-  record({
-    parent_token_id: text,
-    parent_share_bps: u16,
-    admitted_children: many(record({ child_token_id: text, share_bps: u16 })),
-  }),
-);
+/* @__NO_SIDE_EFFECTS__ */
+export function parentBudgets(unknownFields: "refuse" | "drop"): Shape<readonly ParentBudget[]> {
+  const child = record({ child_token_id: text, share_bps: u16 }, unknownFields);
+  return list(
+    record(
+      { parent_token_id: text, parent_share_bps: u16, admitted_children: many(child) },
+      unknownFields,
+    ),
+  );
+}
 
 const peer: Shape<PeerProfile> = (value, place) => {
   const profile = PeerProfile(value, place);
@@ -120,7 +123,7 @@ const Settings = record({
   trustedIssuers,
   clock: withDefault(callback<() => number>, systemClock),
   trustRoots,
-  parentBudgets: withDefault(ParentBudgets, []),
+  parentBudgets: withDefault(parentBudgets("refuse"), []),
   peer: optional(peer),
   cryptoFloor: withDefault(CryptoFloor, "allow_classical"),
   opaqueArguments: optional(opaqueArguments),
@@ -144,13 +147,9 @@ export function readingOptions<T>(functionName: string, read: () => T): T {
 }
 
 /** @throws {InputError} when the snapshots contradict each other or oversubscribe a parent. */
-export function registryOf(parentBudgets: readonly ParentBudget[]): BudgetRegistry {
+export function registryOf(snapshots: readonly ParentBudget[]): BudgetRegistry {
   const registry = new BudgetRegistry();
-  for (const {
-    parent_token_id: parentId,
-    parent_share_bps,
-    admitted_children = [],
-  } of parentBudgets) {
+  for (const { parent_token_id: parentId, parent_share_bps, admitted_children = [] } of snapshots) {
     const refusal = registry.registerParent(parentId, parent_share_bps);
     if (refusal) throw new InputError(`parent budget snapshot: ${refusal.message}`);
     for (const { child_token_id, share_bps } of admitted_children) {

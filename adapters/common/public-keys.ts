@@ -1,7 +1,6 @@
 // Public keys as people have them, turned into Chio's text. No error here quotes its input: what
 // fails to be a public key is all too often a private one.
 
-import { etc } from "@noble/ed25519";
 import {
   type ClassicalAlgorithm,
   InputError,
@@ -11,9 +10,10 @@ import {
   parseJson,
   splitMaterial,
 } from "capgate/core";
-import { decodeBase64 } from "./bytes.ts";
+import { base64ToHex } from "./bytes.ts";
 import { CURVES, findAlgorithm } from "./crypto/curves.ts";
-import { decompress } from "./crypto/point.ts";
+import { isOnCurve } from "./crypto/point.ts";
+import { naming } from "./naming.ts";
 
 /** Chio's hex text, PEM, a JWK or a JWKS (as an object or as JSON text), or an array of these. */
 export type PublicKeys = string | object | readonly (string | object)[];
@@ -39,14 +39,12 @@ export function readPublicKeys(source: unknown, name: string): string[] {
   );
 }
 
-function naming<T>(name: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw new InputError(
-      `${name}: ${error instanceof InputError ? error.message : "its base64 is damaged"}`,
-    );
-  }
+/** Exactly one key. @throws {InputError} */
+export function readPublicKey(source: unknown, name: string): string {
+  const [key, ...others] = readPublicKeys(source, name);
+  if (key === undefined || others.length > 0)
+    throw new InputError(`${name}: expected exactly one key`);
+  return key;
 }
 
 function keysInText(text: string): string[] {
@@ -58,7 +56,7 @@ function keysInText(text: string): string[] {
   if (blocks.length !== text.split("-----BEGIN").length - 1) {
     throw new InputError("every PEM block must be a whole PUBLIC KEY block");
   }
-  return blocks.map(([, body = ""]) => keyInSpki(etc.bytesToHex(decodeBase64(body))));
+  return blocks.map(([, body = ""]) => keyInSpki(base64ToHex(body)));
 }
 
 function keyInSpki(der: string): string {
@@ -91,7 +89,7 @@ function keysInJwk(jwk: unknown): string[] {
   )
     return [];
   const hex = (coordinate: unknown): string =>
-    typeof coordinate === "string" ? etc.bytesToHex(decodeBase64(coordinate)) : "";
+    typeof coordinate === "string" ? base64ToHex(coordinate) : "";
   return [
     keyText(algorithm, algorithm === "ed25519" ? hex(jwk.x) : `04${hex(jwk.x)}${hex(jwk.y)}`),
   ];
@@ -109,7 +107,7 @@ function checked(text: string): string {
       "not a public key: expected 64 hex digits, p256: or p384: text, PEM, a JWK or a JWKS",
     );
   }
-  if (parts.algorithm === "ed25519" && decompress(parts.classical) === undefined) {
+  if (parts.algorithm === "ed25519" && !isOnCurve(parts.classical)) {
     throw new InputError("not a point on Ed25519: it is mistyped, or is a private key");
   }
   return key;

@@ -1,5 +1,5 @@
 import { InputError, type Limits, tokenObjectToText, tokenSizeError } from "capgate/core";
-import { decodeBase64, decodeUtf8 } from "./bytes.ts";
+import { decodeBase64, decodeUtf8, withoutByteOrderMark } from "./bytes.ts";
 
 /** A token's JSON text, the base64url of that text, or the parsed object. */
 export type TokenInput = string | object;
@@ -17,8 +17,7 @@ export function presentedText(token: unknown, limits: Limits): string {
 
 /** @throws {InputError} */
 export function toJsonText(text: string): string {
-  // Editors put a byte-order mark before a saved token; the core reads only plain JSON.
-  const json = text.startsWith("\ufeff") ? text.slice(1) : text;
+  const json = withoutByteOrderMark(text);
   if (/^\s*[[{"]/.test(json)) return json;
   if (json.trim() === "") throw new InputError("it is empty");
   try {

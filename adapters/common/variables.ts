@@ -1,4 +1,5 @@
 import { InputError, isPlainObject, parseJson } from "capgate/core";
+import { naming } from "./naming.ts";
 import type { KernelOptions } from "./options.ts";
 import { readPublicKeys } from "./public-keys.ts";
 
@@ -27,11 +28,9 @@ export function jsonObjectVariable(
   name: string,
   value: unknown,
 ): Readonly<Record<string, unknown>> {
-  try {
+  return naming(name, () => {
     const parsed = typeof value === "string" ? parseJson(value.trim() || "{}") : (value ?? {});
     if (isPlainObject(parsed)) return parsed;
     throw new InputError("expected a JSON object");
-  } catch (error) {
-    throw new InputError(`${name}: ${(error as InputError).message}`);
-  }
+  });
 }

@@ -1,9 +1,9 @@
 // `capgate/worker`: the default export is a Worker configured by its variables.
 
 import { messageOf } from "capgate/core";
-import { createKernel } from "../common/entry-web.ts";
 import { EVALUATE_PATH, parseEnvelope, readEnvelope } from "../common/http/envelope.ts";
 import { asRefusal, Refusal } from "../common/http/refusal.ts";
+import { createKernel } from "../common/index.ts";
 import type { Kernel } from "../common/kernel.ts";
 import { optionsFromVariables, type Variables } from "../common/variables.ts";
 import { readBody } from "./read-body.ts";

@@ -2,6 +2,8 @@
 // one signature fits every message. Refusing those encodings first makes every cofactorless verifier
 // give the answer of ed25519-dalek's `verify_strict`. These are comparisons, not curve arithmetic.
 
+import { hexByteAt } from "./keys.ts";
+
 // Big-endian hex of equal length, so that comparing the text compares the numbers.
 const GROUP_ORDER = "1000000000000000000000000000000014def9dea2f79cd65812631a5cf5d3ed";
 const ONE = "0000000000000000000000000000000000000000000000000000000000000001";
@@ -19,7 +21,7 @@ export function isStrictEd25519(publicKey: string, signature: string): boolean {
 }
 
 /** Whether the first 32 bytes hold a canonical y that no point of small order has. */
-function isStrictPoint(hex: string): boolean {
+export function isStrictPoint(hex: string): boolean {
   const compareY = (bound: string): number => compare(hex, 0, 0x7f, bound);
   return (
     compareY(ONE) > 0 &&
@@ -32,14 +34,9 @@ function isStrictPoint(hex: string): boolean {
 /** Compares the 32 little-endian bytes at `start` with `bound`, after masking the top byte. */
 function compare(hex: string, start: number, topMask: number, bound: string): number {
   for (let at = 0; at < 64; at += 2) {
-    const byte = byteAt(hex, start + 62 - at) & (at === 0 ? topMask : 0xff);
-    const difference = byte - byteAt(bound, at);
+    const byte = hexByteAt(hex, start + 62 - at) & (at === 0 ? topMask : 0xff);
+    const difference = byte - hexByteAt(bound, at);
     if (difference !== 0) return difference;
   }
   return 0;
-}
-
-function byteAt(hex: string, at: number): number {
-  const digit = (code: number): number => (code > 0x39 ? code - 0x57 : code - 0x30);
-  return digit(hex.charCodeAt(at)) * 16 + digit(hex.charCodeAt(at + 1));
 }

@@ -69,6 +69,12 @@ export function isHex(hex: string, bytes?: number): boolean {
   return hasLength && /^[\da-f]*$/i.test(hex);
 }
 
+/** The byte whose two lower-case digits start at `at`. */
+export function hexByteAt(hex: string, at: number): number {
+  const digit = (code: number): number => (code > 0x39 ? code - 0x57 : code - 0x30);
+  return digit(hex.charCodeAt(at)) * 16 + digit(hex.charCodeAt(at + 1));
+}
+
 export const publicKey: Shape<string> = (value, place) =>
   (typeof value === "string" ? normalizePublicKey(value) : undefined) ??
   expected("public key (64 hex digits, or p256:, p384: or hybrid: text)", value, place);

@@ -18,48 +18,72 @@ import {
  * @throws {InputError} for a value with no JSON form, such as `NaN`, a `Date` or a cycle.
  */
 export function canonicalize(value: unknown, maxLength = Number.POSITIVE_INFINITY): string {
-  return write(value, 1, maxLength);
+  return write(value, CANONICAL, DEFAULT_LIMITS.nesting, maxLength);
 }
+
+/**
+ * Like `JSON.stringify`, but `parseJson` reads the same value back: 64-bit integers stay exact, and
+ * `1.0` stays a double.
+ *
+ * @throws {InputError} for a value with no JSON form.
+ */
+export function stringifyJson(value: unknown, maxLength = Number.POSITIVE_INFINITY): string {
+  return write(value, AS_GIVEN, DEFAULT_LIMITS.nesting, maxLength);
+}
+
+interface Style {
+  keysOf(object: object): string[];
+  wholeDouble(value: number): string;
+}
+
+const CANONICAL: Style = { keysOf: sortedKeys, wholeDouble: String };
+const AS_GIVEN: Style = {
+  keysOf: (object) => Object.keys(object),
+  wholeDouble: (value) =>
+    Object.is(value, -0) ? "-0.0" : String(value).replace(/^-?\d+$/, "$&.0"),
+};
 
 /** The canonical JSON of an object, but for some of its own members: what a signature covers. */
 export function canonicalizeWithout(object: object, ...omitted: readonly string[]): string {
-  return writeObject(object, 1, Number.POSITIVE_INFINITY, omitted);
+  return writeObject(object, CANONICAL, DEFAULT_LIMITS.nesting, Number.POSITIVE_INFINITY, omitted);
 }
 
 const NEEDS_ESCAPE_OR_CHECK = /["\\\0-\x1f\ud800-\udfff]/;
 
-function write(value: unknown, depth: number, room: number): string {
+/** `levels` and `room` are the nesting and the characters that are left. */
+function write(value: unknown, style: Style, levels: number, room: number): string {
   let text: string;
-  if (Array.isArray(value)) text = writeArray(value, depth, room);
-  else if (isPlainObject(value)) text = writeObject(value, depth, room);
-  else text = writeScalar(value);
+  if (Array.isArray(value)) text = writeArray(value, style, levels, room);
+  else if (isPlainObject(value)) text = writeObject(value, style, levels, room);
+  else text = value instanceof WholeDouble ? style.wholeDouble(value.value) : writeScalar(value);
   if (text.length > room) throw new LimitError("too long as JSON");
   return text;
 }
 
-function writeArray(items: readonly unknown[], depth: number, room: number): string {
-  if (depth > DEFAULT_LIMITS.nesting) throw nestingError(DEFAULT_LIMITS.nesting);
+function writeArray(items: readonly unknown[], style: Style, levels: number, room: number): string {
+  if (levels === 0) throw nestingError(DEFAULT_LIMITS.nesting);
   let text = "[";
   for (let index = 0; index < items.length; index++) {
     if (index > 0) text += ",";
-    text += write(items[index], depth + 1, room - text.length);
+    text += write(items[index], style, levels - 1, room - text.length);
   }
   return `${text}]`;
 }
 
 function writeObject(
   object: object,
-  depth: number,
+  style: Style,
+  levels: number,
   room: number,
   omitted?: readonly string[],
 ): string {
-  if (depth > DEFAULT_LIMITS.nesting) throw nestingError(DEFAULT_LIMITS.nesting);
+  if (levels === 0) throw nestingError(DEFAULT_LIMITS.nesting);
   let text = "{";
-  for (const key of sortedKeys(object)) {
+  for (const key of style.keysOf(object)) {
     const member = (object as Record<string, unknown>)[key];
     if (member === undefined || omitted?.includes(key)) continue;
     if (text.length > 1) text += ",";
-    text += `${writeScalar(key)}:${write(member, depth + 1, room - text.length)}`;
+    text += `${writeScalar(key)}:${write(member, style, levels - 1, room - text.length)}`;
   }
   return `${text}}`;
 }

@@ -2,7 +2,7 @@
 // a copy in normal form, which is what gets signed; its return type is the TypeScript type.
 
 import { quoteName } from "../text.ts";
-import { errorAt, isPlainObject, MAX_U64, type Place } from "./value.ts";
+import { errorAt, isPlainObject, type Json, MAX_U64, type Place } from "./value.ts";
 
 /** @throws {InputError} naming the cause and the place. */
 export type Shape<T> = (value: unknown, place?: Place) => T;
@@ -56,6 +56,10 @@ export function unsigned(max: number): Shape<number> {
 
 export const u16: Shape<number> = unsigned(0xffff);
 export const u32: Shape<number> = unsigned(0xffff_ffff);
+
+/** Any value, `null` included, but present. It is checked when it is written or walked. */
+export const anyJson: Shape<Json> = (value, place) =>
+  value === undefined ? expected("value", value, place) : (value as Json);
 
 /** A member that carries nothing: absent or `null`, and never written. */
 export const nothing: Shape<undefined> = (value, place) =>
@@ -131,12 +135,17 @@ export function dictionary<T>(item: Shape<T>): Shape<Readonly<Record<string, T>>
   };
 }
 
+type UnknownFields = "refuse" | "drop";
+
 /**
- * An object with these fields and no others. Chio drops an unknown field unsigned and unenforced,
- * which lets a token seem to carry a restriction that it does not.
+ * An object with these fields. Chio drops an unknown field unsigned and unenforced, which lets a
+ * token seem to carry a restriction that it does not; so by default one is refused.
  */
 /* @__NO_SIDE_EFFECTS__ */
-export function record<F extends Fields>(fields: F): Shape<RecordOf<F>> {
+export function record<F extends Fields>(
+  fields: F,
+  unknownFields: UnknownFields = "refuse",
+): Shape<RecordOf<F>> {
   // In canonical order, so that writing the normal form needs no sort.
   const names = Object.keys(fields).sort();
   const shapes = names.map((name) => fields[name] as Shape<unknown>);
@@ -145,8 +154,8 @@ export function record<F extends Fields>(fields: F): Shape<RecordOf<F>> {
     const members = new Array<unknown>(names.length);
     for (const name of Object.keys(value)) {
       const index = names.indexOf(name);
-      if (index < 0) throw errorAt(place, `unknown field ${quoteName(name)}`);
-      members[index] = value[name];
+      if (index >= 0) members[index] = value[name];
+      else if (unknownFields === "refuse") throw errorAt(place, `unknown field ${quoteName(name)}`);
     }
     const normal: Record<string, unknown> = {};
     for (let index = 0; index < names.length; index++) {
@@ -163,10 +172,11 @@ export function record<F extends Fields>(fields: F): Shape<RecordOf<F>> {
 export function tagged<Tag extends string, V extends Readonly<Record<string, Fields>>>(
   tag: Tag,
   variants: V,
+  unknownFields?: UnknownFields,
 ): Shape<VariantOf<Tag, V>> {
   const records = new Map<string, Shape<unknown>>();
   for (const [name, fields] of Object.entries(variants)) {
-    records.set(name, record({ ...fields, [tag]: oneOf(name) }));
+    records.set(name, record({ ...fields, [tag]: oneOf(name) }, unknownFields));
   }
   return (value, place) => {
     if (!isPlainObject(value)) return expected("object", value, place);

@@ -1,3 +1,5 @@
+import { shorten } from "../text.ts";
+
 /**
  * JSON as Chio holds it. An integer is a `number` when that is exact and a `bigint` otherwise, so
  * each integer has one form and `===` compares them.
@@ -76,18 +78,16 @@ export function scalarFault(value: unknown): string | undefined {
 /** Where a value stands in a document: a chain of keys and indexes that ends at the top. */
 export type Place = { readonly parent: Place; readonly name: string | number } | undefined;
 
-/** The place as a JSON pointer (RFC 6901). */
-export function pointerTo(place: Place): string {
+/** The place as a JSON pointer (RFC 6901). A key longer than `keyLength` is cut short. */
+export function pointerTo(place: Place, keyLength = Number.POSITIVE_INFINITY): string {
   if (place === undefined) return "";
-  const name = String(place.name).replaceAll("~", "~0").replaceAll("/", "~1");
-  return `${pointerTo(place.parent)}/${name}`;
+  const name = shorten(String(place.name), keyLength).replaceAll("~", "~0").replaceAll("/", "~1");
+  return `${pointerTo(place.parent, keyLength)}/${name}`;
 }
 
 export function errorAt(place: Place, cause: string): InputError {
-  const pointer = pointerTo(place);
-  if (pointer === "") return new InputError(cause);
-  const shown = pointer.length > 200 ? `${pointer.slice(0, 200)}…` : pointer;
-  return new InputError(`${cause} at ${JSON.stringify(shown).slice(1, -1)}`);
+  const pointer = JSON.stringify(pointerTo(place, 64)).slice(1, -1);
+  return new InputError(pointer === "" ? cause : `${cause} at ${pointer}`);
 }
 
 /** Freezing is slow, and so is reading what is frozen: only for data that goes to others' code. */

@@ -61,6 +61,13 @@ export class ScopeMatcher {
     return this.#match(call, options, false);
   }
 
+  /** The `refusal` of a match, without the walk when no grant on the tool could give one. */
+  refusalOf(call: ToolCall, options?: MatchOptions): ScopeMatch["refusal"] {
+    const candidates = this.#candidates(call.server_id, call.tool_name);
+    const mayRefuse = candidates.some(({ rules }) => rules.includes(undefined));
+    return mayRefuse ? this.match(call, options).refusal : undefined;
+  }
+
   #match(call: ToolCall, options: MatchOptions, refusesUndecidable: boolean): ScopeMatch {
     const { server_id: server, tool_name: tool } = call;
     if (!isName(server) || !isName(tool))

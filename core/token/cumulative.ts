@@ -160,14 +160,9 @@ export function narrowsTerms(narrow: CumulativeTerms, wide: CumulativeTerms): bo
 function directRootFault(context: ValidationContext): Fault {
   const { token, crypto } = context;
   if (token.delegation_chain !== undefined) return undefined;
-  const scopeHash = hashJson(crypto, {
-    ...token.scope,
-    grants: token.scope.grants?.map(withoutBindings),
-  });
+  const scopeHash = rootScopeHash(crypto, token.scope);
   const isBoundHere = (grant: ToolGrant): boolean => {
-    const grantHash = crypto.sha256(
-      labelled("chio.cumulative-approval-root-grant.v1", withoutBindings(grant)),
-    );
+    const grantHash = rootGrantHash(crypto, grant);
     return cumulativeTerms(grant).every(
       ({ threshold, cumulative_approval_root_binding: binding }) =>
         binding === undefined ||
@@ -182,7 +177,17 @@ function directRootFault(context: ValidationContext): Fault {
     : "cumulative approval root binding does not match the direct root token";
 }
 
-function withoutBindings(grant: ToolGrant): ToolGrant {
+// A binding cannot hash itself, so both hashes are taken without the bindings.
+
+export function rootScopeHash(crypto: CryptoPort, scope: Scope): string {
+  return hashJson(crypto, { ...scope, grants: scope.grants?.map(withoutBindings) });
+}
+
+export function rootGrantHash(crypto: CryptoPort, grant: ToolGrant): string {
+  return crypto.sha256(labelled("chio.cumulative-approval-root-grant.v1", withoutBindings(grant)));
+}
+
+export function withoutBindings(grant: ToolGrant): ToolGrant {
   const constraints = grant.constraints?.map((constraint) =>
     isCumulative(constraint)
       ? {

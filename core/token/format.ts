@@ -37,8 +37,8 @@ export type Money = TypeOf<typeof Money>;
 
 // Root bindings: an issuer's signed statement that ties a shared budget to one root token.
 
-/** In a binding `ed25519` is not written, and the binding's digest depends on that. */
-const bindingAlgorithm: Shape<"p256" | "p384" | "hybrid" | undefined> = (value, place) => {
+/** The default algorithm is not written, and a binding's digest depends on that. */
+export const omittedIfEd25519: Shape<"p256" | "p384" | "hybrid" | undefined> = (value, place) => {
   const name = optional(algorithm)(value, place);
   return name === "ed25519" ? undefined : name;
 };
@@ -55,7 +55,7 @@ const rootFields = {
 
 const AggregateBinding = record({
   body: record({ ...rootFields, max_invocations: u32 }),
-  algorithm: bindingAlgorithm,
+  algorithm: omittedIfEd25519,
   signature,
 });
 export type AggregateBinding = TypeOf<typeof AggregateBinding>;
@@ -69,7 +69,7 @@ const CumulativeBinding = record({
     approval_budget_epoch: u64,
     threshold: Money,
   }),
-  algorithm: bindingAlgorithm,
+  algorithm: omittedIfEd25519,
   signature,
 });
 export type CumulativeBinding = TypeOf<typeof CumulativeBinding>;

@@ -4,9 +4,11 @@ import { SignatureClaim } from "../crypto/claim.ts";
 import { algorithmOf } from "../crypto/keys.ts";
 import { type CryptoPort, labelled } from "../crypto/port.ts";
 import type { Fault } from "../fault.ts";
+import type { U64 } from "../json/shape.ts";
 import type { AggregateBinding, CumulativeBinding, Token } from "./format.ts";
 
 export type RootBinding = AggregateBinding | CumulativeBinding;
+type BindingBody = RootBinding["body"];
 
 /** What validating a token needs of its examination. */
 export interface ValidationContext {
@@ -19,32 +21,36 @@ export interface ValidationContext {
 
 export const BAD_BINDING_SIGNATURE = "signature verification failed";
 
-function isAggregate(binding: RootBinding): boolean {
-  return "max_invocations" in binding.body;
+function isAggregate(body: BindingBody): boolean {
+  return "max_invocations" in body;
 }
 
-function label(binding: RootBinding, purpose: string): string {
-  return `chio.${isAggregate(binding) ? "aggregate-budget" : "cumulative-approval"}-${purpose}.v1`;
+function label(body: BindingBody, purpose: string): string {
+  return `chio.${isAggregate(body) ? "aggregate-budget" : "cumulative-approval"}-${purpose}.v1`;
+}
+
+export function signedBindingText(body: BindingBody): string {
+  return labelled(label(body, "root"), body);
 }
 
 export function bindingClaim(binding: RootBinding): SignatureClaim {
   return new SignatureClaim(binding.body.root_issuer, binding.signature, () =>
-    labelled(label(binding, "root"), binding.body),
+    signedBindingText(binding.body),
   );
 }
 
 export function bindingDigest(crypto: CryptoPort, binding: RootBinding): string {
-  return crypto.sha256(labelled(label(binding, "root-binding-digest"), binding));
+  return crypto.sha256(labelled(label(binding.body, "root-binding-digest"), binding));
 }
 
 /** The id under which an authority keeps the budget that a root and its children share. */
 export function familyOwnerId(crypto: CryptoPort, binding: RootBinding): string {
-  return crypto.sha256(labelled(label(binding, "family-key"), binding.body));
+  return crypto.sha256(labelled(label(binding.body, "family-key"), binding.body));
 }
 
 export function bindingFault(context: ValidationContext, binding: RootBinding): Fault {
-  const feature = isAggregate(binding) ? "aggregate budget" : "cumulative approval";
-  if (binding.body.schema !== label(binding, "root")) {
+  const feature = isAggregate(binding.body) ? "aggregate budget" : "cumulative approval";
+  if (binding.body.schema !== label(binding.body, "root")) {
     return `unsupported ${feature} root schema ${binding.body.schema}`;
   }
   if (binding.algorithm !== undefined && binding.algorithm !== algorithmOf(binding.signature)) {
@@ -54,21 +60,24 @@ export function bindingFault(context: ValidationContext, binding: RootBinding): 
 }
 
 /** Whether the binding names this token as its root and commits to it. */
-export function bindsRoot({ token, crypto }: ValidationContext, binding: RootBinding): boolean {
-  const { body } = binding;
-  const commitment = {
-    ...body,
-    schema: undefined,
-    root_capability_hash: undefined,
-    root_issued_at: token.issued_at,
-    aggregate_scope: isAggregate(binding) ? "delegation_family" : undefined,
-  };
+export function bindsRoot({ token, crypto }: ValidationContext, { body }: RootBinding): boolean {
   return (
     body.root_capability_id === token.id &&
     body.root_issuer === token.issuer &&
     body.root_subject === token.subject &&
     body.root_expires_at === token.expires_at &&
-    body.root_capability_hash ===
-      crypto.sha256(labelled(label(binding, "root-commitment"), commitment))
+    body.root_capability_hash === rootCommitment(crypto, body, token.issued_at)
   );
+}
+
+/** The `root_capability_hash` that the rest of a body calls for. */
+export function rootCommitment(crypto: CryptoPort, body: BindingBody, issuedAt: U64): string {
+  const commitment = {
+    ...body,
+    schema: undefined,
+    root_capability_hash: undefined,
+    root_issued_at: issuedAt,
+    aggregate_scope: isAggregate(body) ? "delegation_family" : undefined,
+  };
+  return crypto.sha256(labelled(label(body, "root-commitment"), commitment));
 }

@@ -32,7 +32,12 @@ export interface VerifiedCapability {
 }
 
 export type Verification =
-  | { readonly ok: true; readonly verified: VerifiedCapability; readonly capability: ExaminedToken }
+  | {
+      readonly ok: true;
+      readonly verified: VerifiedCapability;
+      readonly capability: ExaminedToken;
+      readonly parent: ExaminedToken | undefined;
+    }
   | ({ readonly ok: false } & Denial);
 
 /** With no trust root to bind a proof to. */
@@ -78,7 +83,7 @@ export function verifyBy(
     const denial = firstDenial(steps, context);
     return denial
       ? { ok: false, ...denial }
-      : { ok: true, verified: summarize(context), capability };
+      : { ok: true, verified: summarize(context), capability, parent: context.parent };
   } catch (error) {
     return { ok: false, ...denyThrown(error, reading) };
   }

@@ -23,3 +23,12 @@ export async function settleClaims(
   };
   await Promise.all(claims.map(settle));
 }
+
+/** Settles a claim where the backend is asynchronous. Elsewhere the core does it when it asks. */
+export async function settleClaim(
+  backend: Backend,
+  claim: SignatureClaim | undefined,
+): Promise<void> {
+  if (claim !== undefined && backend.verifyAsync !== undefined)
+    await settleClaims([claim], backend.verifyAsync);
+}

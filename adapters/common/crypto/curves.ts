@@ -29,3 +29,7 @@ export const CURVES: Readonly<Record<ClassicalAlgorithm, Curve>> = {
 export function findAlgorithm(fits: (curve: Curve) => boolean): ClassicalAlgorithm | undefined {
   return (Object.keys(CURVES) as ClassicalAlgorithm[]).find((algorithm) => fits(CURVES[algorithm]));
 }
+
+// The DER that stands before a 32-byte seed in a `PRIVATE KEY` block (RFC 8410, RFC 9881).
+export const ED25519_PKCS8_PREFIX = "302e020100300506032b657004220420";
+export const MLDSA65_PKCS8_PREFIX = "3034020100300b060960864801650304031204228020";

@@ -1,4 +1,6 @@
 import { Point } from "@noble/ed25519";
+import { BoundedMap } from "../bounded-map.ts";
+import { KEY_CACHE_SIZE } from "./backend.ts";
 
 /** The Ed25519 point that a key names, read as leniently as Chio reads it, if there is one. */
 export function decompress(publicKey: string): Point | undefined {
@@ -7,4 +9,14 @@ export function decompress(publicKey: string): Point | undefined {
   } catch {
     return undefined;
   }
+}
+
+const knownPoints = /* @__PURE__ */ new BoundedMap<string, true>(KEY_CACHE_SIZE);
+
+/** Finding out takes a square root, which costs more than a native verify. */
+export function isOnCurve(publicKey: string): boolean {
+  if (knownPoints.get(publicKey)) return true;
+  if (decompress(publicKey) === undefined) return false;
+  knownPoints.set(publicKey, true);
+  return true;
 }

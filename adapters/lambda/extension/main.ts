@@ -3,8 +3,8 @@
 import { once } from "node:events";
 import { basename } from "node:path";
 import { messageOf } from "capgate/core";
-import { createKernel } from "../../common/entry-node.ts";
 import { parseEnvelope, readEnvelope } from "../../common/http/envelope.ts";
+import { createKernel } from "../../common/index.ts";
 import { optionsFromVariables, type Variables } from "../../common/variables.ts";
 import { extensionAddress } from "../address.ts";
 import { ExtensionsApi } from "./extensions-api.ts";

@@ -1,0 +1,172 @@
+import {
+  anyJson,
+  DEFAULT_LIMITS,
+  type DenyCode,
+  dictionary,
+  type Evidence,
+  evaluateWithFullFloorAndRoot,
+  expected,
+  list,
+  optional,
+  PeerProfile,
+  type Policy,
+  parseJson,
+  record,
+  type Shape,
+  text,
+  u64,
+  type VerifiedCapability,
+  type VerifyInput,
+  verifyCapabilityFullWithRoot,
+  withDefault,
+} from "capgate/core";
+import { backend } from "#platform";
+import { approvalExtensionIn } from "../common/call.ts";
+import { DEFAULT_CACHE_BYTES, parentBudgets, registryOf, systemClock } from "../common/options.ts";
+import { type PresentedToken, TokenCache } from "../common/token-cache.ts";
+import { toWireVerdict, type WireVerdict } from "../common/wire-verdict.ts";
+import { fail, failingAs } from "./errors.ts";
+import { decodeIssuers, keysInAuthorityText } from "./keys.ts";
+
+/** One for all callers: it holds parses and signatures, which do not depend on whom a call trusts. */
+const tokens = /* @__PURE__ */ new TokenCache(backend, {
+  ...DEFAULT_LIMITS,
+  cacheBytes: DEFAULT_CACHE_BYTES,
+});
+
+const token: Shape<PresentedToken> = (value, place) =>
+  typeof value === "string" ? tokens.present(value) : expected("token", value, place);
+
+const contextFields = {
+  trusted_issuers_hex: list(text),
+  clock_override_unix_secs: optional(u64),
+  peer_capabilities: optional(PeerProfile),
+  direct_root_capability: optional(token),
+  capability_trust_roots: withDefault(dictionary(text), {}),
+  parent_budget_snapshots: withDefault(parentBudgets("drop"), []),
+};
+
+const VerifyRequest = /* @__PURE__ */ record({ ...contextFields, token }, "drop");
+type Context = Omit<ReturnType<typeof VerifyRequest>, "token">;
+
+const EvaluateRequest = /* @__PURE__ */ record(
+  {
+    ...contextFields,
+    capability: token,
+    session_filesystem_roots: optional(list(text)),
+    request: record(
+      {
+        request_id: text,
+        tool_name: text,
+        server_id: text,
+        agent_id: text,
+        arguments: anyJson,
+        governed_intent: optional(anyJson),
+        approval_token: optional(anyJson),
+        approval_tokens: withDefault(list(anyJson), []),
+        threshold_approval_proposal: optional(anyJson),
+        supplemental_authorization: optional(anyJson),
+      },
+      "drop",
+    ),
+  },
+  "drop",
+);
+
+function readRequest<T>(shape: Shape<T>, label: string, json: string): T {
+  const keepAsText = ["capability", "token", "direct_root_capability"];
+  return failingAs("invalid_json_input", `${label}: `, () =>
+    shape(parseJson(text(json), { keepAsText })),
+  );
+}
+
+/** Runs an entry point under the request's own trust and time, and caches what verified. */
+function run<Result>(
+  capability: PresentedToken,
+  context: Context,
+  enter: (input: VerifyInput, policy: Policy, evidence: Evidence) => Result,
+): Result {
+  const {
+    clock_override_unix_secs: now,
+    capability_trust_roots: roots,
+    direct_root_capability: root,
+  } = context;
+  const trustedIssuers = decodeIssuers(context.trusted_issuers_hex);
+  const budgets = failingAs("invalid_budget_snapshot", "", () =>
+    registryOf(context.parent_budget_snapshots),
+  );
+  const result = enter(
+    {
+      capability: capability.examined,
+      trustedIssuers,
+      clock: now === undefined ? systemClock : () => Number(now),
+      crypto: backend,
+    },
+    { peer: context.peer_capabilities, trustRoot: (issuer) => roots[issuer], budgets },
+    { directRoot: root?.examined },
+  );
+  if ((result as { verified?: object }).verified)
+    for (const each of [capability, root]) tokens.keep(each);
+  return result;
+}
+
+/** A deny is returned. Only a request that cannot be evaluated throws. */
+export function evaluate(requestJson: string): WireVerdict {
+  const { capability, request, ...context } = readRequest(
+    EvaluateRequest,
+    "evaluate request",
+    requestJson,
+  );
+  if (approvalExtensionIn(request) !== undefined) {
+    fail(
+      "unsupported_authorization_extension",
+      "browser portable evaluation cannot authenticate governed approvals or supplemental authorization",
+    );
+  }
+  return toWireVerdict(
+    run(capability, context, (input, policy, evidence) =>
+      evaluateWithFullFloorAndRoot({ ...input, request }, policy, evidence),
+    ),
+  );
+}
+
+/** @param authority One key in hex, or a JSON array of them. */
+export function verify_capability(tokenJson: string, authority: string): VerifiedCapability {
+  const trusted_issuers_hex = keysInAuthorityText(authority);
+  const capability = failingAs("invalid_json_input", "verify_capability token: ", () =>
+    token(tokenJson),
+  );
+  return verified(capability, {
+    trusted_issuers_hex,
+    capability_trust_roots: {},
+    parent_budget_snapshots: [],
+  });
+}
+
+export function verify_capability_with_context(requestJson: string): VerifiedCapability {
+  const { token: capability, ...context } = readRequest(
+    VerifyRequest,
+    "verify_capability request",
+    requestJson,
+  );
+  return verified(capability, context);
+}
+
+/** Where the binding's words for a failure differ from the evaluator's. */
+const MESSAGES: Partial<Record<DenyCode, string>> = {
+  untrusted_issuer: "capability issuer is not in the trusted set",
+  invalid_signature: "capability signature did not verify",
+  not_yet_valid: "capability is not yet valid (clock is before issued_at)",
+  expired: "capability has expired (clock is at or after expires_at)",
+};
+
+function verified(capability: PresentedToken, context: Context): VerifiedCapability {
+  const verification = run(capability, context, verifyCapabilityFullWithRoot);
+  // A copy, because the scope belongs to the cached token.
+  if (verification.ok) return structuredClone(verification.verified);
+  const reason = verification.reason.replace(
+    /^capability budget split rejected/,
+    "capability rejected by sibling-sum budget split",
+  );
+  return fail("capability_verification_failed", MESSAGES[verification.code] ?? reason);
+}

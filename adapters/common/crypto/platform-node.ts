@@ -1,0 +1,18 @@
+import { createPrivateKey, sign } from "node:crypto";
+import { ED25519_PKCS8_PREFIX } from "./curves.ts";
+import { nodeBackend } from "./node.ts";
+import type { RawSigner } from "./platform.ts";
+
+export const backend = nodeBackend;
+
+export function ed25519Signer(seed: string): RawSigner {
+  const key = createPrivateKey({
+    format: "der",
+    type: "pkcs8",
+    key: Buffer.from(ED25519_PKCS8_PREFIX + seed, "hex"),
+  });
+  return {
+    publicKey: Buffer.from(key.export({ format: "jwk" }).x as string, "base64url").toString("hex"),
+    sign: (message) => sign(null, message, key).toString("hex"),
+  };
+}

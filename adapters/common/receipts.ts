@@ -1,0 +1,87 @@
+import {
+  canonicalize,
+  draftReceipt,
+  ExaminedPassport,
+  ExaminedReceipt,
+  hashJson,
+  InputError,
+  isPlainObject,
+  type Message,
+  type PassportVerification,
+  parameterHashFault,
+  type Receipt,
+  ReceiptBody,
+  type ReceiptReport,
+} from "capgate/core";
+import { withoutByteOrderMark } from "./bytes.ts";
+import { type Backend, settleClaim } from "./crypto/backend.ts";
+import type { Platform } from "./crypto/platform.ts";
+import { type SigningKey, signerOf } from "./issuing/signer.ts";
+import { systemClock } from "./options.ts";
+import { type PublicKeys, readPublicKeys } from "./public-keys.ts";
+
+/** A receipt's body. Each of the two hashes and the key is filled in if left out, and checked if given. */
+export type ReceiptTerms = Omit<ReceiptBody, "action" | "content_hash" | "kernel_key"> & {
+  readonly action: { readonly parameters: unknown; readonly parameter_hash?: string };
+  readonly content_hash?: string;
+  readonly kernel_key?: string;
+};
+
+export interface ReceiptOptions {
+  readonly key: SigningKey;
+  /** The bytes that `content_hash` is of: a tool's output as canonical JSON. Default `null`, for no output. */
+  readonly content?: Message;
+}
+
+export async function signReceiptOn(
+  platform: Platform,
+  terms: ReceiptTerms,
+  { key, content = canonicalize(null) }: ReceiptOptions,
+): Promise<Receipt> {
+  const { backend } = platform;
+  const signer = await signerOf(platform, key, "key");
+  if (!isPlainObject(terms?.action))
+    throw new InputError("expected a receipt's body, with an action");
+  const body = ReceiptBody({
+    ...terms,
+    action: {
+      ...terms.action,
+      parameter_hash:
+        terms.action.parameter_hash ?? hashJson(backend, terms.action.parameters ?? null),
+    },
+    content_hash: terms.content_hash ?? backend.sha256(content),
+    kernel_key: terms.kernel_key ?? signer.publicKey,
+  });
+  const draft = draftReceipt(backend, body, signer.publicKey, content);
+  const fault = parameterHashFault(backend, body);
+  if (fault !== undefined) throw new InputError(fault);
+  return draft.finish(await signer.sign(draft.message));
+}
+
+export async function verifyReceiptOn(
+  backend: Backend,
+  receipt: string | object,
+  trustedKeys: PublicKeys = [],
+): Promise<ReceiptReport> {
+  const trusted = new Set(readPublicKeys(trustedKeys, "trustedKeys"));
+  const examined = new ExaminedReceipt(withoutByteOrderMark(receipt), backend);
+  await settleClaim(backend, examined.claim);
+  return examined.report(trusted);
+}
+
+export interface PassportOptions {
+  readonly trustedIssuers: PublicKeys;
+  /** Unix seconds. Default: the system clock. */
+  readonly clock?: () => number;
+}
+
+export async function verifyPassportOn(
+  backend: Backend,
+  passport: string | object,
+  options: PassportOptions,
+): Promise<PassportVerification> {
+  const trusted = new Set(readPublicKeys(options.trustedIssuers, "trustedIssuers"));
+  const examined = new ExaminedPassport(withoutByteOrderMark(passport), backend);
+  await settleClaim(backend, examined.claim);
+  return examined.verify(trusted, options.clock ?? systemClock);
+}

@@ -1,0 +1,86 @@
+import {
+  anyJson,
+  dictionary,
+  InputError,
+  isSameJson,
+  nullable,
+  oneOf,
+  optional,
+  parseJson,
+  readDocument,
+  record,
+  text,
+  unsigned,
+} from "capgate/core";
+import { withoutByteOrderMark } from "./bytes.ts";
+import type { Call } from "./call.ts";
+import type { Backend } from "./crypto/backend.ts";
+import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "./diagnostic.ts";
+import { createKernelOn } from "./kernel.ts";
+import { naming } from "./naming.ts";
+import { type KernelOptions, readSettings } from "./options.ts";
+
+export interface Replay {
+  /** Whether the verdict is the recorded one, byte for byte. */
+  readonly identical: boolean;
+  readonly differences: readonly {
+    readonly member: string;
+    readonly recorded: unknown;
+    readonly replayed: unknown;
+  }[];
+  /** Of the replay, without its inputs. */
+  readonly diagnostic: Diagnostic;
+}
+
+const Recorded = /* @__PURE__ */ record(
+  {
+    schema: oneOf(DIAGNOSTIC_SCHEMA),
+    verdict: dictionary(anyJson),
+    now: optional(unsigned(Number.MAX_SAFE_INTEGER)),
+    inputs: optional(
+      record(
+        {
+          token: nullable(text),
+          call: nullable(dictionary(nullable(text))),
+          options: dictionary(anyJson),
+        },
+        "drop",
+      ),
+    ),
+  },
+  "drop",
+);
+
+/** Trust and time come from the file, so this shows that a verdict follows from it, not that it is genuine. */
+export async function replayOn(backend: Backend, source: string | object): Promise<Replay> {
+  const {
+    verdict: recorded,
+    now = Number.NaN,
+    inputs,
+  } = naming("not a diagnostic", () => readDocument(Recorded, withoutByteOrderMark(source)));
+  if (inputs === undefined)
+    throw new InputError(
+      "the diagnostic has no inputs; make it with includeInputs, or --include-inputs",
+    );
+
+  const options = { ...inputs.options, clock: () => now } as unknown as KernelOptions;
+  naming("inputs.options", () => readSettings(options));
+  const members = Object.entries(inputs.call ?? {}).map(([name, json]) => [
+    name,
+    // What had no JSON form comes back as something else that has none, and never as `null`.
+    json === null ? Number.NaN : naming(`inputs.call.${name}`, () => parseJson(json)),
+  ]);
+  const call = (inputs.call && Object.fromEntries(members)) as Call;
+  const diagnostic = await createKernelOn(backend, options).explain(inputs.token as string, call);
+
+  const replayed: Readonly<Record<string, unknown>> = { ...diagnostic.verdict };
+  const differences = [...new Set([...Object.keys(replayed), ...Object.keys(recorded)])]
+    .map((member) => ({ member, recorded: recorded[member], replayed: replayed[member] }))
+    .filter(
+      (each) =>
+        each.recorded === undefined ||
+        each.replayed === undefined ||
+        !isSameJson(each.recorded, each.replayed),
+    );
+  return { identical: differences.length === 0, differences, diagnostic };
+}

@@ -1,0 +1,92 @@
+// Puts an evaluation into words. It decides nothing: each finding is read off the evaluator's result.
+
+import { EVALUATION_STEPS, type Evaluation, type EvaluationStep } from "../evaluate.ts";
+import type { ToolCall } from "../request.ts";
+import type { MatchOptions } from "../scope/match.ts";
+import type { ExaminedToken } from "../token/examined.ts";
+import type { Token } from "../token/format.ts";
+import { findingsOf, type GrantFinding } from "./findings.ts";
+import { hintFor } from "./hints.ts";
+
+export type { GrantFinding };
+
+export interface Check {
+  readonly step: EvaluationStep;
+  readonly status: "passed" | "failed" | "not_reached";
+}
+
+/** What the token says of itself, whether or not it verified. Times are Unix seconds. */
+export interface TokenSummary {
+  readonly id: string;
+  readonly issuer: string;
+  readonly subject: string;
+  readonly issued_at: number;
+  readonly expires_at: number;
+  /** The parent's id, if it is delegated. */
+  readonly parent_id: string | null;
+}
+
+/** Plain JSON, with no signature in it, and no argument's value but an offending path or host. */
+export interface Explanation {
+  readonly checks: readonly Check[];
+  /** The clock's reading, if the evaluation got as far as that. */
+  readonly now: number | null;
+  readonly token: TokenSummary | null;
+  /** Each grant on the call's tool, once the scope step has run. */
+  readonly grants: readonly GrantFinding[];
+  /** On a deny, the smallest change that gets past the step that failed. */
+  readonly hint: string | null;
+}
+
+/** An evaluation, with as much of its input as could be read. */
+export interface Evaluated {
+  readonly evaluation: Evaluation;
+  readonly capability: ExaminedToken | undefined;
+  readonly call: ToolCall | undefined;
+  readonly hasParent: boolean;
+  readonly now: number | undefined;
+  readonly options: MatchOptions;
+}
+
+export function explain(evaluated: Evaluated): Explanation {
+  const { evaluation, capability, call, now } = evaluated;
+  const failedAt =
+    evaluation.verdict === "deny"
+      ? EVALUATION_STEPS.indexOf(evaluation.step)
+      : Number.POSITIVE_INFINITY;
+  const grants =
+    capability && call && evaluation.match
+      ? findingsOf(capability.token.scope, call, evaluation.match)
+      : [];
+  return {
+    checks: EVALUATION_STEPS.map((step, index) => ({ step, status: statusOf(index, failedAt) })),
+    now: now ?? null,
+    token: capability ? summarize(capability.token) : null,
+    grants,
+    hint: evaluation.verdict === "deny" ? hintFor(evaluation, evaluated, grants) : null,
+  };
+}
+
+function statusOf(index: number, failedAt: number): Check["status"] {
+  if (index === failedAt) return "failed";
+  return index < failedAt ? "passed" : "not_reached";
+}
+
+function summarize({
+  id,
+  issuer,
+  subject,
+  issued_at,
+  expires_at,
+  delegation_chain,
+}: Token): TokenSummary {
+  const parent_id = delegation_chain?.at(-1)?.capability_id ?? null;
+  return {
+    id,
+    issuer,
+    subject,
+    issued_at: Number(issued_at),
+    expires_at: Number(expires_at),
+    parent_id,
+  };
+}

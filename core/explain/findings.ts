@@ -1,0 +1,130 @@
+import { canonicalize } from "../json/canonical.ts";
+import { type Place, pointerTo } from "../json/value.ts";
+import type { ToolCall } from "../request.ts";
+import { type KeyRole, roleOf } from "../scope/key-roles.ts";
+import { type GrantRejection, namesTool, type ScopeMatch } from "../scope/match.ts";
+import type { Cause } from "../scope/rule.ts";
+import { startsLikeUrl } from "../scope/url-text.ts";
+import { shorten } from "../text.ts";
+import { isCumulative } from "../token/cumulative.ts";
+import type { Constraint, Scope } from "../token/format.ts";
+
+export interface GrantFinding {
+  readonly index: number;
+  readonly server_id: string;
+  readonly tool_name: string;
+  readonly status: "passed" | "failed" | "not_reached";
+  // The rest are set on a grant that failed, where they apply.
+  readonly rule?: Cause | "no_invoke";
+  /** Whether Chio would have passed the grant. */
+  readonly stricter_than_chio?: boolean;
+  readonly constraint?: { readonly type: Constraint["type"]; readonly value?: unknown };
+  /** A JSON pointer into the arguments. */
+  readonly pointer?: string;
+  /** The path or the host that was read there. Left out when the string may be something else. */
+  readonly read?: string;
+  readonly detail?: string;
+}
+
+const DETAILS: Readonly<Record<Cause | "no_invoke", string>> = {
+  no_invoke: "the grant lacks the invoke operation",
+  zero_invocations: "max_invocations is 0",
+  undecidable: "only an authority can decide this constraint",
+  no_path: "the call has no path",
+  path_outside_prefix: "is read as a path outside the prefix",
+  control_character: "has a control character",
+  network_path: "starts with two separators",
+  foreign_separator: "uses another separator than the prefix",
+  parent_segment: "has a .. segment",
+  path_anchored_elsewhere: "does not start where the prefix does",
+  no_host: "the call has no host",
+  host_not_allowed: "is read as a host that is not allowed",
+  host_unreadable: "should be an address, but has no plain host",
+  ambiguous_host: "could be read as another host",
+  second_url: "goes on to a second URL",
+  glob_too_wide: "a star in a pattern's last two labels matches nothing",
+  glob_spans_labels: "fits only if a star spans dots",
+  string_too_long: "is too long",
+  arguments_too_large: "the arguments are too large",
+  member_missing: "lacks the required key and value",
+  member_differs: "has another value than the required one",
+  not_a_list_of_names: "is not a name or a list of names",
+  name_not_allowed: "is not on the list",
+  no_name: "the call names nobody and nothing on the list",
+};
+
+export function findingsOf(
+  scope: Scope,
+  call: ToolCall,
+  { matches, rejections }: ScopeMatch,
+): GrantFinding[] {
+  const passed = new Set(matches);
+  const rejected = new Map(rejections.map((rejection) => [rejection.grantIndex, rejection]));
+  return (scope.grants ?? []).flatMap((grant, index): GrantFinding[] => {
+    if (!namesTool(grant, call.server_id, call.tool_name)) return [];
+    const which = { index, server_id: grant.server_id, tool_name: grant.tool_name };
+    const rejection = rejected.get(index);
+    if (rejection !== undefined)
+      return [{ ...which, status: "failed", ...failureOf(rejection, call) }];
+    if (!grant.operations.includes("invoke"))
+      return [{ ...which, status: "failed", rule: "no_invoke", detail: DETAILS.no_invoke }];
+    return [{ ...which, status: passed.has(index) ? "passed" : "not_reached" }];
+  });
+}
+
+function failureOf(
+  { constraint, isAddedRule, miss: { cause, at } }: GrantRejection,
+  call: ToolCall,
+): Partial<GrantFinding> {
+  const pointer = at && pointerTo(at.place, 128);
+  const subject = pointer || (at || cause === "member_missing" ? "the call" : "");
+  return {
+    rule: cause,
+    stricter_than_chio: isAddedRule,
+    ...(constraint && { constraint: withoutSignature(constraint) }),
+    ...(at && { pointer }),
+    ...(at?.read !== undefined &&
+      isPlainlyPathOrHost(call, at.place, at.read, constraint) && { read: shorten(at.read, 512) }),
+    detail: `${subject} ${DETAILS[cause]}`.trim(),
+  };
+}
+
+function withoutSignature(constraint: Constraint): GrantFinding["constraint"] {
+  const value = isCumulative(constraint)
+    ? { ...constraint.value, cumulative_approval_root_binding: undefined }
+    : constraint.value;
+  return JSON.parse(canonicalize({ type: constraint.type, value }));
+}
+
+/**
+ * The rules take any string with a slash for a path, and any word with a dot for a host. That may be
+ * a file's content or a password, so a string is shown only if its key or its start says what it is.
+ */
+export function isPlainlyPathOrHost(
+  call: ToolCall,
+  place: Place,
+  read: string | undefined,
+  constraint: Constraint | undefined,
+): boolean {
+  const role = roleAt(place);
+  if (constraint?.type !== "path_prefix") {
+    const text = valueAt(call.arguments, place);
+    return role === "host" || (typeof text === "string" && startsLikeUrl(text) && !/\s/.test(text));
+  }
+  const start = read?.slice(0, 4096) ?? "";
+  return (
+    role === "path" ||
+    (/^(?:[/\\~]|\.\.?(?:[/\\]|$)|[a-z]:[/\\]|file:)/i.test(start) && !/\s/.test(start))
+  );
+}
+
+function roleAt(place: Place): KeyRole {
+  if (place === undefined) return undefined;
+  return typeof place.name === "string" ? roleOf(place.name) : roleAt(place.parent);
+}
+
+function valueAt(root: unknown, place: Place): unknown {
+  return place === undefined
+    ? root
+    : (valueAt(root, place.parent) as Record<string, unknown> | undefined)?.[place.name];
+}

@@ -1,0 +1,67 @@
+import type { Denied } from "../evaluate.ts";
+import { quoteName } from "../text.ts";
+import type { Token } from "../token/format.ts";
+import type { Evaluated } from "./explain.ts";
+import type { GrantFinding } from "./findings.ts";
+import { scopeHint } from "./scope-hints.ts";
+
+export function hintFor(
+  denial: Denied,
+  evaluated: Evaluated,
+  grants: readonly GrantFinding[],
+): string {
+  const { capability, call, hasParent, now = 0 } = evaluated;
+  if (denial.code === "limit_exceeded")
+    return "Send less, or raise the limit in the limits option.";
+  if (denial.code === "malformed_call") return "Fix the call where the reason says.";
+  if (capability === undefined || call === undefined)
+    return "Send the token whole and unedited, and the call without extensions.";
+  const { token } = capability;
+  switch (denial.code) {
+    case "untrusted_issuer":
+      return `Get a token from a trusted issuer, or, if you know the key ${token.issuer}, add it to trustedIssuers.`;
+    case "invalid_signature":
+      return capability.signatureAlgorithm === "hybrid"
+        ? "A hybrid signature needs capgate/pq. If that is in use, the token was changed."
+        : "The token was changed after it was signed. Use it as issued, or issue a new one.";
+    case "not_yet_valid":
+      return `It starts in ${span(Number(token.issued_at) - now)}. Wait, or check both clocks: no skew is allowed.`;
+    case "expired":
+      return now > 1e11
+        ? "The clock seems to give milliseconds; it must give seconds."
+        : `It expired ${span(now - Number(token.expires_at))} ago. Get a new token.`;
+    case "crypto_floor_rejected":
+      return "Sign with an algorithm that cryptoFloor allows.";
+    case "subject_mismatch":
+      return `Call with agent_id ${token.subject}, in lower case.`;
+    case "out_of_scope":
+      return scopeHint(capability, call, evaluated.options, grants);
+    case "constraint_unsupported":
+    case "feature_unsupported":
+      return "Send the call to an authority that can decide this, or use a token without it.";
+    case "internal_error":
+      return "Check the clock and the platform's crypto.";
+    default:
+      return delegationHint(denial, token, hasParent);
+  }
+}
+
+function delegationHint({ code, reason }: Denied, token: Token, hasParent: boolean): string {
+  const parentId = token.delegation_chain?.at(-1)?.capability_id;
+  if (parentId === undefined && code === "invalid_parent") return "Leave the parent out.";
+  const lacksParent = !hasParent && /no trust-root|not registered|direct-root/.test(reason);
+  if (parentId !== undefined && (lacksParent || code === "invalid_parent")) {
+    return `Present the valid token ${quoteName(parentId)} as this one's parent.`;
+  }
+  if (lacksParent) return "Give the issuer's scope hash in trustRoots.";
+  if (code === "budget_split_rejected") return "Delegate a smaller share.";
+  return "The fault is in the token as it was signed. Issue a new one.";
+}
+
+function span(seconds: number): string {
+  if (seconds < 120) return `${seconds} s`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172_800
+    ? `${Math.round(seconds / 3600)} h`
+    : `${Math.round(seconds / 86_400)} days`;
+}

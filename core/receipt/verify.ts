@@ -1,0 +1,109 @@
+import { SignatureClaim } from "../crypto/claim.ts";
+import type { CryptoPort } from "../crypto/port.ts";
+import { readDocument } from "../json/document.ts";
+import { isTrusted } from "../verify/base.ts";
+import type { TrustedIssuers } from "../verify/context.ts";
+import { type Decision, Receipt } from "./format.ts";
+import { coherenceFault, coveredText, hasParameterHash, signedReceiptText } from "./rules.ts";
+
+export interface ReceiptReport {
+  /** Genuine, and from a trusted key. True for a genuine deny as well. */
+  readonly ok: boolean;
+  /** `ok`, and a mediated allow. Nothing else here may gate anything. */
+  readonly authorized: boolean;
+  /** A label for people. `Unverified` is a receipt that claims authorization and is not `ok`. */
+  readonly result: (typeof LABELS)[keyof typeof LABELS] | "Authorized" | "Unverified";
+  readonly decision: Decision["verdict"] | "none";
+  readonly receipt_id: string;
+  readonly receipt_kind: Receipt["receipt_kind"];
+  readonly boundary_class: Receipt["boundary_class"];
+  readonly receipt_id_valid: boolean;
+  readonly parameter_hash_valid: boolean;
+  readonly signature_valid: boolean;
+  readonly signer_key_hex: string;
+  readonly signer_trusted: boolean;
+}
+
+const LABELS = {
+  trace_observation: "Observed",
+  advisory_evaluation: "Advisory",
+  allow: "Allowed",
+  deny: "Denied",
+  cancelled: "Cancelled",
+  incomplete: "Incomplete",
+  none: "Invalid",
+} as const;
+
+/** A receipt that has been read. An asynchronous host settles `claim` before it asks for a report. */
+export class ExaminedReceipt {
+  readonly receipt: Receipt;
+  readonly claim: SignatureClaim;
+  readonly #crypto: CryptoPort;
+  readonly #covered: string;
+
+  /** @throws {InputError} when `source`, JSON text or a parsed object, is not a receipt. */
+  constructor(source: unknown, crypto: CryptoPort) {
+    const receipt = readDocument(Receipt, source);
+    this.receipt = receipt;
+    this.#crypto = crypto;
+    this.#covered = coveredText(receipt);
+    this.claim = new SignatureClaim(receipt.kernel_key, receipt.signature, () =>
+      signedReceiptText(this.#covered, receipt.id, receipt.bbs_signature),
+    );
+  }
+
+  /** It reads no clock, and cannot check `content_hash`: the content is not in the receipt. */
+  report(trustedKeys: TrustedIssuers): ReceiptReport {
+    const { receipt } = this;
+    const { receipt_kind, boundary_class } = receipt;
+    const receipt_id_valid = this.#crypto.sha256(this.#covered) === receipt.id;
+    const parameter_hash_valid = hasParameterHash(this.#crypto, receipt);
+    const signature_valid =
+      receipt_id_valid &&
+      coherenceFault(receipt) === undefined &&
+      hasSoundBbs(receipt) &&
+      this.claim.holds(this.#crypto);
+    const signer_trusted = isTrusted(receipt.kernel_key, trustedKeys);
+    const ok = signature_valid && parameter_hash_valid && signer_trusted;
+
+    const decision = receipt.decision?.verdict ?? "none";
+    const isMediated = receipt_kind === "mediated_decision";
+    const claimsAuthorization =
+      isMediated &&
+      boundary_class === "prevent" &&
+      receipt.observation_outcome === undefined &&
+      decision === "allow";
+    const claimLabel = ok ? "Authorized" : "Unverified";
+    return {
+      ok,
+      authorized: ok && claimsAuthorization,
+      result: claimsAuthorization ? claimLabel : LABELS[isMediated ? decision : receipt_kind],
+      decision,
+      receipt_id: receipt.id,
+      receipt_kind,
+      boundary_class,
+      receipt_id_valid,
+      parameter_hash_valid,
+      signature_valid,
+      signer_key_hex: receipt.kernel_key,
+      signer_trusted,
+    };
+  }
+}
+
+/** As in Chio's portable verifier, only the attachment's form is checked. */
+function hasSoundBbs({ bbs_signature: bbs, bbs_projection_version: version }: Receipt): boolean {
+  if (bbs === undefined) return version === undefined;
+  return (
+    version === "chio.bbs-projection.receipt.v1" &&
+    bbs.projection_version === version &&
+    bbs.schema === "chio.receipt.bbs_signature.v1" &&
+    bbs.algorithm === "bbs" &&
+    bbs.ciphersuite === "BBS_BLS12381G1_XMD:SHA-256_SSWU_RO_" &&
+    bbs.message_count === 14 &&
+    /^[\w.:-]{1,128}$/.test(bbs.issuer_fingerprint) &&
+    /^[\da-f]{192}$/.test(bbs.issuer_public_key_hex) &&
+    /^[\da-f]+$/.test(bbs.signature_hex) &&
+    bbs.signature_hex.length % 2 === 0
+  );
+}
