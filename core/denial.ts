@@ -42,14 +42,23 @@ export function denyOn(code: DenyCode, fault: string | undefined): Denial | unde
 
 /** The denial for whatever was thrown while `input` was being read or checked. */
 export function denyThrown(error: unknown, input: "token" | "parent" | "call"): Denial {
+  if (!isInputError(error)) return deny("internal_error", messageOf(error));
   if (error instanceof LimitError) return deny("limit_exceeded", `${input} is ${error.message}`);
-  if (!(error instanceof InputError)) return deny("internal_error", messageOf(error));
   if (input === "call") return deny("malformed_call", error.message);
   const denial = deny("malformed_token", error.message);
   return input === "parent" ? deny("invalid_parent", denial.reason) : denial;
 }
 
-/** Anything can be thrown, even a value that throws when it is read. */
+// Anything can be thrown, even a value that throws when it is looked at.
+
+function isInputError(error: unknown): error is InputError {
+  try {
+    return error instanceof InputError;
+  } catch {
+    return false;
+  }
+}
+
 export function messageOf(error: unknown): string {
   try {
     return String((error as Error | undefined)?.message ?? error);

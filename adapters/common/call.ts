@@ -7,6 +7,8 @@ export interface Call extends ToolCall {
   readonly agent_id?: string | undefined;
   /** For a delegated token: the token that it was delegated from. */
   readonly parent?: TokenInput | undefined;
+  /** For a chain of several links under a negotiated budget feature: the token at its start. */
+  readonly root?: TokenInput | undefined;
 }
 
 type Members = Readonly<Record<string, unknown>>;
@@ -17,7 +19,7 @@ export function readCall(call: unknown): Call {
     throw new InputError("expected an object with server_id, tool_name and arguments");
   }
   const members = call as Members;
-  const { server_id, tool_name, arguments: args, request_id, agent_id, parent } = members;
+  const { server_id, tool_name, arguments: args, request_id, agent_id, parent, root } = members;
   if (typeof server_id !== "string") throw new InputError("server_id must be a string");
   if (typeof tool_name !== "string") throw new InputError("tool_name must be a string");
   // A default would let `args` or `params`, written by mistake, go unchecked.
@@ -30,7 +32,8 @@ export function readCall(call: unknown): Call {
     arguments: args,
     request_id: optionalText(request_id, "request_id"),
     agent_id: optionalText(agent_id, "agent_id"),
-    parent: (parent ?? undefined) as TokenInput | undefined,
+    parent: parent as TokenInput | undefined,
+    root: root as TokenInput | undefined,
   };
 }
 

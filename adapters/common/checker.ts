@@ -17,18 +17,19 @@ import {
   verifyCapabilityWithoutAdmission,
   WHOLE_SHARE,
 } from "capgate/core";
-import { approvalExtensionIn, type Call, readCall } from "./call.ts";
+import { approvalExtensionIn, type Call, isSet, readCall } from "./call.ts";
 import { type Backend, settleClaims } from "./crypto/backend.ts";
 import { registryOf, type Settings } from "./options.ts";
 import { type PresentedToken, TokenCache } from "./token-cache.ts";
 
-/** A token, and the parent that came with it. */
+/** A token, and the ancestors that came with it. */
 export interface Credentials {
   readonly token: PresentedToken;
   readonly parent: PresentedToken | undefined;
+  readonly root: PresentedToken | undefined;
 }
 
-export type WithParent = Pick<Call, "parent">;
+export type Ancestors = Pick<Call, "parent" | "root">;
 
 export function isDenial(outcome: object): outcome is Denial {
   return "code" in outcome;
@@ -67,21 +68,28 @@ export class Checker {
     }
   }
 
-  present(token: unknown, evidence: WithParent | undefined): Credentials | Denial {
+  present(token: unknown, ancestors: Ancestors | undefined): Credentials | Denial {
     try {
-      return this.withParent(
-        { token: this.#cache.present(token), parent: undefined },
-        evidence?.parent ?? undefined,
+      return this.withAncestors(
+        { token: this.#cache.present(token), parent: undefined, root: undefined },
+        ancestors,
       );
     } catch (error) {
       return denyThrown(error, "token");
     }
   }
 
-  withParent(credentials: Credentials, parent: unknown): Credentials | Denial {
-    if (parent === undefined) return credentials;
+  withAncestors(credentials: Credentials, ancestors: Ancestors | undefined): Credentials | Denial {
     try {
-      return { token: credentials.token, parent: this.#cache.present(parent) };
+      if (!isSet(ancestors?.parent) && !isSet(ancestors?.root)) return credentials;
+      const { token } = credentials;
+      const root = isSet(ancestors?.root) ? this.#cache.present(ancestors?.root) : credentials.root;
+      const parent = isSet(ancestors?.parent)
+        ? this.#cache.present(ancestors?.parent)
+        : credentials.parent;
+      // One hop from the root, the root is the parent.
+      const isOneHop = token.examined.token.delegation_chain?.length === 1;
+      return { token, root, parent: parent ?? (isOneHop ? root : undefined) };
     } catch (error) {
       return denyThrown(error, "parent");
     }
@@ -91,9 +99,9 @@ export class Checker {
   settle(credentials: Credentials | Denial): Credentials | Denial | Promise<Credentials | Denial> {
     const { verifyAsync } = this.#backend;
     if (verifyAsync === undefined || isDenial(credentials)) return credentials;
-    const { token, parent } = credentials;
-    if (token.wasKept && parent?.wasKept !== false) return credentials;
-    const claims = [token, parent].flatMap((each) =>
+    const { token, parent, root } = credentials;
+    if (token.wasKept && parent?.wasKept !== false && root?.wasKept !== false) return credentials;
+    const claims = [...new Set([token, parent, root])].flatMap((each) =>
       each ? signaturesNeeded(each.examined, this.settings.trustedIssuers, this.#policy) : [],
     );
     return settleClaims(claims, verifyAsync).then(
@@ -107,7 +115,7 @@ export class Checker {
     const verification = verifyCapabilityWithoutAdmission(
       { capability: credentials.token.examined, trustedIssuers, clock, crypto: this.#backend },
       this.#policy,
-      { parent: credentials.parent?.examined },
+      { parent: credentials.parent?.examined, directRoot: credentials.root?.examined },
     );
     if (verification.ok) this.#keep(credentials);
     return verification;
@@ -141,7 +149,7 @@ export class Checker {
         limits,
       },
       parent === undefined ? this.#policy : this.#policyUnder(parent.token),
-      { parent },
+      { parent, directRoot: credentials.root?.examined },
     );
     if (evaluation.verified !== undefined) this.#keep(credentials);
     return evaluation;
@@ -155,9 +163,10 @@ export class Checker {
     return { ...this.#policy, budgets };
   }
 
-  #keep({ token, parent }: Credentials): void {
+  #keep({ token, parent, root }: Credentials): void {
     this.#cache.keep(token);
     this.#cache.keep(parent);
+    this.#cache.keep(root);
   }
 }
 

@@ -372,3 +372,14 @@ test("no input makes the kernel throw, or say allow", () => {
     2000,
   );
 });
+
+test("even what cannot be looked at, when thrown, is a deny", async () => {
+  const { proxy, revoke } = Proxy.revocable({}, {});
+  revoke();
+  const throwing = Object.defineProperty(call(), "server_id", {
+    get() {
+      throw proxy;
+    },
+  });
+  expect((await kernelWith().check(token, throwing)).code).toBe("internal_error");
+});

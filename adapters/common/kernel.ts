@@ -1,6 +1,6 @@
 import type { Denial } from "capgate/core";
 import type { Call } from "./call.ts";
-import { Checker, type Credentials, isDenial, type WithParent } from "./checker.ts";
+import { type Ancestors, Checker, type Credentials, isDenial } from "./checker.ts";
 import type { Backend } from "./crypto/backend.ts";
 import { type Diagnostic, diagnose, type ExplainOptions, inputsOf } from "./diagnostic.ts";
 import { type KernelLimits, type KernelOptions, readingOptions, readSettings } from "./options.ts";
@@ -12,7 +12,7 @@ export interface Kernel {
   /** Whether the token covers the call. A pass is `pending_approval`, which authorizes nothing. */
   check(token: TokenInput, call: Call): Promise<WireVerdict>;
   /** Verifies a token's signatures once, for any number of synchronous checks. */
-  load(token: TokenInput, evidence?: WithParent): Promise<Capability>;
+  load(token: TokenInput, ancestors?: Ancestors): Promise<Capability>;
   /** The verdict that `check` gives, with how each step and grant fared, and a hint. */
   explain(token: TokenInput, call: Call, options?: ExplainOptions): Promise<Diagnostic>;
   /** The limits in force. */
@@ -42,8 +42,8 @@ export function createKernelOn(backend: Backend, options: KernelOptions): Kernel
       );
     },
 
-    async load(token, evidence) {
-      return capabilityOf(checker, await checker.settle(checker.present(token, evidence)));
+    async load(token, ancestors) {
+      return capabilityOf(checker, await checker.settle(checker.present(token, ancestors)));
     },
 
     async explain(token, given, explainOptions) {
@@ -72,7 +72,7 @@ function capabilityOf(checker: Checker, loaded: Credentials | Denial): Capabilit
     check(given) {
       const call = checker.readCall(given);
       const credentials =
-        isDenial(call) || isDenial(loaded) ? loaded : checker.withParent(loaded, call.parent);
+        isDenial(call) || isDenial(loaded) ? loaded : checker.withAncestors(loaded, call);
       return toWireVerdict(checker.evaluate(credentials, call));
     },
   };

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { forAll } from "../../e2e/support/random.js";
 import { canonical } from "../../e2e/support/tokens.js";
-import { canonicalize, canonicalizeStrict } from "./canonical.ts";
+import { canonicalize, canonicalizeStrict, stringifyJson } from "./canonical.ts";
 import { parseJson } from "./parse.ts";
 import { InputError, LimitError } from "./value.ts";
 
@@ -56,4 +56,9 @@ test("strict text mode refuses numbers that readers take differently", () => {
   ]) {
     expect(() => canonicalizeStrict(text), text).toThrow(InputError);
   }
+});
+
+test("stringifyJson writes what parseJson reads back the same", () => {
+  const text = '{"b":[1,1.0,-0.0,1e+21,0.5,18446744073709551615,100000000000000000000.0],"a":null}';
+  expect(stringifyJson(parseJson(text))).toBe(text);
 });

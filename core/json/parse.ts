@@ -1,6 +1,14 @@
 import { DEFAULT_LIMITS } from "../limits.ts";
 import { quoteName } from "../text.ts";
-import { InputError, type Json, MAX_U64, MIN_I64, nestingError, WholeDouble } from "./value.ts";
+import {
+  InputError,
+  type Json,
+  LimitError,
+  MAX_U64,
+  MIN_I64,
+  nestingError,
+  WholeDouble,
+} from "./value.ts";
 
 export interface ParseOptions {
   /** Levels of arrays and objects. Default 127. */
@@ -38,11 +46,15 @@ const UNESCAPED_RUN = /[^"\\\0-\x1f]*/y;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const INTEGER_OF_64_BIT_LENGTH = /^(?!-0)-?\d{1,20}$/;
 
+/** Each takes far more memory than its two characters, and a Worker has 128 MB. */
+const MOST_CONTAINERS = 1_048_576;
+
 class Parser {
   readonly #text: string;
   readonly #options: ParseOptions;
   readonly #nesting: number;
   #index = 0;
+  #containers = 0;
 
   constructor(text: string, options: ParseOptions) {
     this.#text = text;
@@ -82,6 +94,7 @@ class Parser {
   #object(depth: number): Json {
     const members: Record<string, Json> = {};
     if (this.#opensEmpty(depth, CLOSE_OBJECT)) return members;
+    let hasIndexKey = false;
     do {
       if (this.#peek() !== QUOTE) throw this.#error("expected a key in double quotes");
       const keyStart = this.#index;
@@ -89,6 +102,11 @@ class Parser {
       if (Object.hasOwn(members, key))
         throw this.#error(`duplicate key ${quoteName(key)}`, keyStart);
       if (!this.#takes(COLON)) throw this.#error('expected ":"');
+      if (!hasIndexKey && startsWithDigit(key)) {
+        hasIndexKey = true;
+        keepSparse(members);
+        this.#countContainers(3);
+      }
       const isKeptAsText =
         depth === 1 && this.#options.keepAsText?.includes(key) && this.#peek() === OPEN_OBJECT;
       setMember(members, key, isKeptAsText ? this.#objectSource() : this.#value(depth));
@@ -108,8 +126,15 @@ class Parser {
 
   #opensEmpty(depth: number, closer: number): boolean {
     if (depth > this.#nesting) throw nestingError(this.#nesting);
+    this.#countContainers(1);
     this.#index++;
     return this.#takes(closer);
+  }
+
+  #countContainers(count: number): void {
+    this.#containers += count;
+    if (this.#containers > MOST_CONTAINERS)
+      throw new LimitError("made of too many arrays and objects");
   }
 
   #string(): string {
@@ -210,6 +235,20 @@ function wholeNumber(literal: string, double: number): Json {
   if (Number.isSafeInteger(double)) return double;
   const exact = BigInt(literal);
   return exact >= MIN_I64 && exact <= MAX_U64 ? exact : new WholeDouble(double);
+}
+
+function startsWithDigit(key: string): boolean {
+  const first = key.charCodeAt(0);
+  return first >= 0x30 && first <= 0x39;
+}
+
+/**
+ * Given the key `1023`, V8 would allocate an array that long: 12 KB for ten characters of input.
+ * An object that has once had the highest index keeps its indexes in a table, the size of three.
+ */
+function keepSparse(members: Record<string, Json>): void {
+  members[0xffff_fffe] = null;
+  delete members[0xffff_fffe];
 }
 
 function setMember(members: Record<string, Json>, key: string, value: Json): void {

@@ -19,6 +19,7 @@ interface Watch {
 
 export class CustomSurvey {
   readonly #watches = new Map<string, Watch>();
+  #longestKey = 0;
 
   watchOf(foldedKey: string): Watch {
     const watch = this.#watches.get(foldedKey) ?? {
@@ -27,11 +28,13 @@ export class CustomSurvey {
       firstToDiffer: undefined,
     };
     this.#watches.set(foldedKey, watch);
+    this.#longestKey = Math.max(this.#longestKey, foldedKey.length);
     return watch;
   }
 
   readMember(key: string, value: unknown, place: Place): void {
-    const watch = this.#watches.get(foldCase(key));
+    // Folding never shortens a key.
+    const watch = key.length > this.#longestKey ? undefined : this.#watches.get(foldCase(key));
     if (watch === undefined) return;
     const found = watch.found.get(key);
     if (found?.has(value)) found.set(value, true);

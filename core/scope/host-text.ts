@@ -42,7 +42,10 @@ export function hostHazardOf(text: string): Cause | undefined {
   return goesOnToUrl(text) ? "second_url" : undefined;
 }
 
-/** `host`, `host:port`, `user@host` or `user@host:repository`, but not a list of them. */
+/** `host`, `host:port`, `user@host`, `user@host:repository` or `host: prose`, but not a list. */
 function isPlainAddress(authority: string): boolean {
-  return !/[\s\\,]/.test(authority) && authority.indexOf("@") === authority.lastIndexOf("@");
+  const at = authority.lastIndexOf("@");
+  const prose = authority.indexOf(": ", at);
+  const address = prose < 0 ? authority : authority.slice(0, prose);
+  return !/[\s\\,]/.test(address) && authority.indexOf("@") === at;
 }

@@ -1,6 +1,6 @@
 // `domain_exact` and `domain_glob`: whether every host in a call fits a pattern.
 
-import type { Place } from "../json/value.ts";
+import { LimitError, type Place } from "../json/value.ts";
 import { asciiLowerCase, trimDots, trimWhitespace } from "../text.ts";
 import { hostHazardOf, hostOf, mustGiveHost } from "./host-text.ts";
 import type { KeyRole } from "./key-roles.ts";
@@ -19,12 +19,16 @@ interface Trial {
   addedMiss: Miss | undefined;
 }
 
+/** Few patterns fit the same hosts. A token made so that many do is refused, not run for minutes. */
+const TRIES_PER_HOST = 16;
+
 /** Tries each host on the patterns that all earlier hosts fitted, so no host has to be kept. */
 export class HostSurvey {
   hasHost = false;
   hazard: Miss | undefined;
   readonly #trials = new Map<string, Trial>();
   #open: Trial[] = [];
+  #triesLeft = 65_536;
 
   /** Patterns asked for before the walk are tried on every host. */
   trialOf(pattern: HostPattern): Trial {
@@ -33,6 +37,7 @@ export class HostSurvey {
       trial = { pattern, chioMiss: undefined, addedMiss: undefined };
       this.#trials.set(pattern.id, trial);
       this.#open.push(trial);
+      this.#triesLeft++;
     }
     return trial;
   }
@@ -45,6 +50,9 @@ export class HostSurvey {
       return;
     }
     this.hasHost = true;
+    this.#triesLeft += TRIES_PER_HOST - this.#open.length;
+    if (this.#triesLeft < 0)
+      throw new LimitError("made of too many hosts that fit too many of the token's patterns");
     const at = { place, read: host };
     const cause = this.hazard === undefined ? hostHazardOf(text) : undefined;
     if (cause !== undefined) this.hazard = { cause, at };
@@ -68,10 +76,13 @@ export function domainExactRule(domain: string): Rule {
 
 export function domainGlobRule(pattern: string): Rule {
   const glob = asciiLowerCase(pattern);
+  const isOpen = glob.startsWith("*.") || glob === "*";
+  // A run of stars means what one does, and takes longer.
+  const short = glob.replace(/\*{2,}/g, "*");
   const rule = hostRule({
     id: `~${glob}`,
-    fitsForChio: (host) => fitsGlob(host, glob),
-    fitsByLabel: (host) => fitsGlobByLabel(host, glob),
+    fitsForChio: (host) => fitsGlob(host, short),
+    fitsByLabel: (host) => fitsGlobByLabel(host, short, isOpen),
   });
   return isGlobTooWide(glob) ? { ...rule, addedMiss: () => ({ cause: "glob_too_wide" }) } : rule;
 }
@@ -115,10 +126,9 @@ function fitsGlob(text: string, glob: string): boolean {
 }
 
 /** Whether a host that fits the glob still does when only a leading `*.` may span dots. */
-function fitsGlobByLabel(host: string, glob: string): boolean {
-  const isOpen = glob.startsWith("*.");
+function fitsGlobByLabel(host: string, glob: string, isOpen: boolean): boolean {
   const fixed = isOpen ? glob.slice(2) : glob;
-  if (glob === "*" || !fixed.includes("*")) return true;
+  if (!fixed.includes("*")) return true;
   const patterns = fixed.split(".");
   const labels = host.split(".");
   const extra = labels.length - patterns.length;

@@ -8,7 +8,7 @@ export function roleOf(key: string): KeyRole {
   const role = listedRole(lower);
   if (role !== undefined) return role;
   if (lower.includes("path")) return "path";
-  if (!lower.includes("ſ")) return undefined;
+  if (key.length > "collection_name".length || !lower.includes("ſ")) return undefined;
   const folded = listedRole(foldCase(key));
   if (folded === "audience") return "addedAudience";
   return folded === "store" ? "addedStore" : folded;

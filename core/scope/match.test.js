@@ -75,6 +75,7 @@ test("arguments must be plain data", () => {
   const getter = Object.defineProperty({}, "path", { get: () => "/a", enumerable: true });
   const inherited = Object.create(Object.assign(Object.create(null), { path: "/etc" }));
   for (const bad of [
+    Object.assign(["/a"], { toJSON: () => "/etc" }),
     getter,
     inherited,
     new Date(0),
@@ -246,3 +247,18 @@ test("in a string that passes a domain rule, the URL parser finds no other host"
     },
     30_000,
   ));
+
+test("many patterns that all fit many hosts are refused, not tried", () => {
+  const urls = Array.from(
+    { length: 5000 },
+    (_, index) => `https://${"a".repeat(100)}${index}.example.com`,
+  );
+  const under = (count) => {
+    const grants = Array.from({ length: count }, (_, index) =>
+      grant([constraint("domain_glob", `${"a".repeat(index)}*.example.com`)]),
+    );
+    return matchScope({ grants }, call({ urls })).matches;
+  };
+  expect(under(16)).toHaveLength(16);
+  expect(() => under(100)).toThrow(LimitError);
+});

@@ -101,7 +101,7 @@ export class Survey {
     depth: number,
     isOpaque: boolean,
   ): void {
-    if (depth > this.#limits.nesting) throw nestingError(this.#limits.nesting);
+    this.#enter(items, place, depth);
     this.#count(Math.max(items.length + 1, "[]".length));
     for (let name = 0; name < items.length; name++) {
       const here = { parent: place, name };
@@ -116,7 +116,7 @@ export class Survey {
     isOpaque: boolean,
     opaque: readonly string[] | undefined,
   ): void {
-    if (depth > this.#limits.nesting) throw nestingError(this.#limits.nesting);
+    this.#enter(members, place, depth);
     let size = 0;
     for (const name in members) {
       const here = { parent: place, name };
@@ -141,6 +141,14 @@ export class Survey {
     else if (role === "addedAudience") this.#audience?.readAddedMember(value, place);
     else if (role === "store") this.#stores?.readMember(value, place);
     else if (role === "addedStore") this.#stores?.readAddedMember(value, place);
+  }
+
+  #enter(container: object, place: Place, depth: number): void {
+    if (depth > this.#limits.nesting) throw nestingError(this.#limits.nesting);
+    // The tool would be sent what it returns, and not what was checked.
+    if (typeof (container as { toJSON?: unknown }).toJSON === "function") {
+      throw errorAt(place, "arguments: a value with a toJSON method is not JSON");
+    }
   }
 
   #measure(scalar: unknown, place: Place): void {

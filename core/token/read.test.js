@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { UNDECIDABLE } from "../../e2e/support/corpus.js";
 import { canonical, constraint, grant, mint, mintGrants } from "../../e2e/support/tokens.js";
+import { parseJson } from "../json/parse.ts";
 import { DEFAULT_LIMITS } from "../limits.ts";
 import { Constraint } from "./format.ts";
 import { readToken } from "./read.ts";
@@ -51,4 +52,9 @@ test("the size limit counts UTF-8 bytes, and is exact", () => {
   const readWithin = (tokenBytes) => () => readToken(text, { ...DEFAULT_LIMITS, tokenBytes });
   expect(readWithin(text.length + 1)().id).toBe("é");
   expect(readWithin(text.length)).toThrow(`larger than ${text.length} bytes`);
+});
+
+test("a parsed token is held to the rules of its text", () => {
+  const parsed = parseJson(canonical(token).replace(/"issued_at":\d+/, "$&.0"));
+  expect(() => readToken(parsed)).toThrow("at /issued_at");
 });

@@ -1,4 +1,4 @@
-import { canonicalize } from "../json/canonical.ts";
+import { stringifyJson } from "../json/canonical.ts";
 import { parseJson } from "../json/parse.ts";
 import { LimitError } from "../json/value.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
@@ -23,7 +23,7 @@ export function readToken(source: unknown, limits: Limits = DEFAULT_LIMITS): Tok
 
 /** An object goes through text, so that it meets the same limits and is read only once. */
 export function tokenObjectToText(source: unknown, limits: Limits): string {
-  return canonicalize(source, limits.tokenBytes);
+  return stringifyJson(source, limits.tokenBytes);
 }
 
 export function tokenSizeError(limits: Limits): LimitError {

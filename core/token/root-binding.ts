@@ -16,6 +16,7 @@ export interface ValidationContext {
   readonly crypto: CryptoPort;
   readonly usesCumulativeApproval: boolean;
   scopeHash(): string;
+  isSigned(): boolean;
   isBindingSigned(binding: RootBinding): boolean;
 }
 

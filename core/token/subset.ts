@@ -58,13 +58,12 @@ export function coverageOf(
     grants.map((grant, childIndex) => ({ grantKind, childIndex, parentIndex: find(grant) }));
   const byPattern =
     <G extends Grant>(parents: readonly G[] = [], patternOf: (grant: G) => string) =>
-    (grant: G): number =>
-      parents.findIndex(
-        (wide) =>
-          coversPattern(patternOf(wide), patternOf(grant)) &&
-          counts(wide) &&
-          hasOperationsOf(wide, grant),
+    (grant: G): number => {
+      const isCoveredBy = patternTest(patternOf(grant));
+      return parents.findIndex(
+        (wide) => isCoveredBy(patternOf(wide)) && counts(wide) && hasOperationsOf(wide, grant),
       );
+    };
   return [
     ...cover("tool", child.grants, toolGrantFinder(parent.grants ?? [], counts)),
     ...cover(
@@ -85,11 +84,13 @@ function hasOperationsOf(wide: Grant, narrow: Grant): boolean {
 }
 
 /** Stricter than Chio, where `a**` covers the wider `a*`, and `w/*` covers `w/../*`. */
-function coversPattern(wide: string, narrow: string): boolean {
-  if (wide === narrow || wide === "*") return true;
-  if (!wide.endsWith("*")) return false;
+function patternTest(narrow: string): (wide: string) => boolean {
   const stem = narrow.endsWith("*") ? narrow.slice(0, -1) : narrow;
-  return stem.startsWith(wide.slice(0, -1)) && !climbsDirectories(stem);
+  const climbs = climbsDirectories(stem);
+  return (wide) =>
+    wide === narrow ||
+    wide === "*" ||
+    (!climbs && wide.endsWith("*") && stem.startsWith(wide.slice(0, -1)));
 }
 
 /**

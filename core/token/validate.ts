@@ -37,7 +37,8 @@ function attenuationFormFault(token: Token): Fault {
     : undefined;
 }
 
-function proofFault({ token, crypto, scopeHash }: ValidationContext, proof: Proof): Fault {
+function proofFault(context: ValidationContext, proof: Proof): Fault {
+  const { token, crypto, scopeHash } = context;
   const witness = proof.normalizedSubsetProof;
   if (proof.childScopeHash !== scopeHash())
     return "attenuation_proof child_scope_hash does not match token scope";
@@ -51,7 +52,9 @@ function proofFault({ token, crypto, scopeHash }: ValidationContext, proof: Proo
     return "attenuation witness carries a non-subset relation";
   }
   try {
-    return subsetFault(token.scope, parentScopeOf(proof));
+    const parentScope = parentScopeOf(proof);
+    // Comparing two large scopes is work that a forger may not order. The signature fails next.
+    return context.isSigned() ? subsetFault(token.scope, parentScope) : undefined;
   } catch (error) {
     if (error instanceof InputError)
       return `attenuation witness parent scope is invalid: ${error.message}`;

@@ -125,7 +125,7 @@ const paths = [
   ...constrained(
     constraint("path_prefix", "."),
     under("path", "a", "./a/b", "", "a/~"),
-    under("path", "/a", "../a", "~", "c:a", "a\\b"),
+    under("path", "/a", "../a", "~", "c:a", "a\\b", "%2fetc"),
   ),
   ...constrained(
     constraint("path_prefix", "C:\\work"),
@@ -158,6 +158,7 @@ const hosts = [
         "https://api.example.com/?next=https://other.test",
         "api.example.com:443",
         "git@api.example.com:team/repo.git",
+        "api.example.com: 500 errors, mostly",
       ),
       ...beside(
         { host: "api.example.com" },
@@ -181,6 +182,7 @@ const hosts = [
         "https://api.example.com/ //other.test",
         "see https://api.example.com/",
         "api.example.com:80,other.test:80",
+        "other.test: x@api.example.com",
         "https://.api.example.com/",
         "api.example.com:\\\\other.test",
       ),
@@ -475,11 +477,18 @@ const tokens = [
 const parent = mintParent();
 const withParent = (token = parent) => call({}, { parent: token });
 const narrowParent = mintParent({ scope: { grants: [delegable([workspace])] } });
+const guardedParent = mintParent({ scope: { grants: [grant([regex]), delegable()] } });
 const undelegable = mintParent({ scope: { grants: [grant()] } });
 const proofless = (fields) =>
   mintChild(parent, { attenuation_proof: undefined, budget_share_bps: undefined, ...fields });
 const delegation = [
   row("child with parent", PASS, mintChild(parent), withParent()),
+  row(
+    "child of a parent that cannot be decided",
+    "constraint_unsupported",
+    mintChild(guardedParent),
+    withParent(guardedParent),
+  ),
   row("child without parent", "attenuation_violation", mintChild(parent)),
   row("proofless child with parent", PASS, proofless(), withParent()),
   row("proofless child without parent", "budget_split_rejected", proofless()),
@@ -556,6 +565,14 @@ const delegation = [
   row("family budget, not negotiated", "attenuation_violation", aggregateFamily().root),
 ];
 
+const wholeRoot = mintParent({ id: "whole" });
+const twoHops = mint({
+  subject: delegate.hex,
+  delegation_chain: [
+    [agent, stranger],
+    [stranger, delegate],
+  ].map(([from, to]) => link(from, to, { capability_id: "whole" })),
+});
 const aggregate = aggregateFamily();
 const spending = cumulativeFamily();
 const writer = mintGrants(grant([workspace], { tool_name: "*" }));
@@ -602,6 +619,13 @@ export const CORPUS = [
         "sixteen links",
         PASS,
         mint({ delegation_chain: chainOf(16, { capability_id: "whole" }) }),
+      ),
+      row("two links with their root", PASS, twoHops, call({}, { root: canonical(wholeRoot) })),
+      row(
+        "an untrusted root beside a good parent",
+        "untrusted_issuer",
+        mintChild(parent),
+        call({}, { parent, root: canonical(mint({}, stranger)) }),
       ),
       row(
         "ECDSA link",

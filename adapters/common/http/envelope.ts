@@ -68,11 +68,11 @@ export function readEnvelope(
       "no token: give capability in the body, or the X-Chio-Capability header",
     );
   }
-  const parent =
-    request.parent ?? envelope.parent ?? envelope.direct_root_capability ?? header(PARENT_HEADER);
+  const parent = request.parent ?? envelope.parent ?? header(PARENT_HEADER);
+  const root = envelope.direct_root_capability ?? request.root;
   return {
     token: token as TokenInput,
-    call: { ...request, agent_id: agentOf(request, header), parent } as Call,
+    call: { ...request, agent_id: agentOf(request, header), parent, root } as Call,
   };
 }
 
