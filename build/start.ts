@@ -49,6 +49,8 @@ const key = await issuerKey();
 // The key is trusted through this process's binding alone, never through a file that is deployed.
 const gate = await workerFrom("dist/worker.js", {
   bindings: { CHIO_TRUSTED_ISSUERS: JSON.stringify([key.publicKey]) },
+  // Only a path that names one of these files is kept from the Worker.
+  assets: { directory: "dist/inspector", routerConfig: { has_user_worker: true } },
 });
 const runtime = await serveWorkers([gate], { port: PORT }).catch((error: Error) => {
   console.error(
