@@ -40,6 +40,7 @@ export { type Guard, type GuardContext, type GuardStep, projectGuardResult } fro
 export { canonicalize, canonicalizeStrict, isSameJson, stringifyJson } from "./json/canonical.ts";
 export { readDocument } from "./json/document.ts";
 export { type ParseOptions, parseJson } from "./json/parse.ts";
+export type { Fields } from "./json/shape.ts";
 export {
   anyJson,
   boolean,

@@ -5,7 +5,7 @@ import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { getSystemErrorMap } from "node:util";
 import { InputError, type Json, parseJson } from "capgate/core";
-import * as platform from "#platform";
+import { platform } from "#platform";
 import { decodeUtf8 } from "../common/bytes.ts";
 import { type Signer, signerOf } from "../common/issuing/signer.ts";
 import { naming } from "../common/naming.ts";
@@ -14,7 +14,7 @@ import { Misuse } from "./command.ts";
 
 /** A key or a token pasted where a file's name belongs. It must not be repeated in an error. */
 const PASTED =
-  /^\s*[[{]|-----BEGIN|^\s*(?:p256:|p384:|hybrid:|0x)?[\da-f]{40}|^eyJ[\w-]{40}|^ewo[\w-]{40}/i;
+  /^\s*[[{]|-----BEGIN|^\s*(?:p256:|p384:|hybrid:|0x)?[\da-f]{40}|^(?:eyJ|ewo|MC4C|MIG)[\w+/-]{40}/i;
 
 let hasReadStandardInput = false;
 

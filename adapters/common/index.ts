@@ -10,7 +10,7 @@ import {
   type ReceiptReport,
   verifyInclusion as verifyInclusionWith,
 } from "capgate/core";
-import * as platform from "#platform";
+import { backend, platform } from "#platform";
 import { type DelegateOptions, delegateOn } from "./issuing/delegate.ts";
 import { generateKeyOn, type KeyOptions, type KeyPair } from "./issuing/generate-key.ts";
 import { type IssueOptions, issueOn } from "./issuing/issue.ts";
@@ -37,12 +37,12 @@ export type * from "./public-types.ts";
  * @throws {TypeError} on a bad option.
  */
 export function createKernel(options: KernelOptions): Kernel {
-  return createKernelOn(platform.backend, options);
+  return createKernelOn(backend, options);
 }
 
 /** Evaluates a diagnostic's inputs again, at its time, and compares the verdicts. */
 export function replay(diagnostic: string | object): Promise<Replay> {
-  return replayOn(platform.backend, diagnostic);
+  return replayOn(backend, diagnostic);
 }
 
 /** Makes a key pair, for an issuer or for an agent. */
@@ -77,7 +77,7 @@ export function verifyReceipt(
   receipt: string | object,
   trustedKeys?: PublicKeys,
 ): Promise<ReceiptReport> {
-  return verifyReceiptOn(platform.backend, receipt, trustedKeys);
+  return verifyReceiptOn(backend, receipt, trustedKeys);
 }
 
 /** Checks an agent's passport, as JSON text or parsed. A bad one is `ok: false`. */
@@ -85,14 +85,14 @@ export function verifyPassport(
   passport: string | object,
   options: PassportOptions,
 ): Promise<PassportVerification> {
-  return verifyPassportOn(platform.backend, passport, options);
+  return verifyPassportOn(backend, passport, options);
 }
 
 /** An RFC 6962 tree, with its `root` and an `inclusionProof` for each leaf. */
 export function merkleTree(leaves: readonly Message[]): MerkleTree {
-  return new MerkleTree(platform.backend, leaves);
+  return new MerkleTree(backend, leaves);
 }
 
 export function verifyInclusion(leaf: Message, proof: InclusionProof, root: string): boolean {
-  return verifyInclusionWith(platform.backend, leaf, proof, root);
+  return verifyInclusionWith(backend, leaf, proof, root);
 }

@@ -32,32 +32,13 @@ export interface Replay {
   readonly diagnostic: Diagnostic;
 }
 
-const Recorded = /* @__PURE__ */ record(
-  {
-    schema: oneOf(DIAGNOSTIC_SCHEMA),
-    verdict: dictionary(anyJson),
-    now: optional(unsigned(Number.MAX_SAFE_INTEGER)),
-    inputs: optional(
-      record(
-        {
-          token: nullable(text),
-          call: nullable(dictionary(nullable(text))),
-          options: dictionary(anyJson),
-        },
-        "drop",
-      ),
-    ),
-  },
-  "drop",
-);
-
 /** Trust and time come from the file, so this shows that a verdict follows from it, not that it is genuine. */
 export async function replayOn(backend: Backend, source: string | object): Promise<Replay> {
   const {
     verdict: recorded,
     now = Number.NaN,
     inputs,
-  } = naming("not a diagnostic", () => readDocument(Recorded, withoutByteOrderMark(source)));
+  } = naming("not a diagnostic", () => readRecorded(source));
   if (inputs === undefined)
     throw new InputError(
       "the diagnostic has no inputs; make it with includeInputs, or --include-inputs",
@@ -83,4 +64,27 @@ export async function replayOn(backend: Backend, source: string | object): Promi
         !isSameJson(each.recorded, each.replayed),
     );
   return { identical: differences.length === 0, differences, diagnostic };
+}
+
+function readRecorded(source: unknown) {
+  const Recorded = record(
+    {
+      schema: oneOf(DIAGNOSTIC_SCHEMA),
+      verdict: dictionary(anyJson),
+      now: optional(unsigned(Number.MAX_SAFE_INTEGER)),
+      inputs: optional(
+        record(
+          {
+            token: nullable(text),
+            call: nullable(dictionary(nullable(text))),
+            options: dictionary(anyJson),
+          },
+          "drop",
+        ),
+      ),
+    },
+    "drop",
+  );
+
+  return readDocument(Recorded, withoutByteOrderMark(source));
 }

@@ -24,7 +24,7 @@ export function toJsonText(text: string): string {
     return decodeUtf8(decodeBase64(json));
   } catch {
     throw new InputError(
-      json.split(".").length === 3
+      /^\s*[\w-]+\.[\w-]+\.[\w-]*\s*$/.test(json)
         ? "it looks like a JWT, not a Chio token"
         : "it is neither JSON nor base64url",
     );

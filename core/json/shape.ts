@@ -12,7 +12,7 @@ export type TypeOf<S> = S extends Shape<infer T> ? T : never;
 /** An unsigned 64-bit integer: a `number` up to 2^53 - 1 and a `bigint` above. */
 export type U64 = number | bigint;
 
-type Fields = Readonly<Record<string, Shape<unknown>>>;
+export type Fields = Readonly<Record<string, Shape<unknown>>>;
 
 type Flat<T> = { readonly [K in keyof T]: T[K] } & {};
 

@@ -1,5 +1,5 @@
 import { canonicalize, ExaminedToken, type Token, type ToolGrant } from "capgate/core";
-import * as platform from "#platform";
+import { backend, platform } from "#platform";
 import { signerOf } from "../../common/issuing/signer.ts";
 import { naming } from "../../common/naming.ts";
 import { readPublicKeys } from "../../common/public-keys.ts";
@@ -43,7 +43,7 @@ export async function readTokenFile(file: string): Promise<ExaminedToken> {
 }
 
 function examine(text: string, file: string): ExaminedToken {
-  return naming(nameOf(file), () => new ExaminedToken(toJsonText(text), platform.backend));
+  return naming(nameOf(file), () => new ExaminedToken(toJsonText(text), backend));
 }
 
 type Row = [string, string];

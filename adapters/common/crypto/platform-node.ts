@@ -1,9 +1,11 @@
 import { createPrivateKey, sign } from "node:crypto";
 import { ED25519_PKCS8_PREFIX } from "./curves.ts";
 import { nodeBackend } from "./node.ts";
-import type { RawSigner } from "./platform.ts";
+import type { Platform, RawSigner } from "./platform.ts";
 
 export const backend = nodeBackend;
+
+export const platform: Platform = { backend, ed25519Signer };
 
 export function ed25519Signer(seed: string): RawSigner {
   const key = createPrivateKey({

@@ -11,7 +11,6 @@ import {
   optional,
   type Policy,
   readClock,
-  record,
   signaturesNeeded,
   signedLinkText,
   TOKEN_SCHEMA,
@@ -32,9 +31,9 @@ import {
   newTokenId,
   readScope,
   readSubject,
+  readTerms,
   signToken,
   type TokenTerms,
-  termFields,
 } from "./terms.ts";
 
 export interface DelegateOptions extends TokenTerms {
@@ -47,17 +46,14 @@ export interface DelegateOptions extends TokenTerms {
   readonly share?: number;
 }
 
-const Options = /* @__PURE__ */ record({
-  ...termFields,
-  parent: anyJson,
-  key: anyJson,
-  issuerKey: anyJson,
-  share: optional(unsigned(WHOLE_SHARE)),
-});
-
 export async function delegateOn(platform: Platform, options: DelegateOptions): Promise<string> {
   const { backend } = platform;
-  const terms = Options(options);
+  const terms = readTerms(options, {
+    parent: anyJson,
+    key: anyJson,
+    issuerKey: anyJson,
+    share: optional(unsigned(WHOLE_SHARE)),
+  });
   const now = readClock(terms.clock);
   const { token: parent, scopeHash } = await verifiedParent(platform, terms.parent, now);
   const holder = await signerOf(platform, terms.key, "key");

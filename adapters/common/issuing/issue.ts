@@ -4,7 +4,6 @@ import {
   type Constraint,
   isCumulative,
   readClock,
-  record,
   rootCommitment,
   rootGrantHash,
   rootScopeHash,
@@ -23,9 +22,9 @@ import {
   newTokenId,
   readScope,
   readSubject,
+  readTerms,
   signToken,
   type TokenTerms,
-  termFields,
 } from "./terms.ts";
 
 export interface IssueOptions extends TokenTerms {
@@ -33,10 +32,8 @@ export interface IssueOptions extends TokenTerms {
   readonly key: SigningKey;
 }
 
-const Options = /* @__PURE__ */ record({ ...termFields, key: anyJson });
-
 export async function issueOn(platform: Platform, options: IssueOptions): Promise<string> {
-  const terms = Options(options);
+  const terms = readTerms(options, { key: anyJson });
   const issuer = await signerOf(platform, terms.key, "key");
   const now = readClock(terms.clock);
   const body: TokenBody = {

@@ -5,11 +5,13 @@ import {
   anyJson,
   canonicalize,
   ExaminedToken,
+  type Fields,
   InputError,
   isGlobTooWide,
   isStrictPoint,
   optional,
   readDocument,
+  record,
   Scope,
   signedTokenText,
   splitMaterial,
@@ -46,14 +48,18 @@ export const DEFAULT_TTL = 3600;
 /** Verifiers allow no skew, so a token dated now would be early on any clock that lags. */
 export const BACKDATING = 60;
 
-export const termFields = {
-  subject: anyJson,
-  scope: anyJson,
-  ttl: optional(unsigned(0xffff_ffff)),
-  expiresAt: optional(u64),
-  id: optional(text),
-  clock: withDefault(callback<() => number>, systemClock),
-};
+/** Checks the terms, and `more` beside them. An unknown option is an error. */
+export function readTerms<F extends Fields>(options: unknown, more: F) {
+  return record({
+    subject: anyJson,
+    scope: anyJson,
+    ttl: optional(unsigned(0xffff_ffff)),
+    expiresAt: optional(u64),
+    id: optional(text),
+    clock: withDefault(callback<() => number>, systemClock),
+    ...more,
+  })(options);
+}
 
 export function newTokenId(): string {
   return `cap-${randomHex(16)}`;

@@ -1,0 +1,15 @@
+export const RECEIPT_TERMS = {
+  id: "receipt-1",
+  timestamp: 1_800_000_000,
+  capability_id: "token",
+  tool_server: "s",
+  tool_name: "t",
+  action: { parameters: { path: "/a", size: 2n ** 60n } },
+  decision: { verdict: "allow" },
+  receipt_kind: "mediated_decision",
+  boundary_class: "prevent",
+  tool_origin: "caller_executed",
+  redaction_mode: "none",
+  policy_hash: "policy",
+  trust_level: "mediated",
+};
