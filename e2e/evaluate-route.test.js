@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { request as httpRequest } from "node:http";
+import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startExtension } from "./support/lambda.js";
 import {
@@ -154,7 +157,13 @@ describe.each([
     const atLimit = JSON.stringify({ request, capability }).padEnd(8 * MIB);
     expect((await post(atLimit)).code).toBe("capability_only");
     expect((await post(new Blob([atLimit]).stream())).code).toBe("capability_only");
-    expect(await post(`${atLimit} `)).toMatchObject({ status: 413, error: "limit_exceeded" });
+    // Only the start is sent: a server that has refused may hang up on a client that goes on.
+    const headers = { "content-length": 8 * MIB + 1 };
+    const declared = httpRequest(`${server.url}/v1/evaluate`, { method: "POST", headers });
+    declared.write("{");
+    const [refusal] = await once(declared, "response");
+    expect([refusal.statusCode, (await json(refusal)).error]).toEqual([413, "limit_exceeded"]);
+    declared.destroy();
     expect(await post(new Blob([atLimit, " "]).stream())).toMatchObject({ status: 413 });
     expect(await post("[".repeat(128))).toMatchObject({ status: 413 });
   });
