@@ -1,4 +1,4 @@
-import { bodyTooLarge } from "../common/http/refusal.ts";
+import { bodyTooLarge, Refusal } from "../common/http/refusal.ts";
 
 /** Stops reading as soon as the body is known to be too large. @throws {Refusal} */
 export async function readBody(request: Request, limit: number): Promise<Uint8Array> {
@@ -11,6 +11,8 @@ export async function readBody(request: Request, limit: number): Promise<Uint8Ar
       : request;
   const bytes = new Uint8Array(await body.arrayBuffer());
   if (bytes.length > limit) throw bodyTooLarge(limit);
+  if (bytes.length > 0 && (request.method === "GET" || request.method === "HEAD"))
+    throw new Refusal(400, "unexpected_body", `${request.method} takes no body`);
   return bytes;
 }
 

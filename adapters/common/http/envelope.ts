@@ -3,7 +3,7 @@
 import { isPlainObject, type Limits } from "capgate/core";
 import { approvalExtensionIn, type Call, isSet } from "../call.ts";
 import type { TokenInput } from "../token-text.ts";
-import { AGENT_HEADER, type HeaderReader, PARENT_HEADER, tokenInHeaders } from "./headers.ts";
+import { AGENT_HEADER, callerInHeaders, type HeaderReader, tokenInHeaders } from "./headers.ts";
 import { parseJsonBody } from "./json-body.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -68,7 +68,7 @@ export function readEnvelope(
       "no token: give capability in the body, or the X-Chio-Capability header",
     );
   }
-  const parent = request.parent ?? envelope.parent ?? header(PARENT_HEADER);
+  const parent = request.parent ?? envelope.parent ?? callerInHeaders(header).parent;
   const root = envelope.direct_root_capability ?? request.root;
   return {
     token: token as TokenInput,

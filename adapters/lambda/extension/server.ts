@@ -13,7 +13,7 @@ export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits):
     const path = request.url?.split("?", 1)[0] ?? "";
     if (request.method === "POST" && path === EVALUATE_PATH) {
       return await evaluate(await readBody(request, limits.argumentBytes), (name) =>
-        headerOf(request, name),
+        request.headers[name]?.toString(),
       );
     }
     if (request.method === "GET" && HEALTH_PATHS.includes(path))
@@ -35,12 +35,6 @@ export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits):
       (error: unknown) => send(response, asRefusal(error).status, asRefusal(error)),
     );
   });
-}
-
-/** Node reads a header's bytes as Latin-1, and a token is UTF-8. */
-function headerOf(request: IncomingMessage, name: string): string | undefined {
-  const value = request.headers[name];
-  return value === undefined ? undefined : Buffer.from(String(value), "latin1").toString();
 }
 
 /** Past the limit the rest is discarded as it arrives, so that the client gets to read the refusal. */

@@ -1,0 +1,57 @@
+// What a client is told about a call that did not run.
+
+import { denied, deny } from "capgate/core";
+import type { Diagnostic } from "../diagnostic.ts";
+import { toWireVerdict, type WireVerdict } from "../wire-verdict.ts";
+import type { Outcome } from "./authority.ts";
+import type { Refusal } from "./refusal.ts";
+
+export interface Answer {
+  readonly status: number;
+  readonly json: object;
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+export type Stopped = Exclude<Outcome, "authorized">;
+
+export function noTokenVerdict(): WireVerdict {
+  const denial = deny("malformed_token", "none in X-Chio-Capability or Authorization: Bearer");
+  return toWireVerdict(denied("verify", denial));
+}
+
+const DENIED = "chio_access_denied";
+const PENDING = "chio_approval_required";
+const COVERED = "the token covers this call, but ";
+
+// Never 2xx, which a proxy reads as a yes.
+const ANSWERS: Readonly<Record<Stopped, readonly [status: number, error: string, why?: string]>> = {
+  no_token: [401, DENIED],
+  denied: [403, DENIED],
+  no_authority: [409, PENDING, "it needs an authority's approval"],
+  limit_unenforced: [409, PENDING, "its grant sets a limit that nothing here enforces"],
+  declined: [403, DENIED, "the authority did not approve it"],
+  authority_failed: [403, DENIED, "the authority failed to answer"],
+  authority_timed_out: [403, DENIED, "the authority did not answer in time"],
+};
+
+export function whyStopped(outcome: Stopped, verdict: WireVerdict): string {
+  const why = ANSWERS[outcome][2];
+  return why === undefined ? verdict.reason : COVERED + why;
+}
+
+export function answerFor(outcome: Stopped, verdict: WireVerdict): Answer {
+  const [status, error] = ANSWERS[outcome];
+  const json = { error, message: whyStopped(outcome, verdict), ...verdict };
+  return status === 401
+    ? { status, json, headers: { "www-authenticate": "Bearer" } }
+    : { status, json };
+}
+
+export function refusalAnswer(refusal: Refusal): Answer {
+  return { status: refusal.status, json: refusal };
+}
+
+export function asDownload(status: number, diagnostic: Diagnostic): Answer {
+  const headers = { "content-disposition": 'attachment; filename="capgate-diagnostic.json"' };
+  return { status, json: diagnostic, headers };
+}

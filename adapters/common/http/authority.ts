@@ -1,0 +1,86 @@
+// The second yes. A pass executes nothing until this file says `authorized`.
+
+import { isPlainObject, list, oneOf, unsigned, WholeDouble, withDefault } from "capgate/core";
+import type { Call } from "../call.ts";
+import {
+  GRANT_LIMITS,
+  type GrantLimit,
+  type PendingVerdict,
+  type WireVerdict,
+} from "../wire-verdict.ts";
+
+/** What an authority is asked about. */
+export interface Question {
+  /** Without tokens. An integer past 2^53 in the arguments is a `bigint`. */
+  readonly call: Omit<Call, "parent" | "root">;
+  readonly verdict: PendingVerdict;
+}
+
+/** Only `true` is a yes. */
+export type Authorize<Context> = (question: Question & Context) => boolean | Promise<boolean>;
+
+export interface AuthorityOptions {
+  /** The grant limits that `authorize` checks. A call whose grant sets another never runs. */
+  readonly enforces?: readonly GrantLimit[];
+  /** Milliseconds until silence from `authorize` is a no. Default 10,000. */
+  readonly authorizeTimeoutMs?: number;
+}
+
+export const AUTHORITY_FIELDS = {
+  enforces: withDefault(list(oneOf(...GRANT_LIMITS)), []),
+  authorizeTimeoutMs: withDefault(unsigned(2 ** 31 - 1), 10_000),
+};
+
+export interface Authority<Context> extends Required<AuthorityOptions> {
+  readonly authorize?: Authorize<Context> | undefined;
+}
+
+export type Outcome =
+  | "authorized"
+  | "no_token"
+  | "denied"
+  | "no_authority"
+  | "limit_unenforced"
+  | "declined"
+  | "authority_failed"
+  | "authority_timed_out";
+
+/** Never rejects. */
+export async function consult<Context>(
+  { authorize, enforces, authorizeTimeoutMs }: Authority<Context>,
+  { parent: _parent, root: _root, ...call }: Call,
+  verdict: WireVerdict,
+  context: Context,
+): Promise<Outcome> {
+  if (verdict.verdict !== "pending_approval") return "denied";
+  if (authorize === undefined) return "no_authority";
+  if (GRANT_LIMITS.some((limit) => verdict.unenforced.includes(limit) && !enforces.includes(limit)))
+    return "limit_unenforced";
+
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  try {
+    const question = { call: { ...call, arguments: plainCopy(call.arguments) }, verdict };
+    const answer = await Promise.race([
+      authorize({ ...context, ...question }),
+      new Promise((resolve) => {
+        timer = setTimeout(resolve, authorizeTimeoutMs, TIMED_OUT);
+      }),
+    ]);
+    if (answer === TIMED_OUT) return "authority_timed_out";
+    return answer === true ? "authorized" : "declined";
+  } catch {
+    return "authority_failed";
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+const TIMED_OUT = Symbol();
+
+/** The kernel holds `1000.0` as an object, for which an application's `amount > 100` would be false. */
+function plainCopy(value: unknown): unknown {
+  if (value instanceof WholeDouble) return value.value;
+  if (Array.isArray(value)) return value.map(plainCopy);
+  if (!isPlainObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plainCopy(item)]));
+}

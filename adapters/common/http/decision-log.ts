@@ -1,0 +1,54 @@
+// One line for each decision. It has no URL and no message, for either could hold an argument.
+
+import { type Shape, shorten } from "capgate/core";
+import type { Call } from "../call.ts";
+import { callback } from "../options.ts";
+import type { WireVerdict } from "../wire-verdict.ts";
+import type { Outcome } from "./authority.ts";
+
+export interface LogEntry {
+  readonly event: "capgate.decision";
+  /**
+   * Beside an authority's outcomes: `evaluated` on `/v1/evaluate`, `relayed` for an MCP message
+   * that executes nothing, and `refused` for a request that is no call.
+   */
+  readonly outcome: Outcome | "evaluated" | "relayed" | "refused";
+  /** The verdict's code, or the refusal's. */
+  readonly code?: string | undefined;
+  readonly server_id?: string | undefined;
+  readonly tool_name?: string | undefined;
+  readonly request_id?: string | undefined;
+  readonly mcp_method?: string | undefined;
+  readonly capability_id?: string | undefined;
+  readonly subject_hex?: string | undefined;
+}
+
+export type Log = (entry: LogEntry) => void;
+
+export const logOption: Shape<Log> = (value, place) => {
+  if (value === undefined) return (entry) => console.log(JSON.stringify(entry));
+  return value === false ? () => undefined : callback<Log>(value, place);
+};
+
+export function logEntry(
+  outcome: LogEntry["outcome"],
+  verdict: Pick<LogEntry, "code"> & Partial<Pick<WireVerdict, "capability_id" | "subject_hex">>,
+  about: Partial<Call> & Pick<LogEntry, "mcp_method"> = {},
+): LogEntry {
+  return {
+    event: "capgate.decision",
+    outcome,
+    code: verdict.code,
+    server_id: brief(about.server_id),
+    tool_name: brief(about.tool_name),
+    request_id: brief(about.request_id),
+    mcp_method: brief(about.mcp_method),
+    capability_id: brief(verdict.capability_id),
+    subject_hex: brief(verdict.subject_hex),
+  };
+}
+
+/** A client chooses these, so they may be of any type and length. */
+export function brief(name: unknown): string | undefined {
+  return typeof name === "string" ? shorten(name, 256) : undefined;
+}

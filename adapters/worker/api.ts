@@ -1,0 +1,58 @@
+// Plain HTTP: `/v1/evaluate`, `/chio/tools/…` and the routes.
+
+import { answerFor, asDownload } from "../common/http/answers.ts";
+import { argumentsOf, readContent } from "../common/http/arguments.ts";
+import { logEntry } from "../common/http/decision-log.ts";
+import { parseEnvelope, readEnvelope } from "../common/http/envelope.ts";
+import { callerInHeaders, DIAGNOSTIC_HEADER, tokenInHeaders } from "../common/http/headers.ts";
+import { findTarget, parseQuery, writeQuery } from "../common/http/routes.ts";
+import { dispatch } from "./dispatch.ts";
+import type { GateSettings } from "./options.ts";
+import { readBody } from "./read-body.ts";
+import { askForToken, headersOf, respond } from "./respond.ts";
+import { forward } from "./upstream.ts";
+
+export async function serveEvaluate(
+  { kernel, log }: GateSettings,
+  request: Request,
+): Promise<Response> {
+  const header = headersOf(request);
+  const body = await readBody(request, kernel.limits.argumentBytes);
+  const { token, call } = readEnvelope(parseEnvelope(body, kernel.limits), header);
+  const diagnostic = header(DIAGNOSTIC_HEADER) ? await kernel.explain(token, call) : undefined;
+  const verdict = diagnostic?.verdict ?? (await kernel.check(token, call));
+  log(logEntry("evaluated", verdict, call));
+  return respond(diagnostic ? asDownload(200, diagnostic) : { status: 200, json: verdict });
+}
+
+export async function serveApi(gate: GateSettings, request: Request, url: URL): Promise<Response> {
+  const { kernel } = gate;
+  const header = headersOf(request);
+  const target = findTarget(gate.routes, request.method, url.pathname, gate.mcp?.path);
+  const token = tokenInHeaders(header);
+  if (!token) return askForToken(gate.log);
+
+  const query = parseQuery(url.search.slice(1));
+  const body = await readBody(request, kernel.limits.argumentBytes);
+  const content = readContent(body, header, kernel.limits, target.route?.opaque);
+  const call = {
+    server_id: target.server_id,
+    tool_name: target.tool_name,
+    arguments: argumentsOf(target, query, content),
+    ...callerInHeaders(header),
+  };
+  return dispatch(gate, {
+    request,
+    token,
+    call,
+    run(verdict) {
+      const path = query.length > 0 ? `${target.path}?${writeQuery(query)}` : target.path;
+      return forward(gate.upstream, request, { path, content, verdict });
+    },
+    async stop(outcome, verdict) {
+      const answer = answerFor(outcome, verdict);
+      if (!header(DIAGNOSTIC_HEADER)) return respond(answer);
+      return respond(asDownload(answer.status, await kernel.explain(token, call)));
+    },
+  });
+}

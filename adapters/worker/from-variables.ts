@@ -1,0 +1,89 @@
+// The gate that a Worker's variables and service bindings describe.
+
+import { InputError, messageOf, stringifyJson } from "capgate/core";
+import { refusalAnswer } from "../common/http/answers.ts";
+import { holdsToken } from "../common/http/headers.ts";
+import { Refusal } from "../common/http/refusal.ts";
+import { optionsFromVariables, type Variables } from "../common/variables.ts";
+import { serve } from "./gate.ts";
+import { type GateOptions, type GateSettings, readGateSettings } from "./options.ts";
+import { respond } from "./respond.ts";
+import { type Fetcher, upstreamOption } from "./upstream.ts";
+
+export interface Env extends Variables {
+  readonly UPSTREAM?: Fetcher;
+  /** Is posted `{ call, verdict, request }`, and says yes with status 200 and the body `true`. */
+  readonly AUTHORIZE?: Fetcher;
+  /** `mcp.sessionSecret`, which does not belong among plain variables. */
+  readonly CAPGATE_SESSION_SECRET?: string;
+}
+
+let latest: { readonly key: readonly unknown[]; readonly gate: GateSettings } | undefined;
+
+export async function serveFromVariables(request: Request, env: Env): Promise<Response> {
+  let gate: GateSettings;
+  try {
+    gate = gateFor(env);
+  } catch (error) {
+    return respond(refusalAnswer(new Refusal(500, "invalid_configuration", messageOf(error))));
+  }
+  return await serve(gate, request);
+}
+
+/** By what `env` says, not by which object it is: a caller may copy it, or change it in place. */
+function gateFor(env: Env): GateSettings {
+  const { UPSTREAM, AUTHORIZE } = env;
+  const key = [
+    asText(env.CHIO_TRUSTED_ISSUERS),
+    asText(env.CAPGATE_OPTIONS),
+    env.CAPGATE_SESSION_SECRET,
+    !UPSTREAM,
+    !AUTHORIZE,
+  ];
+  if (!latest?.key.every((part, index) => part === key[index]))
+    latest = { key, gate: readGateSettings(optionsOf(env)) };
+  // A binding may belong to one request, so each request uses its own.
+  return AUTHORIZE
+    ? {
+        ...latest.gate,
+        authorize: authorizeThrough(AUTHORIZE),
+        ...(UPSTREAM && { upstream: upstreamOption(UPSTREAM) }),
+      }
+    : latest.gate;
+}
+
+function asText(variable: unknown): string {
+  return typeof variable === "string" ? variable : JSON.stringify(variable);
+}
+
+function optionsOf(env: Env): GateOptions {
+  const { UPSTREAM, AUTHORIZE, CAPGATE_SESSION_SECRET: sessionSecret } = env;
+  const options: GateOptions = optionsFromVariables(env);
+  for (const [name, binding] of Object.entries({ UPSTREAM, AUTHORIZE })) {
+    if (binding && typeof binding.fetch !== "function")
+      throw new InputError(`${name} must be a service binding`);
+  }
+  if (UPSTREAM && options.upstream)
+    throw new InputError("give the binding UPSTREAM or the option upstream, not both");
+  return {
+    ...options,
+    ...(UPSTREAM && { upstream: UPSTREAM }),
+    ...(AUTHORIZE && { authorize: authorizeThrough(AUTHORIZE) }),
+    ...(sessionSecret && options.mcp && { mcp: { ...options.mcp, sessionSecret } }),
+  };
+}
+
+function authorizeThrough(binding: Fetcher): NonNullable<GateOptions["authorize"]> {
+  return async ({ call, verdict, request: { method, url, headers: given } }) => {
+    const headers = Object.fromEntries([...given].filter((header) => !holdsToken(...header)));
+    const response = await binding.fetch(
+      new Request("https://authorize.invalid/", {
+        method: "POST",
+        headers: { "content-type": "application/json" },
+        body: stringifyJson({ call, verdict, request: { method, url, headers } }),
+        redirect: "manual",
+      }),
+    );
+    return (await response.text()).trim() === "true" && response.status === 200;
+  };
+}

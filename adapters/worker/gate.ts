@@ -1,0 +1,47 @@
+import { refusalAnswer } from "../common/http/answers.ts";
+import { logEntry } from "../common/http/decision-log.ts";
+import { EVALUATE_PATH } from "../common/http/envelope.ts";
+import { asRefusal } from "../common/http/refusal.ts";
+import { readingOptions } from "../common/options.ts";
+import { serveApi, serveEvaluate } from "./api.ts";
+import { withCors } from "./cors.ts";
+import { serveMcp } from "./mcp/serve.ts";
+import { type GateOptions, type GateSettings, readGateSettings } from "./options.ts";
+import { respond } from "./respond.ts";
+
+export interface Gate {
+  /** Needs no `this`. It rejects only if `log` throws, and then nothing has run. */
+  readonly fetch: (request: Request) => Promise<Response>;
+}
+
+/**
+ * Makes a gate, to stand in front of an HTTP API or an MCP server. Keep it: it holds the token cache.
+ *
+ * @throws {TypeError} on a bad option.
+ */
+export function createGate(options: GateOptions): Gate {
+  const gate = readingOptions("createGate", () => readGateSettings(options));
+  return { fetch: (request) => serve(gate, request) };
+}
+
+export function serve(gate: GateSettings, request: Request): Promise<Response> {
+  return gate.cors
+    ? withCors(gate.cors, request, () => route(gate, request))
+    : route(gate, request);
+}
+
+async function route(gate: GateSettings, request: Request): Promise<Response> {
+  try {
+    const url = new URL(request.url);
+    const { pathname } = url;
+    if (pathname === EVALUATE_PATH && request.method === "POST")
+      return await serveEvaluate(gate, request);
+    if (pathname === gate.mcp?.path) return await serveMcp(gate, gate.mcp, request, url);
+    return await serveApi(gate, request, url);
+  } catch (error) {
+    const refusal = asRefusal(error);
+    // The upstream fails only after the decision, which has its line.
+    if (refusal.status <= 500) gate.log(logEntry("refused", refusal));
+    return respond(refusalAnswer(refusal));
+  }
+}

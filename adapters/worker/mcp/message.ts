@@ -1,0 +1,125 @@
+// One JSON-RPC message, read so strictly that no server can take it for another.
+
+import { isPlainObject, quoteName, stringifyJson } from "capgate/core";
+import { decodeBase64, decodeUtf8 } from "../../common/bytes.ts";
+import { refuseTwins } from "../../common/http/arguments.ts";
+import type { HeaderReader } from "../../common/http/headers.ts";
+import { Refusal } from "../../common/http/refusal.ts";
+
+type Members = Readonly<Record<string, unknown>>;
+
+export interface Message {
+  /** Unset for a notification. */
+  readonly id: unknown;
+  /** Unset for a client's response. */
+  readonly method: string | undefined;
+  readonly params: Members;
+  readonly meta: Members;
+}
+
+/** What a GET or a DELETE says. */
+export const NO_MESSAGE: Message = { id: undefined, method: undefined, params: {}, meta: {} };
+
+const REQUEST_MEMBERS = ["jsonrpc", "id", "method", "params"];
+const RESPONSE_MEMBERS = ["jsonrpc", "id", "result", "error"];
+const CALL_MEMBERS = ["name", "arguments", "_meta", "task", "inputResponses", "requestState"];
+
+/** The request's id, if it has one that an answer can repeat. */
+export function idOf(json: unknown): unknown {
+  const id = isPlainObject(json) ? json.id : undefined;
+  return ["string", "number", "bigint"].includes(typeof id) ? id : undefined;
+}
+
+/** @throws {Refusal} */
+export function readMessage(json: unknown): Message {
+  if (!isPlainObject(json)) throw invalid("send one JSON-RPC message; a batch is refused");
+  const { jsonrpc, method, params = {} } = json;
+  const id = idOf(json);
+  refuseOthers(json, method === undefined ? RESPONSE_MEMBERS : REQUEST_MEMBERS);
+  if (jsonrpc !== "2.0") throw invalid('jsonrpc must be "2.0"');
+  if (method === undefined && "result" in json !== "error" in json) return NO_MESSAGE;
+  if (typeof method !== "string" || !isPlainObject(params))
+    throw invalid("method must be a string, and params an object");
+  // A server might run a `tools/call` that has no id, and only leave out the answer.
+  if (method.startsWith("notifications/") ? "id" in json : id === undefined)
+    throw invalid("a request has a string or an integer as its id, and a notification has none");
+  if (method === "tools/call") {
+    refuseOthers(params, CALL_MEMBERS);
+    if (typeof params.name !== "string" || !isPlainObject(params.arguments ?? {}))
+      throw new Refusal(
+        400,
+        "invalid_params",
+        "tools/call takes a name, and arguments as an object",
+      );
+  }
+  refuseTwins(params);
+  return { id, method, params, meta: isPlainObject(params._meta) ? params._meta : {} };
+}
+
+/** To a reader that ignores case, a lone `Arguments` or `Method` is the member that we did not see. */
+function refuseOthers(members: Members, known: readonly string[]): void {
+  const other = Object.keys(members).find((name) => !known.includes(name));
+  if (other !== undefined) throw invalid(`unknown member ${quoteName(other)}`);
+}
+
+function invalid(why: string): Refusal {
+  return new Refusal(400, "invalid_request", why);
+}
+
+/** Whether the client speaks revision 2026-07-28, or a later one. */
+export function isModern(header: HeaderReader): boolean {
+  return (header("mcp-protocol-version") ?? "") >= "2026-07-28";
+}
+
+/** A router behind the gate may go by the headers, so in any revision they must say what the body does. */
+export function checkMirrors({ id, method, params, meta }: Message, header: HeaderReader): void {
+  const areRequired = id !== undefined && isModern(header);
+  const compare = (name: string, inBody: unknown, isRequired: boolean): void => {
+    const value = header(name) ?? undefined;
+    // Only a name may be wrapped.
+    const read = name === "mcp-name" && value !== undefined ? unwrap(value) : value;
+    if (value === undefined ? isRequired : read !== inBody)
+      throw new Refusal(400, "header_mismatch", `${name} is missing, or differs from the body`);
+  };
+  const name = method?.startsWith("resources/") ? params.uri : (params.name ?? params.taskId);
+  compare("mcp-method", method, areRequired);
+  compare(
+    "mcp-name",
+    name,
+    areRequired && /^(tools\/call|resources\/read|prompts\/get)$/.test(`${method}`),
+  );
+  const version = meta["io.modelcontextprotocol/protocolVersion"];
+  if (version !== undefined) compare("mcp-protocol-version", version, id !== undefined);
+}
+
+function unwrap(value: string): string | symbol {
+  const base64 = /^=\?base64\?(.*)\?=$/.exec(value)?.[1];
+  try {
+    return base64 === undefined ? value : decodeUtf8(decodeBase64(base64));
+  } catch {
+    return Symbol("equal to nothing");
+  }
+}
+
+const ERROR_CODES: Readonly<Record<string, number>> = {
+  invalid_json: -32700,
+  method_not_allowed: -32601,
+  invalid_params: -32602,
+  header_mismatch: -32020,
+};
+
+export function errorResponse(id: unknown, { status, code, message }: Refusal): Response {
+  const error = {
+    code: ERROR_CODES[code] ?? (status < 500 ? -32600 : -32603),
+    message,
+    data: { error: code },
+  };
+  return reply(id ?? null, { error }, status);
+}
+
+export function reply(id: unknown, member: object, status = 200): Response {
+  return new Response(stringifyJson({ jsonrpc: "2.0", id, ...member }), {
+    status,
+    headers: { "content-type": "application/json" },
+  });
+}

@@ -1,0 +1,63 @@
+import { readToken } from "capgate/core";
+import type { Content } from "../../common/http/arguments.ts";
+import { toJsonText } from "../../common/token-text.ts";
+import type { WireVerdict } from "../../common/wire-verdict.ts";
+import type { GateSettings } from "../options.ts";
+import { forward } from "../upstream.ts";
+import { couldCover, withToolsCut } from "./tool-list.ts";
+
+const SESSION_HEADER = "mcp-session-id";
+
+export type McpSettings = NonNullable<GateSettings["mcp"]>;
+
+export interface Exchange {
+  readonly gate: GateSettings;
+  readonly mcp: McpSettings;
+  readonly request: Request;
+  readonly token: string;
+  readonly content: Content | undefined;
+}
+
+/** Carries one message to the upstream and its reply back, minding the session and the tool lists. */
+export class Relay {
+  readonly #exchange: Exchange;
+  #subject = "";
+  #session: string | undefined;
+  #couldCover: ((tool: string) => boolean) | undefined;
+
+  constructor(exchange: Exchange) {
+    this.#exchange = exchange;
+  }
+
+  /** Comes first. @throws {Refusal} if the request names a session that is not this subject's. */
+  async admit(subject: string): Promise<void> {
+    const { gate, request, token } = this.#exchange;
+    const sealed = request.headers.get(SESSION_HEADER);
+    this.#subject = subject;
+    if (sealed !== null) this.#session = await gate.sessions.open(sealed, { subject, token });
+  }
+
+  async send(verdict?: WireVerdict): Promise<Response> {
+    const { gate, mcp, request, token, content } = this.#exchange;
+    const outgoing = { path: mcp.path, content, verdict, session: this.#session };
+    const response = await forward(gate.upstream, request, outgoing);
+    const session = response.headers.get(SESSION_HEADER);
+    if (session !== null) {
+      const sealed =
+        session === this.#session
+          ? (request.headers.get(SESSION_HEADER) as string)
+          : await gate.sessions.seal(session, { subject: this.#subject, token });
+      response.headers.set(SESSION_HEADER, sealed);
+    }
+    return withToolsCut(response, (tool) => this.#shows(tool));
+  }
+
+  #shows(tool: string): boolean {
+    const { gate, mcp, token } = this.#exchange;
+    this.#couldCover ??= couldCover(
+      readToken(toJsonText(token), gate.kernel.limits).scope.grants ?? [],
+      mcp.server_id,
+    );
+    return this.#couldCover(tool);
+  }
+}

@@ -1,0 +1,116 @@
+// MCP's Streamable HTTP transport, in every revision.
+
+import { quoteName } from "capgate/core";
+import { answerFor } from "../../common/http/answers.ts";
+import { readContent, refuseQuery } from "../../common/http/arguments.ts";
+import { logEntry } from "../../common/http/decision-log.ts";
+import { callerInHeaders, tokenInHeaders } from "../../common/http/headers.ts";
+import { asRefusal, Refusal } from "../../common/http/refusal.ts";
+import { parseQuery } from "../../common/http/routes.ts";
+import { allowsOrigin } from "../cors.ts";
+import { dispatch } from "../dispatch.ts";
+import type { GateSettings } from "../options.ts";
+import { readBody } from "../read-body.ts";
+import { askForToken, headersOf, respond } from "../respond.ts";
+import {
+  checkMirrors,
+  errorResponse,
+  idOf,
+  isModern,
+  type Message,
+  NO_MESSAGE,
+  readMessage,
+  reply,
+} from "./message.ts";
+import { type Exchange, type McpSettings, Relay } from "./relay.ts";
+import { callIn, stoppedResult } from "./tool-call.ts";
+
+/** The requests that execute nothing. `subscriptions/listen` took the place of GET. */
+const HARMLESS =
+  /^(initialize|server\/discover|ping|subscriptions\/listen|(tools|prompts|resources(\/templates)?)\/list)$/;
+
+/** The kernel gives these only after the token and its subject have passed. */
+const CODES_OF_A_VALID_TOKEN = ["capability_only", "out_of_scope", "constraint_unsupported"];
+
+export async function serveMcp(
+  gate: GateSettings,
+  mcp: McpSettings,
+  request: Request,
+  url: URL,
+): Promise<Response> {
+  const header = headersOf(request);
+  const { limits } = gate.kernel;
+  let id: unknown;
+  try {
+    const origin = header("origin");
+    if (origin && origin !== url.origin && !allowsOrigin(gate.cors, origin))
+      throw new Refusal(
+        403,
+        "forbidden_origin",
+        "this origin is not among the gate's cors origins",
+      );
+    if (!["POST", "GET", "DELETE"].includes(request.method))
+      throw new Refusal(405, "invalid_request", "MCP takes POST, GET and DELETE");
+    const token = tokenInHeaders(header);
+    if (!token) return askForToken(gate.log);
+
+    refuseQuery(parseQuery(url.search.slice(1)));
+    const content = readContent(await readBody(request, limits.argumentBytes), header, limits);
+    id = idOf(content?.json);
+    if (request.method !== "POST" && content)
+      throw new Refusal(400, "unexpected_body", `${request.method} takes no body`);
+    const message = request.method === "POST" ? readMessage(content?.json) : NO_MESSAGE;
+    checkMirrors(message, header);
+
+    const exchange = { gate, mcp, request, token, content };
+    return await (message.method === "tools/call" ? serveCall : serveOther)(exchange, message);
+  } catch (error) {
+    const refusal = asRefusal(error);
+    if (refusal.status <= 500) gate.log(logEntry("refused", refusal));
+    return errorResponse(id, refusal);
+  }
+}
+
+function serveCall(exchange: Exchange, message: Message): Promise<Response> {
+  const { gate, mcp, request, token } = exchange;
+  const call = callIn(message, mcp.server_id, headersOf(request));
+  const relay = new Relay(exchange);
+  return dispatch(gate, {
+    request,
+    token,
+    call,
+    admit: (subject) => relay.admit(subject),
+    run: (verdict) => relay.send(verdict),
+    async stop(outcome, verdict) {
+      const diagnostic = outcome === "denied" ? await gate.kernel.explain(token, call) : undefined;
+      return reply(message.id, { result: stoppedResult(outcome, verdict, diagnostic?.hint) });
+    },
+  });
+}
+
+async function serveOther(exchange: Exchange, { id, method }: Message): Promise<Response> {
+  const { gate, mcp, request, token } = exchange;
+  const header = headersOf(request);
+  const about = { server_id: mcp.server_id, mcp_method: method };
+  // No tool is called, so only what the kernel finds before it comes to the scope counts.
+  const probe = { server_id: mcp.server_id, tool_name: "", arguments: {} };
+  const verdict = await gate.kernel.check(token, { ...probe, ...callerInHeaders(header) });
+  if (verdict.subject_hex === null || !CODES_OF_A_VALID_TOKEN.includes(verdict.code)) {
+    gate.log(logEntry("denied", verdict, about));
+    return respond(answerFor("denied", verdict));
+  }
+  if (
+    id !== undefined &&
+    method !== undefined &&
+    !HARMLESS.test(method) &&
+    !mcp.methods.includes(method)
+  ) {
+    // To an older client, 404 would say that its session has ended.
+    const status = isModern(header) ? 404 : 200;
+    throw new Refusal(status, "method_not_allowed", `the gate does not pass ${quoteName(method)}`);
+  }
+  const relay = new Relay(exchange);
+  await relay.admit(verdict.subject_hex);
+  gate.log(logEntry("relayed", { ...verdict, code: undefined }, about));
+  return relay.send();
+}

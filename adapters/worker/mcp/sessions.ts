@@ -1,0 +1,69 @@
+// Binds a session to the subject that opened it, with no storage: the client is given the
+// upstream's session id encrypted, under a key that depends on the subject.
+//
+// That key needs a secret. With none configured each instance of the gate makes up its own, and adds
+// a second copy under a key from the token itself, which any other instance can open.
+
+import {
+  decodeBase64,
+  decodeUtf8,
+  encodeBase64,
+  messageBytes,
+  randomHex,
+} from "../../common/bytes.ts";
+import { Refusal } from "../../common/http/refusal.ts";
+
+const NONCE_BYTES = 12;
+
+export interface Holder {
+  readonly subject: string;
+  readonly token: string;
+}
+
+export class Sessions {
+  readonly #isShared: boolean;
+  #secret: string | undefined;
+
+  constructor(secret: string | undefined) {
+    this.#isShared = secret !== undefined;
+    this.#secret = secret;
+  }
+
+  async seal(id: string, holder: Holder): Promise<string> {
+    const copies = this.#keyTexts(holder).map(async (keyText) => {
+      const iv = crypto.getRandomValues(new Uint8Array(NONCE_BYTES));
+      const key = await keyFrom(keyText);
+      const sealed = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, key, messageBytes(id));
+      return encodeBase64(Uint8Array.of(...iv, ...new Uint8Array(sealed)));
+    });
+    return (await Promise.all(copies)).join(".");
+  }
+
+  /** @throws {Refusal} with 404, on which a client starts a new session. */
+  async open(sealed: string, holder: Holder): Promise<string> {
+    const copies = sealed.split(".");
+    for (const [index, keyText] of this.#keyTexts(holder).entries()) {
+      try {
+        const bytes = decodeBase64(copies[index] ?? "");
+        const cipher = { name: "AES-GCM", iv: bytes.subarray(0, NONCE_BYTES) };
+        const key = await keyFrom(keyText);
+        return decodeUtf8(await crypto.subtle.decrypt(cipher, key, bytes.subarray(NONCE_BYTES)));
+      } catch {
+        // The next copy may open.
+      }
+    }
+    throw new Refusal(404, "unknown_session", "this subject has no such session; start a new one");
+  }
+
+  #keyTexts({ subject, token }: Holder): string[] {
+    // Not in the constructor: workerd has no random numbers outside a request.
+    this.#secret ??= randomHex(32);
+    const bySubject = `subject ${subject} ${this.#secret}`;
+    return this.#isShared ? [bySubject] : [bySubject, `token ${token}`];
+  }
+}
+
+async function keyFrom(text: string): Promise<CryptoKey> {
+  const hash = await crypto.subtle.digest("SHA-256", messageBytes(`capgate session ${text}`));
+  return crypto.subtle.importKey("raw", hash, "AES-GCM", false, ["encrypt", "decrypt"]);
+}

@@ -1,0 +1,78 @@
+import { InputError, list, optional, record, text, withDefault } from "capgate/core";
+import { backend } from "#platform";
+import { splitOptions } from "../common/http/adapter-options.ts";
+import {
+  AUTHORITY_FIELDS,
+  type AuthorityOptions,
+  type Authorize,
+} from "../common/http/authority.ts";
+import { type Log, logOption } from "../common/http/decision-log.ts";
+import { matching, type Route, Routes } from "../common/http/routes.ts";
+import { createKernelOn, type Kernel } from "../common/kernel.ts";
+import { callback, type KernelOptions } from "../common/options.ts";
+import { Cors, type CorsOptions } from "./cors.ts";
+import { Sessions } from "./mcp/sessions.ts";
+import { type Upstream, upstreamOption } from "./upstream.ts";
+
+export interface McpOptions {
+  /** Where MCP is served, such as `/mcp`. */
+  readonly path: string;
+  /** The server that grants name. */
+  readonly server_id: string;
+  /** Further methods, such as `resources/read`, that any valid token may use, unchecked. */
+  readonly methods?: readonly string[];
+  /** At least 32 characters. Lets a session outlive its token on every instance of the gate. */
+  readonly sessionSecret?: string;
+}
+
+export interface GateOptions extends KernelOptions, AuthorityOptions {
+  readonly routes?: readonly Route[];
+  readonly mcp?: McpOptions;
+  /** The authority. `request` is the client's, with its body already read. */
+  readonly authorize?: Authorize<{ readonly request: Request }>;
+  /** Where an authorized request goes. */
+  readonly upstream?: Upstream;
+  /** Default: no other origin. */
+  readonly cors?: CorsOptions;
+  /** Takes each decision. Default: a line of JSON on the console; `false` for none. */
+  readonly log?: Log | false;
+}
+
+const FIELDS = {
+  ...AUTHORITY_FIELDS,
+  routes: Routes,
+  mcp: optional(
+    record({
+      path: matching(/^\/[\w.~/-]*$/, "a path such as /mcp"),
+      server_id: text,
+      methods: withDefault(list(text), []),
+      sessionSecret: optional(matching(/^.{32}/s, "at least 32 characters")),
+    }),
+  ),
+  authorize: optional(callback<NonNullable<GateOptions["authorize"]>>),
+  upstream: optional(upstreamOption),
+  cors: optional(Cors),
+  log: logOption,
+};
+
+/** The options, checked, with what the gate keeps between requests. */
+export type GateSettings = ReturnType<typeof splitOptions<typeof FIELDS>>[0] & {
+  readonly kernel: Kernel;
+  readonly sessions: Sessions;
+};
+
+/** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
+export function readGateSettings(options: GateOptions): GateSettings {
+  const [own, kernelOptions] = splitOptions(FIELDS, options);
+  if (own.upstream && !own.authorize)
+    throw new InputError(
+      "upstream needs an authority, since a token alone runs nothing: give authorize",
+    );
+  if (own.authorize && !own.upstream)
+    throw new InputError("authorize needs an upstream, for the calls that it approves");
+  return {
+    ...own,
+    kernel: createKernelOn(backend, kernelOptions),
+    sessions: new Sessions(own.mcp?.sessionSecret),
+  };
+}
