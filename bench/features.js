@@ -28,7 +28,7 @@ import { callNumber, fresh } from "./job.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
 
 const [issuerKey, agentKey] = await Promise.all(
-  ["issuer", "agent"].map((name) => createSigner(sha256(name))),
+  ["issuer", "agent"].map((name) => createSigner(`seed:${sha256(name)}`)),
 );
 const kernel = createKernel({ trustedIssuers: [issuer.hex] });
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -68,7 +68,7 @@ async function featuresAt(size) {
       isText,
     ),
     "`issue` with an unread key and a new subject": contestant(
-      (serial) => sha256(`${serial}`),
+      (serial) => `seed:${sha256(`${serial}`)}`,
       async (seed) => issue({ key: seed, subject: (await createSigner(seed)).publicKey, scope }),
       isText,
     ),

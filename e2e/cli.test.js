@@ -214,6 +214,19 @@ test.each([
   [checking("/a").replace("issuer.pub", "issuer.pem"), "", "issuer.pem: this is a private key"],
   [checking('"'), "", "--args: "],
   ["capgate check token.json --server s --tool t", "", "--trust is required"],
+  [
+    checking("/a", "--expect deny", "bad.json"),
+    "",
+    "bad.json: invalid capability token: it is empty",
+  ],
+  [checking("/a", "--expect deny --parent bad.json"), "{", "bad.json: parent capability rejected"],
+  [checking("/a", "--at 2027-02-31T00:00:00Z"), "", "--at takes"],
+  [
+    "capgate issue --key issuer.pub --subject agent.pub --grant s/t",
+    "",
+    "issuer.pub: this looks like a public key",
+  ],
+  [`${ISSUE} --grant s/t --domain a.test --domain b.test`, "", "both hosts"],
   ["capgate", "", "expected one of the commands"],
 ])("`%s` is misuse, and says why", (command, content, cause) => {
   write("bad.json", content);

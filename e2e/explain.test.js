@@ -138,7 +138,17 @@ test.each([
   [mint({ expires_at: NOW - 300 }), call(), "It expired 5 min ago"],
   [mint({ issued_at: NOW + 7 }), call(), "It starts in 7 s"],
   [mint({}, stranger), call(), stranger.hex],
-  [mint(), call({}, { agent_id: stranger.hex }), agent.hex],
+  [mint(), call({}, { agent_id: stranger.hex }), "Get one for the caller"],
+  [mint(), call({}, { agent_id: agent.hex.toUpperCase() }), "in lower case"],
+  [mintChild(mintParent()), call({}, { parent: "{" }), "Send the parent whole"],
+  [
+    mintGrants(
+      grant([constraint("path_prefix", "/x")]),
+      grant([workspace, constraint("max_length", 6)]),
+    ),
+    call({ path: "/workspace" }),
+    "Cut /path to 6 bytes",
+  ],
   [mintChild(mintParent()), call(), 'Present the valid token "parent"'],
 ])("hints at the smallest change (%#)", async (token, request, hint) =>
   expect((await kernel.explain(token, request)).hint).toContain(hint),
@@ -161,8 +171,18 @@ test.each([
 });
 
 test("a hint never offers to hide a real path or URL", async () => {
+  for (const other of [
+    { dest: "secrets.txt" },
+    { destination: "/etc/my file" },
+    { target: "/etc/passwd" },
+    { target: "x/../../etc" },
+  ]) {
+    expect((await under(workspace, { path: "/workspace/a", ...other })).hint).not.toContain(
+      "opaque",
+    );
+  }
   expect(
-    (await under(workspace, { path: "/workspace/a", dest: "/etc/passwd" })).hint,
+    (await under(api, { url: "https://api.example.com/", proxy: "evil.test:8080" })).hint,
   ).not.toContain("opaque");
   expect(
     (await under(api, { url: "https://api.example.com/", next: "https://evil.test/" })).hint,
@@ -173,6 +193,8 @@ test.each([
   [workspace, { path: "/workspace/a", password: "SECRET/key" }],
   [workspace, { path: "/workspace/a", content: "/* SECRET */" }],
   [workspace, { path: "/etc", other: "SECRET" }],
+  [workspace, { path: "/workspace/a", password: "/K7MDENG/SECRET" }],
+  [workspace, { path: "https://user:SECRET@host.test/x?key=SECRET" }],
   [api, { url: "https://api.example.com/", jwt: "SECRET.SECRET.SECRET" }],
   [api, { url: "https://user:SECRET@evil.test/?key=SECRET" }],
   [constraint("audience_allowlist", []), { to: "SECRET" }],
@@ -246,4 +268,25 @@ test("arguments with no JSON form never replay as a pass", async () => {
     includeInputs: true,
   });
   expect((await replay(diagnostic)).diagnostic.verdict.code).toBe("malformed_call");
+});
+
+test("a diagnostic grows with the grants, and not with grants times arguments", async () => {
+  const args = Array.from({ length: 120 }).reduce((inner) => ({ ["a/".repeat(64)]: inner }), {
+    path: `/${"a".repeat(100_000)}`,
+  });
+  const diagnostic = await kernel.explain(
+    mintGrants(...new Array(1000).fill(grant([workspace]))),
+    call(args),
+  );
+  expect(diagnostic.grants).toHaveLength(1000);
+  expect(JSON.stringify(diagnostic).length).toBeLessThan(2_000_000);
+});
+
+test("a low limit on arguments does not keep a parent out of the inputs", async () => {
+  const parent = mintParent({ id: "p".repeat(5000) });
+  const small = createKernel({ ...options, limits: { argumentBytes: 16 } });
+  const diagnostic = await small.explain(mintChild(parent), call({}, { parent }), {
+    includeInputs: true,
+  });
+  expect(await replay(diagnostic)).toMatchObject({ identical: true, diagnostic: { hint: null } });
 });

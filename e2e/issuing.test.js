@@ -109,7 +109,9 @@ describe.each([issuer, ecdsaKeyNamed("p256", "a"), ecdsaKeyNamed("p384", "a")])(
 );
 
 test("a hex seed and a WebCrypto pair sign too", async () => {
-  expect((await createSigner(`0x${sha256("issuer").toUpperCase()}\n`)).publicKey).toBe(issuer.hex);
+  expect((await createSigner(`seed:0x${sha256("issuer").toUpperCase()}\n`)).publicKey).toBe(
+    issuer.hex,
+  );
   const pair = await crypto.subtle.generateKey("Ed25519", false, ["sign", "verify"]);
   const trustedIssuers = await crypto.subtle.exportKey("jwk", pair.publicKey);
   expect(
@@ -142,6 +144,7 @@ test.each([
     "unencrypted PRIVATE KEY block",
   ],
   [{ key: pemOf(issuer) + pemOf(agent) }, "more than one key"],
+  [{ key: issuer.hex }, "key: this looks like a public key"],
   [{ key: undefined }, "missing value at /key"],
   [{ subject: pemOf(agent) }, "subject: this is a private key"],
   [{ subject: "02".repeat(32) }, "subject: not a point on Ed25519"],

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { RECEIPT_TERMS } from "./support/receipts.js";
 import { canonical, hashOf, issuer, sha256, stranger } from "./support/tokens.js";
 
-const key = sha256("issuer");
+const key = `seed:${sha256("issuer")}`;
 const signed = (fields, content) => signReceipt({ ...RECEIPT_TERMS, ...fields }, { key, content });
 const receipt = await signed();
 
@@ -70,6 +70,7 @@ test.each([
     `body claimed ${sha256("other")} but signer recomputed ${sha256("null")}`,
   ],
   [{ action: { parameters: 1, parameter_hash: sha256("2") } }, "parameter_hash is not the hash"],
+  [{ tenantId: "t" }, 'unknown field "tenantId"'],
   [{ kernel_key: stranger.hex }, "kernel_key does not match the signing backend"],
   [{ bbs_projection_version: "x" }, "bbs_projection_version requires bbs_signature"],
   [{ decision: { verdict: "pending_approval" } }, 'unknown verdict "pending_approval"'],

@@ -35,7 +35,9 @@ const tokens = /* @__PURE__ */ new TokenCache(backend, {
 });
 
 const token: Shape<PresentedToken> = (value, place) =>
-  typeof value === "string" ? tokens.present(value) : expected("token", value, place);
+  typeof value === "string" && /^\s*\{/.test(value)
+    ? tokens.present(value)
+    : expected("token, a JSON object", value, place);
 
 const contextFields = {
   trusted_issuers_hex: list(text),
@@ -99,7 +101,7 @@ function run<Result>(
     {
       capability: capability.examined,
       trustedIssuers,
-      clock: now === undefined ? systemClock : () => Number(now),
+      clock: now === undefined ? systemClock : () => Math.min(Number(now), Number.MAX_SAFE_INTEGER),
       crypto: backend,
     },
     { peer: context.peer_capabilities, trustRoot: (issuer) => roots[issuer], budgets },

@@ -11,6 +11,6 @@ export {
 } from "./receipts.ts";
 
 /** Stands in for the binding's loader. There is no WebAssembly to load. */
-export default function init(): Promise<void> {
+export default function init(_source?: unknown): Promise<void> {
   return Promise.resolve();
 }

@@ -88,8 +88,7 @@ function verifyEnvelope(bytes: () => Uint8Array, trustedKeys: TrustedKeys): Rece
     "could not parse receipt envelope as JSON: ",
     () => new ExaminedReceipt(decodeUtf8(bytes()), backend),
   );
-  const report = failingAs("signature_check_failed", "signature verification could not run: ", () =>
-    examined.report(trusted),
+  return failingAs("signature_check_failed", "signature verification could not run: ", () =>
+    examined.reportAsChio(trusted),
   );
-  return report.result === "Unverified" ? { ...report, result: "Authorized" } : report;
 }

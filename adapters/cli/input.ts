@@ -14,7 +14,7 @@ import { Misuse } from "./command.ts";
 
 /** A key or a token pasted where a file's name belongs. It must not be repeated in an error. */
 const PASTED =
-  /^\s*[[{]|-----BEGIN|^\s*(?:p256:|p384:|hybrid:|0x)?[\da-f]{40}|^(?:eyJ|ewo|MC4C|MIG)[\w+/-]{40}/i;
+  /^\s*[[{]|-----BEGIN|^\s*(?:p256:|p384:|hybrid:|seed:)?(?:0x)?[\da-f]{40}|^(?:eyJ|ewo|MC4C|MIG|LS0t)[\w+/-]{40}/i;
 
 let hasReadStandardInput = false;
 
@@ -100,7 +100,10 @@ export function parseTime(text: string, flag: string): number {
   const seconds = /^\d{4}-\d\d-\d\dT.*(?:Z|[+-]\d\d:\d\d)$/.test(text)
     ? Date.parse(text) / 1000
     : Number(/^\d+$/.exec(text)?.[0]);
-  if (seconds >= 0) return seconds;
+  // `Date` takes 31 February for a day in March.
+  const day = /^\d{4}-\d\d-\d\d/.exec(text)?.[0];
+  if (seconds >= 0 && (day === undefined || new Date(day).toISOString().startsWith(day)))
+    return seconds;
   throw new Misuse(
     `--${flag} takes Unix seconds, or a time with its zone such as 2027-01-31T12:00:00Z`,
   );

@@ -1,4 +1,5 @@
 import {
+  DEFAULT_LIMITS,
   type Denial,
   type Explanation,
   explain,
@@ -76,7 +77,9 @@ function withoutArguments({
 }: Call): Diagnostic["call"] {
   const given = Object.entries({ server_id, tool_name, request_id, agent_id });
   return Object.fromEntries(
-    given.flatMap(([name, text]) => (text === undefined ? [] : [[name, shorten(text, 8192)]])),
+    given.flatMap(([name, text]) =>
+      text === undefined ? [] : [[name, shorten(text, 8192).toWellFormed()]],
+    ),
   ) as Diagnostic["call"];
 }
 
@@ -89,13 +92,26 @@ export function inputsOf(
   const { trustedIssuers, trustRoots, clock: _, ...options } = settings;
   // Twice the limit, so that arguments somewhat past it replay to the same refusal.
   const written = (value: unknown): string | null =>
-    attempt(() => stringifyJson(value, 2 * options.limits.argumentBytes + 1024));
+    attempt(() =>
+      stringifyJson(
+        value,
+        2 *
+          Math.max(
+            options.limits.argumentBytes,
+            DEFAULT_LIMITS.argumentBytes,
+            options.limits.tokenBytes,
+          ),
+      ),
+    );
   const members = (): [string, string | null][] =>
     Object.entries((isDenial(call) ? given : call) as object).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, written(value)]],
     );
   return {
-    token: typeof token === "string" ? token : attempt(() => presentedText(token, options.limits)),
+    token:
+      typeof token === "string"
+        ? wellFormedOrNull(token)
+        : attempt(() => presentedText(token, options.limits)),
     call: typeof given === "object" ? attempt(() => Object.fromEntries(members())) : null,
     options: structuredClone({
       ...options,
@@ -111,4 +127,8 @@ function attempt<T>(compute: () => T): T | null {
   } catch {
     return null;
   }
+}
+
+function wellFormedOrNull(text: string): string | null {
+  return text.isWellFormed() ? text : null;
 }

@@ -1,19 +1,26 @@
 import {
+  anyJson,
   canonicalize,
   draftReceipt,
   ExaminedPassport,
   ExaminedReceipt,
+  expected,
   hashJson,
   InputError,
   isPlainObject,
   type Message,
   type PassportVerification,
   parameterHashFault,
+  quoteName,
   type Receipt,
   ReceiptBody,
   type ReceiptReport,
+  record,
+  type Shape,
+  withDefault,
 } from "capgate/core";
 import { withoutByteOrderMark } from "./bytes.ts";
+import { isSet } from "./call.ts";
 import { type Backend, settleClaim } from "./crypto/backend.ts";
 import type { Platform } from "./crypto/platform.ts";
 import { type SigningKey, signerOf } from "./issuing/signer.ts";
@@ -33,12 +40,21 @@ export interface ReceiptOptions {
   readonly content?: Message;
 }
 
+const message: Shape<Message> = (value, place) =>
+  typeof value === "string" || ArrayBuffer.isView(value)
+    ? (value as Message)
+    : expected("text or bytes", value, place);
+
 export async function signReceiptOn(
   platform: Platform,
   terms: ReceiptTerms,
-  { key, content = canonicalize(null) }: ReceiptOptions,
+  options: ReceiptOptions,
 ): Promise<Receipt> {
   const { backend } = platform;
+  const { key, content } = record({
+    key: anyJson,
+    content: withDefault(message, canonicalize(null)),
+  })(options);
   const signer = await signerOf(platform, key, "key");
   if (!isPlainObject(terms?.action))
     throw new InputError("expected a receipt's body, with an action");
@@ -52,6 +68,13 @@ export async function signReceiptOn(
     content_hash: terms.content_hash ?? backend.sha256(content),
     kernel_key: terms.kernel_key ?? signer.publicKey,
   });
+  // The format drops what it does not know, and a misspelt member would go unsigned.
+  const isEmpty = (value: unknown): boolean =>
+    !isSet(value) || (Array.isArray(value) && value.length === 0);
+  const [dropped] =
+    Object.entries(terms).find(([name, value]) => !Object.hasOwn(body, name) && !isEmpty(value)) ??
+    [];
+  if (dropped !== undefined) throw new InputError(`unknown field ${quoteName(dropped)}`);
   const draft = draftReceipt(backend, body, signer.publicKey, content);
   const fault = parameterHashFault(backend, body);
   if (fault !== undefined) throw new InputError(fault);

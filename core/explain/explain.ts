@@ -42,7 +42,7 @@ export interface Explanation {
 export interface Evaluated {
   readonly evaluation: Evaluation;
   readonly capability: ExaminedToken | undefined;
-  readonly call: ToolCall | undefined;
+  readonly call: (ToolCall & { readonly agent_id?: string | undefined }) | undefined;
   readonly hasParent: boolean;
   readonly now: number | undefined;
   readonly options: MatchOptions;

@@ -1,13 +1,10 @@
 import { canonicalize } from "../json/canonical.ts";
-import { type Place, pointerTo } from "../json/value.ts";
 import type { ToolCall } from "../request.ts";
-import { type KeyRole, roleOf } from "../scope/key-roles.ts";
 import { type GrantRejection, namesTool, type ScopeMatch } from "../scope/match.ts";
 import type { Cause } from "../scope/rule.ts";
-import { startsLikeUrl } from "../scope/url-text.ts";
-import { shorten } from "../text.ts";
 import { isCumulative } from "../token/cumulative.ts";
 import type { Constraint, Scope } from "../token/format.ts";
+import { type Offender, offendersIn } from "./offender.ts";
 
 export interface GrantFinding {
   readonly index: number;
@@ -59,13 +56,14 @@ export function findingsOf(
   { matches, rejections }: ScopeMatch,
 ): GrantFinding[] {
   const passed = new Set(matches);
+  const offenderOf = offendersIn(call.arguments);
   const rejected = new Map(rejections.map((rejection) => [rejection.grantIndex, rejection]));
   return (scope.grants ?? []).flatMap((grant, index): GrantFinding[] => {
     if (!namesTool(grant, call.server_id, call.tool_name)) return [];
     const which = { index, server_id: grant.server_id, tool_name: grant.tool_name };
     const rejection = rejected.get(index);
     if (rejection !== undefined)
-      return [{ ...which, status: "failed", ...failureOf(rejection, call) }];
+      return [{ ...which, status: "failed", ...failureOf(rejection, offenderOf(rejection)) }];
     if (!grant.operations.includes("invoke"))
       return [{ ...which, status: "failed", rule: "no_invoke", detail: DETAILS.no_invoke }];
     return [{ ...which, status: passed.has(index) ? "passed" : "not_reached" }];
@@ -73,18 +71,16 @@ export function findingsOf(
 }
 
 function failureOf(
-  { constraint, isAddedRule, miss: { cause, at } }: GrantRejection,
-  call: ToolCall,
+  { constraint, isAddedRule, miss: { cause } }: GrantRejection,
+  offender: Offender | undefined,
 ): Partial<GrantFinding> {
-  const pointer = at && pointerTo(at.place, 128);
-  const subject = pointer || (at || cause === "member_missing" ? "the call" : "");
+  const subject = offender?.pointer || (offender || cause === "member_missing" ? "the call" : "");
   return {
     rule: cause,
     stricter_than_chio: isAddedRule,
     ...(constraint && { constraint: withoutSignature(constraint) }),
-    ...(at && { pointer }),
-    ...(at?.read !== undefined &&
-      isPlainlyPathOrHost(call, at.place, at.read, constraint) && { read: shorten(at.read, 512) }),
+    ...(offender && { pointer: offender.pointer }),
+    ...(offender?.read !== undefined && { read: offender.read }),
     detail: `${subject} ${DETAILS[cause]}`.trim(),
   };
 }
@@ -94,37 +90,4 @@ function withoutSignature(constraint: Constraint): GrantFinding["constraint"] {
     ? { ...constraint.value, cumulative_approval_root_binding: undefined }
     : constraint.value;
   return JSON.parse(canonicalize({ type: constraint.type, value }));
-}
-
-/**
- * The rules take any string with a slash for a path, and any word with a dot for a host. That may be
- * a file's content or a password, so a string is shown only if its key or its start says what it is.
- */
-export function isPlainlyPathOrHost(
-  call: ToolCall,
-  place: Place,
-  read: string | undefined,
-  constraint: Constraint | undefined,
-): boolean {
-  const role = roleAt(place);
-  if (constraint?.type !== "path_prefix") {
-    const text = valueAt(call.arguments, place);
-    return role === "host" || (typeof text === "string" && startsLikeUrl(text) && !/\s/.test(text));
-  }
-  const start = read?.slice(0, 4096) ?? "";
-  return (
-    role === "path" ||
-    (/^(?:[/\\~]|\.\.?(?:[/\\]|$)|[a-z]:[/\\]|file:)/i.test(start) && !/\s/.test(start))
-  );
-}
-
-function roleAt(place: Place): KeyRole {
-  if (place === undefined) return undefined;
-  return typeof place.name === "string" ? roleOf(place.name) : roleAt(place.parent);
-}
-
-function valueAt(root: unknown, place: Place): unknown {
-  return place === undefined
-    ? root
-    : (valueAt(root, place.parent) as Record<string, unknown> | undefined)?.[place.name];
 }

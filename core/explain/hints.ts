@@ -1,3 +1,4 @@
+import { normalizePublicKey } from "../crypto/keys.ts";
 import type { Denied } from "../evaluate.ts";
 import { quoteName } from "../text.ts";
 import type { Token } from "../token/format.ts";
@@ -14,6 +15,8 @@ export function hintFor(
   if (denial.code === "limit_exceeded")
     return "Send less, or raise the limit in the limits option.";
   if (denial.code === "malformed_call") return "Fix the call where the reason says.";
+  if (capability === undefined && denial.code === "invalid_parent")
+    return "Send the parent whole and unedited.";
   if (capability === undefined || call === undefined)
     return "Send the token whole and unedited, and the call without extensions.";
   const { token } = capability;
@@ -31,14 +34,20 @@ export function hintFor(
         ? "The clock seems to give milliseconds; it must give seconds."
         : `It expired ${span(now - Number(token.expires_at))} ago. Get a new token.`;
     case "crypto_floor_rejected":
-      return "Sign with an algorithm that cryptoFloor allows.";
+      return denial.reason.includes("hybrid not permitted")
+        ? 'Set cryptoFloor to "allow_hybrid", in capgate/pq.'
+        : "Sign with an algorithm that cryptoFloor allows.";
     case "subject_mismatch":
-      return `Call with agent_id ${token.subject}, in lower case.`;
+      return normalizePublicKey(call.agent_id ?? "") === token.subject
+        ? "Write agent_id in lower case, without 0x."
+        : `This token is for the agent ${token.subject}. Get one for the caller.`;
     case "out_of_scope":
       return scopeHint(capability, call, evaluated.options, grants);
     case "constraint_unsupported":
-    case "feature_unsupported":
-      return "Send the call to an authority that can decide this, or use a token without it.";
+    case "feature_unsupported": {
+      const isParents = denial.match !== undefined && denial.match.refusal === undefined;
+      return `${isParents ? "The constraint is the parent's. " : ""}Send the call to an authority that can decide it, or use a token without it.`;
+    }
     case "internal_error":
       return "Check the clock and the platform's crypto.";
     default:
@@ -53,7 +62,8 @@ function delegationHint({ code, reason }: Denied, token: Token, hasParent: boole
   if (parentId !== undefined && (lacksParent || code === "invalid_parent")) {
     return `Present the valid token ${quoteName(parentId)} as this one's parent.`;
   }
-  if (lacksParent) return "Give the issuer's scope hash in trustRoots.";
+  if (lacksParent || /trust.root/.test(reason))
+    return "Check the issuer's scope hash in trustRoots.";
   if (code === "budget_split_rejected") return "Delegate a smaller share.";
   return "The fault is in the token as it was signed. Issue a new one.";
 }

@@ -1,10 +1,10 @@
-import type { Place } from "../json/value.ts";
 import type { ToolCall } from "../request.ts";
-import type { GrantRejection, MatchOptions } from "../scope/match.ts";
+import type { MatchOptions } from "../scope/match.ts";
 import { quoteName, shorten } from "../text.ts";
 import type { ExaminedToken } from "../token/examined.ts";
 import type { ToolGrant } from "../token/format.ts";
-import { type GrantFinding, isPlainlyPathOrHost } from "./findings.ts";
+import type { GrantFinding } from "./findings.ts";
+import { offendersIn } from "./offender.ts";
 
 /** Each try walks the arguments again. */
 const MOST_OPAQUE_TRIES = 4;
@@ -15,10 +15,16 @@ export function scopeHint(
   options: MatchOptions,
   findings: readonly GrantFinding[],
 ): string {
-  const nearest =
-    findings.find(({ pointer }) => pointer !== undefined) ??
-    findings.find(({ constraint }) => constraint) ??
-    findings[0];
+  const grants = capability.token.scope.grants ?? [];
+  // The grant that the call got furthest into.
+  const progress = ({ index, constraint, pointer, stricter_than_chio }: GrantFinding): number => {
+    const constraints = grants[index]?.constraints ?? [];
+    const passed = stricter_than_chio
+      ? constraints.length
+      : constraints.findIndex(({ type }) => type === constraint?.type);
+    return constraint === undefined ? -1 : 2 * passed + (pointer === undefined ? 0 : 1);
+  };
+  const [nearest] = findings.toSorted((left, right) => progress(right) - progress(left));
   if (nearest !== undefined) return opaqueHint(capability, call, options) ?? grantHint(nearest);
 
   const grant = {
@@ -26,7 +32,7 @@ export function scopeHint(
     tool_name: shorten(call.tool_name, 128),
     operations: ["invoke"],
   };
-  const near = nearMiss(capability.token.scope.grants ?? [], grant);
+  const near = nearMiss(grants, grant);
   const addition = `a token with the grant ${JSON.stringify(grant)}.`;
   if (near === undefined) return `Get ${addition}`;
   const name = quoteName(`${near.server_id}/${near.tool_name}`);
@@ -65,13 +71,7 @@ function opaqueHint(
   const tool = `${call.server_id}/${call.tool_name}`;
   const names = [...(options.opaqueArguments?.[tool] ?? [])];
   const opaqueArguments = { [tool]: names };
-  const misread = ({ constraint, miss: { at } }: GrantRejection): string[] => {
-    const name = at && topLevelName(at.place);
-    const isLexical = /^(?:path|domain)_/.test(constraint?.type ?? "");
-    return at && name && isLexical && !isPlainlyPathOrHost(call, at.place, at.read, constraint)
-      ? [name]
-      : [];
-  };
+  const offenderOf = offendersIn(call.arguments);
   for (let tries = 0; tries <= MOST_OPAQUE_TRIES; tries++) {
     const { matches, rejections } = matcher.match(call, {
       limits: options.limits,
@@ -80,16 +80,11 @@ function opaqueHint(
     if (matches.length > 0) {
       return `If the tool never uses ${names.map(quoteName).join(" or ")} as a path or an address, set opaqueArguments to ${shorten(JSON.stringify(opaqueArguments), 400)}.`;
     }
-    const [name] = rejections.flatMap(misread);
+    const [name] = rejections.flatMap((rejection) => offenderOf(rejection)?.misreadArgument ?? []);
     if (name === undefined) break;
     names.push(name);
   }
   return undefined;
-}
-
-function topLevelName(place: Place): string | undefined {
-  if (place?.parent !== undefined) return topLevelName(place.parent);
-  return typeof place?.name === "string" ? place.name : undefined;
 }
 
 /** The grant that a typing slip, or the wrong server, away would have named the call. */

@@ -11,7 +11,7 @@ export interface ReceiptReport {
   readonly ok: boolean;
   /** `ok`, and a mediated allow. Nothing else here may gate anything. */
   readonly authorized: boolean;
-  /** A label for people. `Unverified` is a receipt that claims authorization and is not `ok`. */
+  /** A label for people. `Unverified` stands for `Authorized` or `Allowed` unless `ok`. */
   readonly result: (typeof LABELS)[keyof typeof LABELS] | "Authorized" | "Unverified";
   readonly decision: Decision["verdict"] | "none";
   readonly receipt_id: string;
@@ -54,6 +54,13 @@ export class ExaminedReceipt {
 
   /** It reads no clock, and cannot check `content_hash`: the content is not in the receipt. */
   report(trustedKeys: TrustedIssuers): ReceiptReport {
+    const report = this.reportAsChio(trustedKeys);
+    const soundsLikeYes = report.result === "Authorized" || report.result === "Allowed";
+    return soundsLikeYes && !report.ok ? { ...report, result: "Unverified" } : report;
+  }
+
+  /** Chio's label ignores the signature, so a forged receipt can read `Authorized`. */
+  reportAsChio(trustedKeys: TrustedIssuers): ReceiptReport {
     const { receipt } = this;
     const { receipt_kind, boundary_class } = receipt;
     const receipt_id_valid = this.#crypto.sha256(this.#covered) === receipt.id;
@@ -73,11 +80,11 @@ export class ExaminedReceipt {
       boundary_class === "prevent" &&
       receipt.observation_outcome === undefined &&
       decision === "allow";
-    const claimLabel = ok ? "Authorized" : "Unverified";
+
     return {
       ok,
       authorized: ok && claimsAuthorization,
-      result: claimsAuthorization ? claimLabel : LABELS[isMediated ? decision : receipt_kind],
+      result: claimsAuthorization ? "Authorized" : LABELS[isMediated ? decision : receipt_kind],
       decision,
       receipt_id: receipt.id,
       receipt_kind,

@@ -17,7 +17,7 @@ describe.each(cases)(
       expect(verify_receipt(Buffer.from(text))).toEqual({ ...result, receipt_id: receipt.id });
       expect(await verifyReceipt(text)).toMatchObject({
         ...result,
-        result: result.result.replace("Authorized", "Unverified"),
+        result: result.result.replace(/Authorized|Allowed/, "Unverified"),
       });
       const isGenuine = expected.signature_valid && expected.parameter_hash_valid;
       expect(await verifyReceipt(text, receipt.kernel_key)).toMatchObject({
@@ -79,7 +79,9 @@ const signing = jsonVector("chio/signing.json");
 test.each(
   [...signing.json_cases, ...signing.utf8_cases].filter((vector) => vector.expected_verify),
 )("signing $id gives Chio's signature", async (vector) => {
-  const key = await createSigner(vector.signing_key_seed_hex ?? signing.signing_key_seed_hex);
+  const key = await createSigner(
+    `seed:${vector.signing_key_seed_hex ?? signing.signing_key_seed_hex}`,
+  );
   expect([key.publicKey, await key.sign(vector.canonical_json ?? vector.input_utf8)]).toEqual([
     vector.public_key_hex,
     vector.signature_hex,
@@ -87,7 +89,7 @@ test.each(
 });
 
 test.each(jsonVector("rfc8032.json").cases)("signing $name of RFC 8032", async (vector) => {
-  const key = await createSigner(vector.secret_key_hex);
+  const key = await createSigner(`seed:${vector.secret_key_hex}`);
   expect([key.publicKey, await key.sign(Buffer.from(vector.message_hex, "hex"))]).toEqual([
     vector.public_key_hex,
     vector.signature_hex,

@@ -59,7 +59,7 @@ function verdictOf(
   try {
     const call = parseJson(text);
     const verdict = capability.check(
-      (agentId && isPlainObject(call) ? { agent_id: agentId, ...call } : call) as unknown as Call,
+      (agentId && isPlainObject(call) ? { ...call, agent_id: agentId } : call) as unknown as Call,
     );
     return verdict.code === "malformed_call" ? verdict.reason : verdict;
   } catch (error) {

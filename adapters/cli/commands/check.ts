@@ -1,6 +1,6 @@
 import { isPlainObject } from "capgate/core";
 import { type Call, createKernel, type KernelOptions } from "../../common/index.ts";
-import { readPublicKeys } from "../../common/public-keys.ts";
+import { readPublicKey, readPublicKeys } from "../../common/public-keys.ts";
 import { defineCommand, EXIT, JSON_FLAG, Misuse, required, type Values } from "../command.ts";
 import { nameOf, parseTime, readJsonFlag, readKeysFlag, readText } from "../input.ts";
 import { describeDiagnostic, jsonLine, visible } from "../output.ts";
@@ -60,12 +60,18 @@ export const check = defineCommand({
     const kernel = createKernel(await optionsOf(flags));
     const token = await readText(file);
     const parent = flags.parent === undefined ? undefined : await readText(flags.parent);
-    const [agent_id] = await readKeysFlag(flags.agent === undefined ? [] : [flags.agent], "agent");
+    const agent_id =
+      flags.agent === undefined
+        ? undefined
+        : readPublicKey(await readKeysFlag([flags.agent], "agent"), "--agent");
     const capability = await kernel.load(token, { parent });
     const { code, reason = "" } = capability.problem ?? {};
-    const unreadable =
-      code === "malformed_token" ? file : code === "invalid_parent" && flags.parent;
-    if (unreadable) console.error(`capgate: ${visible(`${nameOf(unreadable)}: ${reason}`)}`);
+    if (reason.includes("invalid capability token: ")) {
+      const message = `${nameOf(code === "invalid_parent" ? (flags.parent as string) : file)}: ${reason}`;
+      // An empty file, left by a failed `capgate issue`, would pass every test that expects a deny.
+      if (expect !== undefined) throw new Misuse(message);
+      console.error(`capgate: ${visible(message)}`);
+    }
 
     if (calls !== undefined)
       return exitCode(await checkCalls(capability, calls, agent_id, flags.json === true), expect);

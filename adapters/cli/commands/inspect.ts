@@ -4,7 +4,7 @@ import { signerOf } from "../../common/issuing/signer.ts";
 import { naming } from "../../common/naming.ts";
 import { readPublicKeys } from "../../common/public-keys.ts";
 import { toJsonText } from "../../common/token-text.ts";
-import { defineCommand, EXIT, JSON_FLAG } from "../command.ts";
+import { defineCommand, EXIT, JSON_FLAG, Misuse } from "../command.ts";
 import { nameOf, readText } from "../input.ts";
 import { describeTime, jsonLine, table } from "../output.ts";
 
@@ -17,6 +17,8 @@ export const inspect = defineCommand({
   example: "capgate inspect token.json",
   async run({ json }, file) {
     const text = await readText(file);
+    if (/^\s*(?:p256:|p384:|hybrid:|0x)?[\da-f]{64}/i.test(text))
+      throw new Misuse(`${nameOf(file)}: this is a key in hex, which says nothing more`);
     if (/^\s*-----BEGIN|"kty"\s*:/m.test(text)) {
       const isPrivate = /PRIVATE KEY|"d"\s*:/.test(text);
       const keys = isPrivate

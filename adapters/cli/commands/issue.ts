@@ -106,6 +106,11 @@ async function termsOf(flags: Values<typeof TERM_FLAGS>): Promise<TokenTerms> {
 
 function scopeOf(flags: Values<typeof GRANT_FLAGS>): Scope {
   const count = flags["max-invocations"];
+  const hosts = new Set(flags.domain?.filter((domain) => !domain.includes("*")));
+  if (hosts.size > 1)
+    throw new Misuse(
+      "no call can be to both hosts of --domain; for either, write a scope file with a grant for each",
+    );
   const constraints = [
     ...(flags["path-prefix"] ?? []).map((value): Constraint => ({ type: "path_prefix", value })),
     ...(flags.domain ?? []).map(

@@ -13,7 +13,7 @@ import { ED25519_PKCS8_PREFIX, MLDSA65_PKCS8_PREFIX } from "../crypto/curves.ts"
 import type { Platform } from "../crypto/platform.ts";
 import { webAlgorithm } from "../crypto/web.ts";
 import { toPem } from "./private-keys.ts";
-import { publicKeyOf, signerOf } from "./signer.ts";
+import { type CryptoKey, publicKeyOf, signerOf } from "./signer.ts";
 
 export interface KeyOptions<Extractable extends boolean = boolean> {
   /** Default `ed25519`; in `capgate/pq`, `hybrid`, which is Ed25519 with ML-DSA-65. */

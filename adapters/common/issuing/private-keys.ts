@@ -4,6 +4,7 @@ import { etc } from "@noble/ed25519";
 import { type ClassicalAlgorithm, InputError, isPlainObject, parseJson } from "capgate/core";
 import { base64ToHex, encodeBase64 } from "../bytes.ts";
 import { CURVES, findAlgorithm, MLDSA65_PKCS8_PREFIX } from "../crypto/curves.ts";
+import { decompress } from "../crypto/point.ts";
 
 /** An Ed25519 seed, or an ECDSA key in a form that WebCrypto imports. */
 export type ClassicalSecret =
@@ -28,9 +29,15 @@ export function readSecret(source: unknown): Secret {
   const text = source.trim();
   if (text.startsWith("{")) return readSecret(parseJson(text));
   if (text.includes("-----BEGIN")) return secretInPem(text);
-  const seed = /^(?:0x)?([\da-f]{64})$/i.exec(text)?.[1];
+  const [, label, seed] = /^(seed:)?(?:0x)?([\da-f]{64})$/i.exec(text) ?? [];
   if (seed === undefined)
     throw new InputError("not a private key: expected PEM, a JWK or 64 hex digits");
+  // Any 32 bytes make a seed, a public key's too, and then everyone would know the secret.
+  if (label === undefined && decompress(seed)?.isTorsionFree()) {
+    throw new InputError(
+      "this looks like a public key; if it is a private seed, put seed: before it",
+    );
+  }
   return { classical: { algorithm: "ed25519", seed: seed.toLowerCase() } };
 }
 

@@ -24,6 +24,15 @@ export type SignFunction = (
   message: Bytes,
 ) => Promise<Uint8Array | ArrayBuffer | string> | Uint8Array | string;
 
+/** Named so that it means the same under the DOM's types and under Node's. */
+export type CryptoKey = Parameters<typeof crypto.subtle.sign>[1];
+
+/** A private JWK. */
+interface Jwk {
+  readonly kty?: string;
+  readonly d?: string;
+}
+
 /** Any form that `trustedIssuers` takes, or a `CryptoKey`. */
 type PublicKey = string | object;
 
@@ -33,8 +42,8 @@ type PublicKey = string | object;
  */
 export type SigningKey =
   | string
-  | JsonWebKey
-  | { readonly publicKey: PublicKey; readonly privateKey: string | JsonWebKey | CryptoKey }
+  | Jwk
+  | { readonly publicKey: PublicKey; readonly privateKey: string | Jwk | CryptoKey }
   | { readonly publicKey: PublicKey; readonly sign: SignFunction };
 
 /** A key that is ready to sign. It is a `SigningKey` too, and saves reading the key each time. */
