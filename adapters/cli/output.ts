@@ -1,14 +1,9 @@
 import { stringifyJson } from "capgate/core";
 import type { Diagnostic } from "../common/diagnostic.ts";
+import { describeTime, visible } from "../common/readable.ts";
 import { columns } from "./command.ts";
 
-/** Text from a token or a call, with nothing left in it that a terminal would obey or reorder. */
-export function visible(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
+export { describeTime, visible };
 
 export function table(rows: readonly (readonly [string, string])[]): string {
   return columns(rows.map(([left, right]) => [visible(left), visible(right)]));
@@ -17,11 +12,6 @@ export function table(rows: readonly (readonly [string, string])[]): string {
 /** One line. JSON reads the escapes that `visible` writes as the characters that they stand for. */
 export function jsonLine(value: unknown): string {
   return visible(stringifyJson(value));
-}
-
-export function describeTime(seconds: number | bigint): string {
-  const date = new Date(Number(seconds) * 1000);
-  return Number.isNaN(date.getTime()) ? `${seconds}` : date.toISOString().replace(".000", "");
 }
 
 export function describeDiagnostic({
