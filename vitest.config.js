@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { browserProject } from "./e2e/support/browser-project.js";
 
 const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
 const chromium = { globalSetup: "e2e/support/install-chromium.js" };
@@ -6,7 +7,15 @@ const chromium = { globalSetup: "e2e/support/install-chromium.js" };
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["{core,adapters,build}/**/*.test.js"], ...slow } },
+      {
+        test: {
+          name: "unit",
+          include: ["{core,adapters,build}/**/*.test.js"],
+          exclude: browserProject.test.include,
+          ...slow,
+        },
+      },
+      browserProject,
       {
         test: {
           name: "e2e",

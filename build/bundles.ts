@@ -53,6 +53,18 @@ function platformOf(runtime: "node" | "web", hasPostQuantum = false): Plugin {
   };
 }
 
+/** `idb` acts when it is loaded, so a bundler can leave it out only if it is in a file of its own. */
+const historyApart: Plugin = {
+  name: "history-apart",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/history\.ts$/ }, ({ importer }) =>
+      importer === resolve("adapters/browser/index.ts")
+        ? { path: "./browser-history.js", external: true }
+        : undefined,
+    );
+  },
+};
+
 interface Bundle {
   readonly entry: string;
   readonly outfile: string;
@@ -91,6 +103,7 @@ const BUNDLES: readonly Bundle[] = [
   },
   // With its libraries inside, so that a page can load it without a bundler.
   { entry: "adapters/browser/index.ts", outfile: "dist/browser.js", runtime: "web" },
+  { entry: "adapters/browser/history.ts", outfile: "dist/browser-history.js", runtime: "web" },
   {
     entry: "adapters/cli/main.ts",
     outfile: CLI,
@@ -118,6 +131,7 @@ export async function bundleAdapters(): Promise<void> {
       plugins: [
         builtCore(outfile === EXTENSION ? "inline" : "import"),
         platformOf(runtime, hasPostQuantum),
+        historyApart,
       ],
       ...options,
     });

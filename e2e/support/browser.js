@@ -15,16 +15,18 @@ const TYPES = {
   ".svg": "image/svg+xml",
 };
 
-export function launchChromium() {
-  return chromium.launch({
+export function launchOptions() {
+  return {
     executablePath: findChromium(),
     args: [
       "--disable-quic",
       "--no-proxy-server",
       `--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1`,
     ],
-  });
+  };
 }
+
+export const launchChromium = () => chromium.launch(launchOptions());
 
 /** Serves `dist/` as any static host would, plus an empty page and the given files. */
 export async function serveFiles(files = {}, headers = {}) {

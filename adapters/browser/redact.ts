@@ -1,0 +1,84 @@
+// A list of what may be kept, not of what to drop: `inputs` is left behind, and so is a token or an
+// argument that a caller has added under any other name.
+
+import {
+  anyJson,
+  boolean,
+  EVALUATION_STEPS,
+  expected,
+  list,
+  nullable,
+  oneOf,
+  optional,
+  record,
+  type Shape,
+  text,
+} from "capgate/core";
+import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "../common/diagnostic.ts";
+import { GRANT_LIMITS } from "../common/wire-verdict.ts";
+
+const only = (fields: Record<string, Shape<unknown>>): Shape<unknown> => record(fields, "drop");
+
+const number: Shape<number> = (value, place) =>
+  typeof value === "number" ? value : expected("number", value, place);
+
+const status = oneOf("passed", "failed", "not_reached");
+
+const Redacted = only({
+  schema: oneOf(DIAGNOSTIC_SCHEMA),
+  verdict: only({
+    verdict: oneOf("pending_approval", "deny"),
+    capability_verdict: text,
+    reason: text,
+    authorized: boolean,
+    authorization_basis: text,
+    guards_evaluated: boolean,
+    matched_grant_index: nullable(number),
+    subject_hex: nullable(text),
+    issuer_hex: nullable(text),
+    capability_id: nullable(text),
+    evaluated_at: nullable(number),
+    code: text,
+    unenforced: list(oneOf("revocation", "possession", "sibling_shares", ...GRANT_LIMITS)),
+  }),
+  call: nullable(
+    only({
+      server_id: text,
+      tool_name: text,
+      request_id: optional(text),
+      agent_id: optional(text),
+    }),
+  ),
+  checks: list(only({ step: oneOf(...EVALUATION_STEPS), status })),
+  now: nullable(number),
+  token: nullable(
+    only({
+      id: text,
+      issuer: text,
+      subject: text,
+      issued_at: number,
+      expires_at: number,
+      parent_id: nullable(text),
+    }),
+  ),
+  grants: list(
+    only({
+      index: number,
+      server_id: text,
+      tool_name: text,
+      status,
+      rule: optional(text),
+      stricter_than_chio: optional(boolean),
+      constraint: optional(only({ type: text, value: optional(anyJson) })),
+      pointer: optional(text),
+      read: optional(text),
+      detail: optional(text),
+    }),
+  ),
+  hint: nullable(text),
+});
+
+/** The diagnostic that `explain` gives without `includeInputs`. @throws {InputError} */
+export function redact(diagnostic: unknown): Diagnostic {
+  return Redacted(diagnostic) as Diagnostic;
+}
