@@ -1,6 +1,6 @@
 // `npm run bench`, or `npm run bench -- checks` for one part.
 
-const PARTS = ["checks", "runtimes", "cold-start", "scaling", "memory", "features"];
+const PARTS = ["checks", "runtimes", "cold-start", "scaling", "memory", "features", "browser"];
 const chosen = process.argv.slice(2);
 
 for (const part of chosen.length > 0 ? chosen : PARTS) {

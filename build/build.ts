@@ -1,15 +1,16 @@
 // `npm run build`
 
 import { execFileSync } from "node:child_process";
-import { chmod, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { chmod, readFile, rm, writeFile } from "node:fs/promises";
 import { bundleAdapters, bundleCore, CLI, CORE, EXTENSION } from "./bundles.ts";
+import { buildInspector } from "./inspector.ts";
 import { assertPortable } from "./portability.ts";
 
 await rm("dist", { recursive: true, force: true });
 await bundleCore();
 await assertPortable(await readFile(CORE, "utf8"));
 await bundleAdapters();
-await mkdir("dist/inspector");
+await buildInspector();
 for (const executable of [CLI, EXTENSION]) await chmod(executable, 0o755);
 // Inside this package Node would otherwise take the extension for an ES module.
 await writeFile("dist/lambda/package.json", '{ "type": "commonjs" }\n');

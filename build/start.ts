@@ -2,6 +2,7 @@
 
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createSigner, generateKey, issue, type Signer } from "../adapters/common/index.ts";
+import { withInspector } from "./inspector.ts";
 import { serveWorkers, workerFrom } from "./workerd.ts";
 
 const STATE = process.env.CAPGATE_STATE ?? ".capgate";
@@ -49,10 +50,8 @@ const key = await issuerKey();
 // The key is trusted through this process's binding alone, never through a file that is deployed.
 const gate = await workerFrom("dist/worker.js", {
   bindings: { CHIO_TRUSTED_ISSUERS: JSON.stringify([key.publicKey]) },
-  // Only a path that names one of these files is kept from the Worker.
-  assets: { directory: "dist/inspector", routerConfig: { has_user_worker: true } },
 });
-const runtime = await serveWorkers([gate], { port: PORT }).catch((error: Error) => {
+const runtime = await serveWorkers(withInspector(gate), { port: PORT }).catch((error: Error) => {
   console.error(
     `Cannot serve on 127.0.0.1:${PORT} (CAPGATE_PORT chooses another port): ${error.message}`,
   );

@@ -35,6 +35,13 @@ test("`npm start` serves the Worker, and its curl lines give the verdicts that i
 
   const { gate_url, token } = JSON.parse(readFileSync(join(state, "dev.json")));
   expect(gate_url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
+  expect(await (await fetch(gate_url)).text()).toContain("<title>capgate inspector</title>");
+  expect((await fetch(`${gate_url}/inspector.js`)).status).toBe(200);
+  for (const [path, method] of [
+    ["/", "POST"],
+    ["/index", "GET"],
+  ])
+    expect((await (await fetch(gate_url + path, { method })).json()).error).toBe("not_found");
   expect(output).not.toContain(JSON.parse(token).signature);
   expect(statSync(join(state, "issuer.pem")).mode & 0o777).toBe(0o600);
 

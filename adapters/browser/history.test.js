@@ -36,6 +36,7 @@ test("every kind of diagnostic comes back whole, from another connection", async
   const { name, history } = await open();
   const kinds = [covered, denied, await kernel.explain("x", null), await kernel.explain("x", {})];
   kinds.push(await explain("/workspace/a", { agent_id: "other", request_id: "r" }));
+  kinds.push(await explain("/\ud800"), await explain("/a", { tool_name: "\ud800" }));
   for (const each of kinds) expect(await history.add(each)).toBe(true);
   await history.close();
   const { entries } = await (await open({ name })).history.list();

@@ -12,7 +12,6 @@ import {
   optional,
   record,
   type Shape,
-  text,
 } from "capgate/core";
 import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "../common/diagnostic.ts";
 import { GRANT_LIMITS } from "../common/wire-verdict.ts";
@@ -21,6 +20,10 @@ const only = (fields: Record<string, Shape<unknown>>): Shape<unknown> => record(
 
 const number: Shape<number> = (value, place) =>
   typeof value === "number" ? value : expected("number", value, place);
+
+/** Unlike the core's, it takes a lone surrogate, which a reason may quote from a call. */
+const text: Shape<string> = (value, place) =>
+  typeof value === "string" ? value : expected("string", value, place);
 
 const status = oneOf("passed", "failed", "not_reached");
 

@@ -1,0 +1,123 @@
+// The form, read into what the kernel takes and filled from what it was given.
+
+import { InputError, isPlainObject, parseJson, stringifyJson } from "capgate/core";
+import { readSettings } from "../../common/options.ts";
+import { readPublicKeys } from "../../common/public-keys.ts";
+import { describeTime } from "../../common/readable.ts";
+import type { Call, DiagnosticInputs, KernelOptions } from "../index.ts";
+import { byId } from "./dom.ts";
+import { indented } from "./format.ts";
+
+const REQUIRED = ["token", "issuers", "server", "tool", "arguments"] as const;
+const OPTIONAL = ["parent", "root", "agent", "time", "opaque", "options"] as const;
+
+export type FieldId = (typeof REQUIRED)[number] | (typeof OPTIONAL)[number];
+export type Fields = Partial<Record<FieldId, string>>;
+
+export interface Question {
+  readonly token: string;
+  readonly call: Call;
+  readonly options: KernelOptions;
+}
+
+/** Reads a field. If that fails, the field is marked and the error starts with its label. */
+export function readField<T>(id: string, read: (text: string) => T): T {
+  const field = byId(id);
+  try {
+    field.removeAttribute("aria-invalid");
+    return read(field.value.trim());
+  } catch (error) {
+    field.setAttribute("aria-invalid", "true");
+    const cause = (error as Error).message.replace(/^keys: /, "");
+    throw new InputError(`${field.labels?.[0]?.textContent}: ${cause}`);
+  }
+}
+
+export function readKeys(text: string): string[] {
+  return text === "" ? [] : readPublicKeys(text, "keys");
+}
+
+/** A token may be pasted with the header that carried it. */
+export function tokenIn(id: FieldId): string {
+  return readField(id, (text) =>
+    text.replace(/^(?:(?:x-chio-[\w-]+|authorization):\s*)?(?:bearer\s+)?/i, ""),
+  );
+}
+
+/** @throws {InputError} naming the field. */
+export function readQuestion(): Question {
+  const trustedIssuers = readField("issuers", readKeys);
+  const call = {
+    // Not trimmed: a stray space may be the very reason for a deny.
+    server_id: byId("server").value,
+    tool_name: byId("tool").value,
+    arguments: readField("arguments", (text) => parseJson(text || "{}")),
+    agent_id: byId("agent").value || undefined,
+    parent: tokenIn("parent") || undefined,
+    root: tokenIn("root") || undefined,
+  };
+  const now = readField("time", readTime);
+  const opaque = readField("opaque", (text) => checked({ opaqueArguments: readObject(text) }));
+  const others = readField("options", (text) => {
+    const options = readObject(text);
+    const repeated = ["trustedIssuers", "clock", "opaqueArguments"].find((name) => options?.[name]);
+    if (repeated) throw new InputError(`${repeated} has a field of its own`);
+    return checked(options);
+  });
+  const options = { ...others, ...opaque, trustedIssuers, clock: () => now };
+  return { token: tokenIn("token"), call, options: options };
+}
+
+/** Has the kernel's own reader look at some options, so that a fault is laid to their field. */
+function checked(options: object | undefined): object | undefined {
+  readSettings({ ...options, trustedIssuers: [] });
+  return options;
+}
+
+function readObject(text: string): Readonly<Record<string, unknown>> | undefined {
+  const value = text === "" ? undefined : parseJson(text);
+  if (value === undefined || isPlainObject(value)) return value;
+  throw new InputError("expected a JSON object");
+}
+
+/** Takes a time as the page prints it, too. Without a zone it is UTC, like every time here. */
+function readTime(text: string): number {
+  if (text === "") return Math.floor(Date.now() / 1000);
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  const [, day, time = "00:00", zone = "Z"] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+))? ?(?:UTC|(Z|[+-]\d\d:\d\d))?$/.exec(text) ?? [];
+  const seconds = Math.floor(Date.parse(`${day}T${time}${zone}`) / 1000);
+  // `Date` would take 30 February for a day in March.
+  if (seconds >= 0 && new Date(`${day}`).toJSON()?.startsWith(`${day}`)) return seconds;
+  throw new InputError("expected Unix seconds, or a time such as 2027-01-31T12:00:00Z");
+}
+
+/** Empties the fields that are not given, and leaves none with a value out of sight. */
+export function fillFields(fields: Fields): void {
+  for (const id of [...REQUIRED, ...OPTIONAL]) {
+    byId(id).value = fields[id] ?? "";
+    byId(id).removeAttribute("aria-invalid");
+  }
+  byId<HTMLDetailsElement>("more").open = OPTIONAL.some((id) => fields[id]);
+}
+
+export function fieldsOf({ token, call, options }: DiagnosticInputs, now: number | null): Fields {
+  const { trustedIssuers, opaqueArguments, ...others } = options;
+  const member = (name: string): string => {
+    const json = call?.[name] ?? "";
+    return json.startsWith('"') ? (parseJson(json) as string) : json;
+  };
+  return {
+    token: token ?? "",
+    issuers: readPublicKeys(trustedIssuers, "trustedIssuers").join("\n"),
+    server: member("server_id"),
+    tool: member("tool_name"),
+    arguments: indented(call?.arguments ?? ""),
+    parent: member("parent").replace(/^null$/, ""),
+    root: member("root").replace(/^null$/, ""),
+    agent: member("agent_id"),
+    time: now === null ? "" : describeTime(now).replace(/^\+.*/, `${now}`),
+    opaque: opaqueArguments && stringifyJson(opaqueArguments),
+    options: stringifyJson(others),
+  };
+}

@@ -1,0 +1,55 @@
+import { readToken, type Token } from "capgate/core";
+import { toJsonText } from "../../../common/token-text.ts";
+import type { Diagnostic } from "../../index.ts";
+import { el, facts } from "../dom.ts";
+import { jsonView, termView } from "../format.ts";
+import { chainView } from "./chain.ts";
+import { grantsView } from "./grants.ts";
+import { validityView } from "./validity.ts";
+
+/** Nothing if the text is not a token; the verdict says why. */
+export function tokenView(
+  text: string,
+  now: number,
+  diagnostic?: Diagnostic,
+  badge = standingOf(diagnostic),
+): HTMLElement | null {
+  const token = tokenOrNull(text);
+  if (token === null) return null;
+  const { budget_share_bps: share, aggregate_invocation_budget: budget } = token;
+  return el(
+    "section.card.token",
+    el("header", el("h2", "What the token says"), badge),
+    facts({
+      Id: el("code", token.id),
+      Issuer: el("code", token.issuer),
+      Subject: el("code", token.subject),
+      Share: share !== undefined && `${share / 100}% of the budget`,
+      Calls: budget && `${budget.max_invocations} in all, per ${budget.scope.replace("_", " ")}`,
+      Caveats: token.caveats?.map(({ kind, predicate }) => termView(kind, predicate)),
+      Narrowed: token.scope_attenuations?.map(({ type, ...terms }) => termView(type, terms)),
+    }),
+    el("h3", "Validity"),
+    validityView(token, now),
+    el("h3", "Grants"),
+    grantsView(token.scope, diagnostic),
+    el("h3", "Delegation"),
+    chainView(token),
+    jsonView("As JSON", token),
+  );
+}
+
+function standingOf(diagnostic: Diagnostic | undefined): HTMLElement {
+  if (diagnostic?.checks[0]?.status === "passed") return el("span.pill", "Verified");
+  const code = diagnostic?.verdict.code;
+  if (code === "expired") return el("span.pill.bad", "Expired");
+  return el("span.pill.bad", code === "not_yet_valid" ? "Not yet valid" : "Not verified");
+}
+
+function tokenOrNull(text: string): Token | null {
+  try {
+    return readToken(toJsonText(text));
+  } catch {
+    return null;
+  }
+}
