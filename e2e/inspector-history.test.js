@@ -78,7 +78,7 @@ test("of 10,000 entries one page is read and drawn, and a filter reaches the old
 });
 
 test("when the browser has no room, checks go on and the page says so", async () => {
-  const { check, sees } = await open({
+  const { check, press, sees, text } = await open({
     async before(page, { origin }) {
       const devtools = await page.context().newCDPSession(page);
       await devtools.send("Storage.overrideQuotaForOrigin", { origin, quotaSize: 1 });
@@ -86,5 +86,7 @@ test("when the browser has no room, checks go on and the page says so", async ()
   });
   await check(fieldsFor(token, { Tool: "other" }));
   await sees("out_of_scope");
-  await sees("This check was not saved to the history");
+  await sees("This check was not saved to the history. QuotaExceededError");
+  await press("Dismiss");
+  expect(await text()).not.toContain("not saved");
 });

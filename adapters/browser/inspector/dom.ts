@@ -39,9 +39,20 @@ export function facts(rows: Readonly<Record<string, Child>>): HTMLElement {
 }
 
 export function problem(title: string, error: unknown): HTMLElement {
-  const element = el("p.notice.bad", el("strong", `${title}. `), messageOf(error));
+  // Chromium's error for full storage has a name and no message.
+  const cause = messageOf(error) || (error as Error).name;
+  const element = el("p.notice.bad", el("strong", `${title}. `), cause);
   element.setAttribute("role", "alert");
   return element;
+}
+
+/** A problem that belongs to no one tab. It stays until it is dismissed. */
+export function report(title: string, error: unknown): void {
+  fill(byId("page-notice"), problem(title, error), button("Dismiss", dismissReport));
+}
+
+export function dismissReport(): void {
+  fill(byId("page-notice"));
 }
 
 /** Says it to a screen reader. */

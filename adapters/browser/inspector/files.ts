@@ -4,7 +4,7 @@ import { DEFAULT_LIMITS, InputError, stringifyJson, tokenSizeError } from "capga
 import { naming } from "../../common/naming.ts";
 import { type Diagnostic, replay } from "../index.ts";
 import { redact } from "../redact.ts";
-import { byId, el, fill, problem } from "./dom.ts";
+import { byId, dismissReport, el, report } from "./dom.ts";
 import { fieldsOf, readKeys } from "./fields.ts";
 import { inspect, showRecorded } from "./tabs/inspect.ts";
 import { openReceipt } from "./tabs/receipts.ts";
@@ -34,14 +34,14 @@ export function startFiles(): void {
 }
 
 async function openFiles(files: readonly File[], targetId?: string): Promise<void> {
-  fill(byId("page-notice"));
+  dismissReport();
   for (const file of files) {
     try {
       if (file.size > LARGEST_FILE_MIB * 2 ** 20)
         throw new InputError(`it is larger than ${LARGEST_FILE_MIB} MiB`);
       await openText((await file.text()).trim(), targetId);
     } catch (error) {
-      fill(byId("page-notice"), problem(`${file.name} was not opened`, error));
+      report(`${file.name} was not opened`, error);
     }
   }
 }

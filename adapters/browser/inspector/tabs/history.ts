@@ -6,7 +6,7 @@ import {
   type HistoryFilter,
   openHistory,
 } from "../../index.ts";
-import { button, byId, el, fill, problem, turns } from "../dom.ts";
+import { button, byId, dismissReport, el, fill, problem, report, turns } from "../dom.ts";
 import { dateText } from "../format.ts";
 import { verdictView } from "../views/verdict.ts";
 import { onShow } from "./tabs.ts";
@@ -20,11 +20,7 @@ const opened = openHistory({
 let trail: number[] = [];
 
 export async function remember(diagnostic: Diagnostic): Promise<void> {
-  if (await (await opened).add(diagnostic)) fill(byId("page-notice"));
-}
-
-function report(title: string, error: unknown): void {
-  fill(byId("page-notice"), problem(title, error));
+  if (await (await opened).add(diagnostic)) dismissReport();
 }
 
 export function startHistory(): void {

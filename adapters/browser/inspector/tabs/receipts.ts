@@ -63,6 +63,7 @@ function reportView(receipt: Receipt, report: ReceiptReport): HTMLElement {
         Capability: el("code", receipt.capability_id),
         Signer: el("code", report.signer_key_hex),
       }),
+      jsonView("The call's parameters", receipt.action.parameters),
       jsonView("The report as JSON", report),
     ),
   );
