@@ -1,6 +1,15 @@
 // `npm run bench`, or `npm run bench -- checks` for one part.
 
-const PARTS = ["checks", "runtimes", "cold-start", "scaling", "memory", "features", "browser"];
+const PARTS = [
+  "checks",
+  "runtimes",
+  "cold-start",
+  "sizes",
+  "scaling",
+  "memory",
+  "features",
+  "browser",
+];
 const chosen = process.argv.slice(2);
 
 for (const part of chosen.length > 0 ? chosen : PARTS) {
