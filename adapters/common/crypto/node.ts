@@ -13,9 +13,9 @@ export const nodeBackend: Backend = {
     if (algorithm === "mldsa65") return false;
     const key = keys.get(publicKey) ?? importKey(algorithm, publicKey);
     const data = typeof message === "string" ? Buffer.from(message) : message;
-    return (
-      key !== undefined && verify(CURVES[algorithm].hash, data, key, Buffer.from(signature, "hex"))
-    );
+    // workerd's `node:crypto` knows a hash only without its hyphen.
+    const hash = CURVES[algorithm].hash?.replace("-", "");
+    return key !== undefined && verify(hash, data, key, Buffer.from(signature, "hex"));
   },
 };
 
