@@ -11,9 +11,17 @@ export {
   joinMaterial,
   normalizePublicKey,
   normalizeSignature,
+  publicKey,
+  signature,
   splitMaterial,
 } from "./crypto/keys.ts";
-export { type CryptoPort, hashJson, type Message, type SignatureCheck } from "./crypto/port.ts";
+export {
+  type CryptoPort,
+  hashJson,
+  labelled,
+  type Message,
+  type SignatureCheck,
+} from "./crypto/port.ts";
 export { type Denial, type DenyCode, deny, denyThrown, messageOf } from "./denial.ts";
 export {
   type Allowed,
@@ -54,6 +62,7 @@ export {
   record,
   type Shape,
   type TypeOf,
+  tagged,
   text,
   type U64,
   u16,
@@ -62,6 +71,7 @@ export {
   withDefault,
 } from "./json/shape.ts";
 export {
+  deepFreeze,
   errorAt,
   InputError,
   isPlainObject,
@@ -96,6 +106,7 @@ export {
   type ScopeMatch,
   ScopeMatcher,
 } from "./scope/match.ts";
+export { resolvePath } from "./scope/paths.ts";
 export type { Cause, Miss } from "./scope/rule.ts";
 export { quoteName, shorten, trimWhitespace, utf8Length } from "./text.ts";
 export {

@@ -1,0 +1,115 @@
+// What the shell's HTTP API takes and gives.
+
+import type { Json, Money, Receipt } from "capgate/core";
+import type { TokenInput } from "../token-text.ts";
+import type { Proposal } from "./approval.ts";
+
+export const RISKS = ["low", "medium", "high", "critical"] as const;
+export type Risk = (typeof RISKS)[number];
+
+export const STATUSES = [
+  "pending_approval",
+  "execution_pending",
+  "executed",
+  "execution_failed",
+  "rejected",
+  "denied",
+] as const;
+export type Status = (typeof STATUSES)[number];
+
+/** A call in the shell's words: a token's `server_id`, `tool_name` and `arguments`. */
+export interface ShellCall {
+  readonly actuator: string;
+  readonly operation: string;
+  readonly parameters: unknown;
+}
+
+/** What the agent says that the call is for. An approval is bound to its hash. */
+export interface Intent {
+  readonly id: string;
+  readonly server_id: string;
+  readonly tool_name: string;
+  readonly purpose: string;
+  readonly max_amount?: Money | undefined;
+  readonly commerce?: { readonly seller: string; readonly shared_payment_token_id: string };
+  readonly context?: Json | undefined;
+}
+
+export interface Submission extends ShellCall {
+  /** The same id with the same call gives the stored action, and runs nothing again. */
+  readonly request_id?: string | undefined;
+  /** In place of `request_id`: joins an identical call whose outcome has not been collected. */
+  readonly join?: boolean | undefined;
+  /** Default: the agent key's. */
+  readonly capability?: TokenInput | undefined;
+  /** A delegated token's ancestors, unless the shell has met them before. */
+  readonly parent?: TokenInput | undefined;
+  readonly root?: TokenInput | undefined;
+  readonly dpop_proof?: unknown;
+  readonly governed_intent?: Intent | undefined;
+  /** These three are recorded as claims. `risk` can raise the catalog's, never lower it. */
+  readonly actor?: string | undefined;
+  readonly risk?: Risk | undefined;
+  readonly gate?: unknown;
+}
+
+export interface ActionCheck {
+  readonly name: string;
+  readonly passed: boolean;
+  readonly detail?: string | undefined;
+}
+
+export interface AuditEvent {
+  readonly seq: number;
+  readonly type: "proposal_received" | "verdict" | "approval" | "execution";
+  readonly at: number;
+  readonly data: Json;
+  readonly prev_hash: string | null;
+  readonly hash: string;
+}
+
+export interface Action {
+  readonly id: string;
+  readonly request_id: string;
+  readonly status: Status;
+  readonly decision: "allow" | "needs_approval" | "deny";
+  readonly checks: readonly ActionCheck[];
+  readonly blocking_reasons: readonly string[];
+  readonly effective_risk: Risk;
+  readonly approval_required_at: Risk;
+  readonly review_route: string | null;
+  readonly authenticated_principal: string;
+  readonly policy_hash: string;
+  readonly catalog_hash: string;
+  /** The hash of the verdict event. */
+  readonly audit_ref: string;
+  readonly created_at: number;
+  readonly proposal: Proposal | null;
+  /** Who has approved so far. */
+  readonly approved_by: readonly string[];
+  /** The latest receipt. An allowed action has none until it has run. */
+  readonly receipt: Receipt | null;
+  readonly result: Json;
+  /** Set when the tool ran and its answer could not be kept. */
+  readonly result_omitted?: string | undefined;
+  /** Set while the execution is unfinished. */
+  readonly polling_url?: string | undefined;
+}
+
+/** As `GET` gives it. A list leaves out the trace. */
+export interface ActionDetail extends Action, ShellCall {
+  readonly actor?: string | undefined;
+  readonly risk?: Risk | undefined;
+  readonly governed_intent?: Intent | undefined;
+  readonly trace?: readonly AuditEvent[];
+}
+
+export interface ActionList {
+  readonly actions: readonly ActionDetail[];
+  /** Pass it as `after` for the next page. */
+  readonly next: string | null;
+}
+
+export function isSettled(status: Status): boolean {
+  return status !== "pending_approval" && status !== "execution_pending";
+}
