@@ -5,10 +5,11 @@ import { argumentsOf, readContent } from "../common/http/arguments.ts";
 import { logEntry } from "../common/http/decision-log.ts";
 import { parseEnvelope, readEnvelope } from "../common/http/envelope.ts";
 import { callerInHeaders, DIAGNOSTIC_HEADER, tokenInHeaders } from "../common/http/headers.ts";
+import { readBody } from "../common/http/read-body.ts";
 import { findTarget, parseQuery, writeQuery } from "../common/http/routes.ts";
 import { dispatch } from "./dispatch.ts";
+import { actionResponse } from "./mediated.ts";
 import type { GateSettings } from "./options.ts";
-import { readBody } from "./read-body.ts";
 import { askForToken, headersOf, respond } from "./respond.ts";
 import { forward } from "./upstream.ts";
 
@@ -49,6 +50,7 @@ export async function serveApi(gate: GateSettings, request: Request, url: URL): 
       const path = query.length > 0 ? `${target.path}?${writeQuery(query)}` : target.path;
       return forward(gate.upstream, request, { path, content, verdict });
     },
+    report: actionResponse,
     async stop(outcome, verdict) {
       const answer = answerFor(outcome, verdict);
       if (!header(DIAGNOSTIC_HEADER)) return respond(answer);

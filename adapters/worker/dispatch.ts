@@ -4,7 +4,9 @@ import type { Call } from "../common/call.ts";
 import type { Stopped } from "../common/http/answers.ts";
 import { consult } from "../common/http/authority.ts";
 import { logEntry } from "../common/http/decision-log.ts";
+import type { Action } from "../common/shell/action.ts";
 import type { PendingVerdict, WireVerdict } from "../common/wire-verdict.ts";
+import { checkAtEdge, isForMediator, mediate } from "./mediator.ts";
 import type { GateSettings } from "./options.ts";
 
 /** A call, and how its protocol ends it either way. */
@@ -16,14 +18,20 @@ export interface Attempt {
   admit?(subject: string): Promise<void>;
   /** Sends it to the upstream. */
   run(verdict: PendingVerdict): Promise<Response>;
+  /** MCP's `_meta`, in which a client may send what only a mediator reads. */
+  readonly meta?: Readonly<Record<string, unknown>>;
+  /** Tells the client what the mediator made of it. */
+  report(action: Action): Response;
   /** Tells the client that it did not run. */
   stop(outcome: Stopped, verdict: WireVerdict): Promise<Response>;
 }
 
 export async function dispatch(gate: GateSettings, attempt: Attempt): Promise<Response> {
   const { request, token, call } = attempt;
-  const verdict = await gate.kernel.check(token, call);
+  const verdict = await checkAtEdge(gate, token, call);
   if (attempt.admit && verdict.subject_hex !== null) await attempt.admit(verdict.subject_hex);
+
+  if (gate.mediator && isForMediator(verdict, call)) return await mediate(gate, attempt, verdict);
 
   const outcome = await consult(gate, call, verdict, { request });
   gate.log(logEntry(outcome, verdict, call));

@@ -14,6 +14,8 @@ export interface Env extends Variables {
   readonly UPSTREAM?: Fetcher;
   /** Is posted `{ call, verdict, request }`, and says yes with status 200 and the body `true`. */
   readonly AUTHORIZE?: Fetcher;
+  /** The shell, in place of `AUTHORIZE`. */
+  readonly MEDIATOR?: Fetcher;
   /** `mcp.sessionSecret`, which does not belong among plain variables. */
   readonly CAPGATE_SESSION_SECRET?: string;
 }
@@ -32,21 +34,23 @@ export async function serveFromVariables(request: Request, env: Env): Promise<Re
 
 /** By what `env` says, not by which object it is: a caller may copy it, or change it in place. */
 function gateFor(env: Env): GateSettings {
-  const { UPSTREAM, AUTHORIZE } = env;
+  const { UPSTREAM, AUTHORIZE, MEDIATOR } = env;
   const key = [
     asText(env.CHIO_TRUSTED_ISSUERS),
     asText(env.CAPGATE_OPTIONS),
     env.CAPGATE_SESSION_SECRET,
     !UPSTREAM,
     !AUTHORIZE,
+    !MEDIATOR,
   ];
   if (!latest?.key.every((part, index) => part === key[index]))
     latest = { key, gate: readGateSettings(optionsOf(env)) };
   // A binding may belong to one request, so each request uses its own.
-  return AUTHORIZE
+  return AUTHORIZE || MEDIATOR || UPSTREAM
     ? {
         ...latest.gate,
-        authorize: authorizeThrough(AUTHORIZE),
+        ...(AUTHORIZE && { authorize: authorizeThrough(AUTHORIZE) }),
+        ...(MEDIATOR && { mediator: MEDIATOR }),
         ...(UPSTREAM && { upstream: upstreamOption(UPSTREAM) }),
       }
     : latest.gate;
@@ -57,16 +61,19 @@ function asText(variable: unknown): string {
 }
 
 function optionsOf(env: Env): GateOptions {
-  const { UPSTREAM, AUTHORIZE, CAPGATE_SESSION_SECRET: sessionSecret } = env;
+  const { UPSTREAM, AUTHORIZE, MEDIATOR, CAPGATE_SESSION_SECRET: sessionSecret } = env;
   const options: GateOptions = optionsFromVariables(env);
-  for (const [name, binding] of Object.entries({ UPSTREAM, AUTHORIZE })) {
+  for (const [name, binding] of Object.entries({ UPSTREAM, AUTHORIZE, MEDIATOR })) {
     if (binding && typeof binding.fetch !== "function")
       throw new InputError(`${name} must be a service binding`);
   }
   if (UPSTREAM && options.upstream)
     throw new InputError("give the binding UPSTREAM or the option upstream, not both");
+  if (MEDIATOR && options.mediator)
+    throw new InputError("give the binding MEDIATOR or the option mediator, not both");
   return {
     ...options,
+    ...(MEDIATOR && { mediator: MEDIATOR }),
     ...(UPSTREAM && { upstream: UPSTREAM }),
     ...(AUTHORIZE && { authorize: authorizeThrough(AUTHORIZE) }),
     ...(sessionSecret && options.mcp && { mcp: { ...options.mcp, sessionSecret } }),

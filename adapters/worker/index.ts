@@ -5,6 +5,7 @@ import { serveFromVariables } from "./from-variables.ts";
 export type { Question } from "../common/http/authority.ts";
 export type { LogEntry } from "../common/http/decision-log.ts";
 export type { Route } from "../common/http/routes.ts";
+export { createShellAuthorizer } from "../common/shell/authorizer.ts";
 export type { CorsOptions } from "./cors.ts";
 export type { Env } from "./from-variables.ts";
 export { createGate, type Gate } from "./gate.ts";

@@ -10,8 +10,10 @@ import { type Log, logOption } from "../common/http/decision-log.ts";
 import { matching, type Route, Routes } from "../common/http/routes.ts";
 import { createKernelOn, type Kernel } from "../common/kernel.ts";
 import { callback, type KernelOptions } from "../common/options.ts";
+import type { ShellAddress } from "../common/shell/connection.ts";
 import { Cors, type CorsOptions } from "./cors.ts";
 import { Sessions } from "./mcp/sessions.ts";
+import { mediatorOption, withCumulative } from "./mediator.ts";
 import { type Upstream, upstreamOption } from "./upstream.ts";
 
 export interface McpOptions {
@@ -30,7 +32,9 @@ export interface GateOptions extends KernelOptions, AuthorityOptions {
   readonly mcp?: McpOptions;
   /** The authority. `request` is the client's, with its body already read. */
   readonly authorize?: Authorize<{ readonly request: Request }>;
-  /** Where an authorized request goes. */
+  /** In place of `authorize`: the shell, which then decides each call and runs it. */
+  readonly mediator?: ShellAddress;
+  /** Where an authorized request goes. With a `mediator`, only MCP's handshake and lists do. */
   readonly upstream?: Upstream;
   /** Default: no other origin. */
   readonly cors?: CorsOptions;
@@ -50,6 +54,7 @@ const FIELDS = {
     }),
   ),
   authorize: optional(callback<NonNullable<GateOptions["authorize"]>>),
+  mediator: optional(mediatorOption),
   upstream: optional(upstreamOption),
   cors: optional(Cors),
   log: logOption,
@@ -58,21 +63,31 @@ const FIELDS = {
 /** The options, checked, with what the gate keeps between requests. */
 export type GateSettings = ReturnType<typeof splitOptions<typeof FIELDS>>[0] & {
   readonly kernel: Kernel;
+  /** With a mediator: as `kernel`, but it also verifies tokens with a cumulative threshold. */
+  readonly cumulativeKernel: Kernel | undefined;
   readonly sessions: Sessions;
 };
 
 /** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
 export function readGateSettings(options: GateOptions): GateSettings {
   const [own, kernelOptions] = splitOptions(FIELDS, options);
-  if (own.upstream && !own.authorize)
+  if (own.mediator && own.authorize) throw new InputError("give authorize or mediator, not both");
+  if (own.mediator && own.mcp && !own.upstream)
+    throw new InputError("mcp needs an upstream, to answer the handshake and the lists");
+  if (own.mediator && own.routes.some(({ opaque }) => opaque))
+    throw new InputError("a mediator takes only JSON, so no route can be opaque");
+  if (own.upstream && !own.authorize && !own.mediator)
     throw new InputError(
-      "upstream needs an authority, since a token alone runs nothing: give authorize",
+      "upstream needs an authority, since a token alone runs nothing: give authorize or mediator",
     );
   if (own.authorize && !own.upstream)
     throw new InputError("authorize needs an upstream, for the calls that it approves");
   return {
     ...own,
     kernel: createKernelOn(backend, kernelOptions),
+    cumulativeKernel: own.mediator
+      ? createKernelOn(backend, withCumulative(kernelOptions))
+      : undefined,
     sessions: new Sessions(own.mcp?.sessionSecret),
   };
 }

@@ -1,6 +1,6 @@
 // The request that the tool gets. It is built from what was checked, never copied from the client's.
 
-import { expected, type Shape } from "capgate/core";
+import { expected, type Place, type Shape } from "capgate/core";
 import type { Content } from "../common/http/arguments.ts";
 import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/headers.ts";
 import { Refusal } from "../common/http/refusal.ts";
@@ -26,9 +26,7 @@ export const upstreamOption: Shape<Send> = (value, place) => {
     return (origin, path, init) => given.fetch(new Request(origin + path, init));
   if (typeof given === "function")
     return (origin, path, init) => (value as Handler)(new Request(origin + path, init));
-  const base = String(value).replace(/\/$/, "");
-  if (!/^https?:\/\/[^?#@]+$/.test(base) || !URL.canParse(base))
-    expected("a binding, a function, or an HTTP URL with no query or credentials", value, place);
+  const base = baseUrl(value, place, "a binding, a function");
   return async (_, path, init) => {
     const response = editable(await fetch(base + path, init));
     // `fetch` has undone these, and left the headers that describe them.
@@ -39,6 +37,14 @@ export const upstreamOption: Shape<Send> = (value, place) => {
     return response;
   };
 };
+
+/** @param otherwise What else the option could have been. */
+export function baseUrl(value: unknown, place: Place, otherwise: string): string {
+  const base = String(value).replace(/\/$/, "");
+  return /^https?:\/\/[^?#@]+$/.test(base) && URL.canParse(base)
+    ? base
+    : expected(`${otherwise}, or an HTTP URL with no query or credentials`, value, place);
+}
 
 export interface Outgoing {
   readonly path: string;

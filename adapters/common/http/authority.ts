@@ -40,6 +40,7 @@ export type Outcome =
   | "no_token"
   | "denied"
   | "no_authority"
+  | "no_agent_key"
   | "limit_unenforced"
   | "declined"
   | "authority_failed"

@@ -10,15 +10,17 @@ export interface LogEntry {
   readonly event: "capgate.decision";
   /**
    * Beside an authority's outcomes: `evaluated` on `/v1/evaluate`, `relayed` for an MCP message
-   * that executes nothing, and `refused` for a request that is no call.
+   * that executes nothing, `refused` for a request that is no call, and `mediated` for a call
+   * that the shell decided, with the action's status as `code`.
    */
-  readonly outcome: Outcome | "evaluated" | "relayed" | "refused";
+  readonly outcome: Outcome | "evaluated" | "relayed" | "refused" | "mediated";
   /** The verdict's code, or the refusal's. */
   readonly code?: string | undefined;
   readonly server_id?: string | undefined;
   readonly tool_name?: string | undefined;
   readonly request_id?: string | undefined;
   readonly mcp_method?: string | undefined;
+  readonly action_id?: string | undefined;
   readonly capability_id?: string | undefined;
   readonly subject_hex?: string | undefined;
 }

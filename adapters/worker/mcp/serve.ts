@@ -5,12 +5,14 @@ import { answerFor } from "../../common/http/answers.ts";
 import { readContent, refuseQuery } from "../../common/http/arguments.ts";
 import { logEntry } from "../../common/http/decision-log.ts";
 import { callerInHeaders, tokenInHeaders } from "../../common/http/headers.ts";
+import { readBody } from "../../common/http/read-body.ts";
 import { asRefusal, Refusal } from "../../common/http/refusal.ts";
 import { parseQuery } from "../../common/http/routes.ts";
 import { allowsOrigin } from "../cors.ts";
 import { dispatch } from "../dispatch.ts";
+import { actionResult } from "../mediated.ts";
+import { checkAtEdge, isForMediator } from "../mediator.ts";
 import type { GateSettings } from "../options.ts";
-import { readBody } from "../read-body.ts";
 import { askForToken, headersOf, respond } from "../respond.ts";
 import {
   checkMirrors,
@@ -81,6 +83,8 @@ function serveCall(exchange: Exchange, message: Message): Promise<Response> {
     call,
     admit: (subject) => relay.admit(subject),
     run: (verdict) => relay.send(verdict),
+    meta: message.meta,
+    report: (action) => reply(message.id, { result: actionResult(action) }),
     async stop(outcome, verdict) {
       const diagnostic = outcome === "denied" ? await gate.kernel.explain(token, call) : undefined;
       return reply(message.id, { result: stoppedResult(outcome, verdict, diagnostic?.hint) });
@@ -93,9 +97,17 @@ async function serveOther(exchange: Exchange, { id, method }: Message): Promise<
   const header = headersOf(request);
   const about = { server_id: mcp.server_id, mcp_method: method };
   // No tool is called, so only what the kernel finds before it comes to the scope counts.
-  const probe = { server_id: mcp.server_id, tool_name: "", arguments: {} };
-  const verdict = await gate.kernel.check(token, { ...probe, ...callerInHeaders(header) });
-  if (verdict.subject_hex === null || !CODES_OF_A_VALID_TOKEN.includes(verdict.code)) {
+  const call = {
+    server_id: mcp.server_id,
+    tool_name: "",
+    arguments: {},
+    ...callerInHeaders(header),
+  };
+  const verdict = await checkAtEdge(gate, token, call);
+  const isValid =
+    CODES_OF_A_VALID_TOKEN.includes(verdict.code) ||
+    (gate.mediator && isForMediator(verdict, call));
+  if (verdict.subject_hex === null || !isValid) {
     gate.log(logEntry("denied", verdict, about));
     return respond(answerFor("denied", verdict));
   }

@@ -1,4 +1,4 @@
-import { bodyTooLarge, Refusal } from "../common/http/refusal.ts";
+import { bodyTooLarge, Refusal } from "./refusal.ts";
 
 /** Stops reading as soon as the body is known to be too large. @throws {Refusal} */
 export async function readBody(request: Request, limit: number): Promise<Uint8Array> {
