@@ -10,7 +10,7 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          include: ["{core,adapters,build}/**/*.test.js"],
+          include: ["{core,adapters,shell,build}/**/*.test.js"],
           exclude: browserProject.test.include,
           ...slow,
         },

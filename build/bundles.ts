@@ -1,5 +1,6 @@
 // What is built from what. The core comes first, and all else is built on that one file.
 
+import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 
@@ -65,6 +66,22 @@ const historyApart: Plugin = {
   },
 };
 
+/** The shell serves its page itself, so `#approvals-page` stands for the page's files as text. */
+const approvalsPage: Plugin = {
+  name: "approvals-page",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^#approvals-page$/ }, ({ path }) => ({ path, namespace: "page" }));
+    bundler.onLoad({ filter: /./, namespace: "page" }, async () => ({
+      loader: "json",
+      contents: JSON.stringify({
+        html: await readFile("shell/page/index.html", "utf8"),
+        css: await bundleWhole("shell/page/styles.css", { minify: true }),
+        script: await bundleWhole("shell/page/main.ts", { minify: true }),
+      }),
+    }));
+  },
+};
+
 interface Bundle {
   readonly entry: string;
   readonly outfile: string;
@@ -104,6 +121,15 @@ const BUNDLES: readonly Bundle[] = [
   // With its libraries inside, so that a page can load it without a bundler.
   { entry: "adapters/browser/index.ts", outfile: "dist/browser.js", runtime: "web" },
   { entry: "adapters/browser/history.ts", outfile: "dist/browser-history.js", runtime: "web" },
+  // On `node:crypto`, whose signatures are synchronous, so that they fit inside a transaction.
+  {
+    entry: "shell/index.ts",
+    outfile: "dist/shell.js",
+    runtime: "node",
+    hasPostQuantum: true,
+    options: LIBRARY,
+  },
+  { entry: "adapters/browser/shell-client.ts", outfile: "dist/shell-client.js", runtime: "web" },
   {
     entry: "adapters/cli/main.ts",
     outfile: CLI,
@@ -131,6 +157,7 @@ export async function bundleAdapters(): Promise<void> {
       plugins: [
         builtCore(outfile === EXTENSION ? "inline" : "import"),
         platformOf(runtime, hasPostQuantum),
+        approvalsPage,
         historyApart,
       ],
       ...options,

@@ -3,14 +3,16 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createSigner, generateKey, issue, type Signer } from "../adapters/common/index.ts";
 import { withInspector } from "./inspector.ts";
+import { DEMO_GRANTS, developmentShell } from "./start-shell.ts";
 import { serveWorkers, workerFrom } from "./workerd.ts";
 
 const STATE = process.env.CAPGATE_STATE ?? ".capgate";
 const PORT = Number(process.env.CAPGATE_PORT ?? 8787);
+const SHELL_PORT = Number(process.env.CAPGATE_SHELL_PORT ?? (PORT === 0 ? 0 : PORT + 1));
 const WEEK = 7 * 24 * 3600;
 
-async function issuerKey(): Promise<Signer> {
-  const file = `${STATE}/issuer.pem`;
+async function keptKey(name: string): Promise<Signer> {
+  const file = `${STATE}/${name}.pem`;
   if (!existsSync(file)) writeFileSync(file, (await generateKey()).privateKey, { mode: 0o600 });
   return await createSigner(readFileSync(file, "utf8"));
 }
@@ -25,8 +27,8 @@ async function developmentToken(key: Signer): Promise<string> {
   } as const;
   return await issue({
     key,
-    subject: (await generateKey()).publicKey,
-    scope: { grants: [grant] },
+    subject: (await keptKey("agent")).publicKey,
+    scope: { grants: [grant, ...DEMO_GRANTS] },
     ttl: WEEK,
   });
 }
@@ -46,25 +48,30 @@ async function show(title: string, gateUrl: string, token: string, path: string)
 }
 
 mkdirSync(STATE, { recursive: true, mode: 0o700 });
-const key = await issuerKey();
+const key = await keptKey("issuer");
+const shell = await developmentShell(STATE, SHELL_PORT);
 // The key is trusted through this process's binding alone, never through a file that is deployed.
 const gate = await workerFrom("dist/worker.js", {
   bindings: { CHIO_TRUSTED_ISSUERS: JSON.stringify([key.publicKey]) },
+  serviceBindings: { MEDIATOR: "shell" },
 });
-const runtime = await serveWorkers(withInspector(gate), { port: PORT }).catch((error: Error) => {
+const runtime = await serveWorkers([...withInspector(gate), ...shell.workers], {
+  port: PORT,
+  durableObjectsPersist: `${STATE}/shell`,
+}).catch((error: Error) => {
   console.error(
-    `Cannot serve on 127.0.0.1:${PORT} (CAPGATE_PORT chooses another port): ${error.message}`,
+    `Cannot serve on 127.0.0.1:${PORT} and :${SHELL_PORT} (CAPGATE_PORT chooses another port): ${error.message}`,
   );
   process.exit(1);
 });
 
 const gateUrl = (await runtime.ready).origin;
 const token = await developmentToken(key);
+const shellSettings = await shell.setUp(runtime, key.publicKey, token);
 writeFileSync(`${STATE}/issuer.pub`, `${key.publicKey}\n`);
 writeFileSync(`${STATE}/token.header`, `X-Chio-Capability: ${token}\n`, { mode: 0o600 });
-writeFileSync(`${STATE}/dev.json`, `${JSON.stringify({ gate_url: gateUrl, token }, null, 2)}\n`, {
-  mode: 0o600,
-});
+const settings = JSON.stringify({ gate_url: gateUrl, token, ...shellSettings }, null, 2);
+writeFileSync(`${STATE}/dev.json`, `${settings}\n`, { mode: 0o600 });
 
 console.log(`The token in ${STATE}/dev.json lets fs/read_file read under /workspace.`);
 await show(
@@ -74,4 +81,8 @@ await show(
   "/workspace/notes.txt",
 );
 await show("Not covered", gateUrl, token, "/etc/passwd");
+console.log(`
+# The shell runs demo/echo and demo/pay at once, and holds demo/refund for approval
+curl -s ${shellSettings.shell_url}/v1/actions -H @${STATE}/agent.header -d '{"actuator":"demo","operation":"refund","parameters":{"amount":2500},"request_id":"refund-1"}'
+Approve it on ${shellSettings.shell_url} with the approver_key in ${STATE}/dev.json.`);
 console.log(`\ncapgate is serving on ${gateUrl}. Ctrl-C stops it.`);

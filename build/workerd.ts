@@ -14,13 +14,23 @@ export async function workerFrom(
 ): Promise<WorkerOptions> {
   const contents = await bundleWhole(entry, {
     conditions: ["workerd"],
-    external: ["cloudflare:*"],
+    external: ["cloudflare:*", "node:*"],
   });
   return {
     compatibilityDate,
     modules: [{ type: "ESModule", path: "worker.js", contents }],
     ...options,
   } as WorkerOptions;
+}
+
+/** The shell, as shell/wrangler.toml deploys it. */
+export function shellFrom(entry: string, options: Partial<WorkerOptions>): Promise<WorkerOptions> {
+  return workerFrom(entry, {
+    name: "shell",
+    compatibilityFlags: ["nodejs_compat"],
+    durableObjects: { TENANTS: { className: "ShellTenant", useSQLite: true } },
+    ...options,
+  });
 }
 
 /** Serves the first worker on loopback; the others are reached through its bindings. */

@@ -31,7 +31,8 @@ test("`npm start` serves the Worker, and its curl lines give the verdicts that i
 
   const codes = ["capability_only", "out_of_scope"];
   expect([...output.matchAll(/"code": "(\w+)"/g)].map(([, code]) => code)).toEqual(codes);
-  expect(output.match(/^curl .*/gm).map((line) => JSON.parse(execSync(line)).code)).toEqual(codes);
+  const answers = output.match(/^curl .*/gm).map((line) => JSON.parse(execSync(line)));
+  expect(answers.map(({ code, status }) => code ?? status)).toEqual([...codes, "pending_approval"]);
 
   const { gate_url, token } = JSON.parse(readFileSync(join(state, "dev.json")));
   expect(gate_url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);

@@ -7,6 +7,9 @@ import { inspect } from "./commands/inspect.ts";
 import { delegate, issue } from "./commands/issue.ts";
 import { keygen } from "./commands/keygen.ts";
 import { replay } from "./commands/replay.ts";
+import { shell } from "./commands/shell.ts";
+import { signProof } from "./commands/sign-proof.ts";
+import { verifyAudit } from "./commands/verify-audit.ts";
 import { verifyReceipt } from "./commands/verify-receipt.ts";
 import { visible } from "./output.ts";
 
@@ -18,6 +21,9 @@ const COMMANDS: readonly Command[] = [
   check,
   replay,
   verifyReceipt,
+  shell,
+  signProof,
+  verifyAudit,
 ];
 
 const HELP = `Checks Chio capability tokens.

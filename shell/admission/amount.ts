@@ -1,0 +1,76 @@
+// How much money a call moves. Every source counts, and the greatest wins, so that understating it
+// in one place gains nothing.
+
+import { isPlainObject, type Money, quoteName, type ToolGrant } from "capgate/core";
+import type { Intent } from "../../adapters/common/shell/action.ts";
+import type { Operation } from "../config/catalog.ts";
+import { GrantFailed } from "./denied.ts";
+
+/** Without regard to case, as some parsers read keys. */
+const USUAL_FIELD = /^amount(?:_?units)?$/i;
+
+export interface Amount {
+  /** In minor units. */
+  readonly units: number;
+  /** Unset when neither the call, the catalog nor the grant says. */
+  readonly currency: string | undefined;
+}
+
+function fail(detail: string): never {
+  throw new GrantFailed("parameter_constraints", `amount unreadable: ${detail}`);
+}
+
+/** What the call itself says, in its arguments or its intent. */
+export function statedAmount(
+  parameters: unknown,
+  operation: Operation,
+  intent: Intent | undefined,
+): Amount | undefined {
+  const declared = moneyAmount(intent?.max_amount, "the intent's max_amount");
+  return greatest(argumentAmount(parameters, operation), declared);
+}
+
+export function amountUnder(grant: ToolGrant, stated: Amount | undefined): Amount | undefined {
+  return greatest(stated, moneyAmount(grant.max_cost_per_invocation, "max_cost_per_invocation"));
+}
+
+function argumentAmount(parameters: unknown, { amount: where }: Operation): Amount | undefined {
+  const members = isPlainObject(parameters) ? parameters : {};
+  const keys = Object.keys(members);
+  const { field, currency, currency_field = "currency" } = where || {};
+  if (field !== undefined && !keys.includes(field)) fail(`${quoteName(field)} is missing`);
+  const fields =
+    field && !USUAL_FIELD.test(field) ? [field] : keys.filter((key) => USUAL_FIELD.test(key));
+  const [units, ...others] = fields.map((name) => wholeUnits(members[name], quoteName(name)));
+  if (units === undefined) return undefined;
+  if (others.some((other) => other !== units)) fail(`${fields.join(" and ")} disagree`);
+
+  const currencyKey = keys.find((key) => key.toLowerCase() === currency_field.toLowerCase());
+  const given = currencyKey === undefined ? undefined : members[currencyKey];
+  if (given === undefined && (!where || currency !== undefined)) return { units, currency };
+  if (typeof given !== "string" || !/^[a-z]{3}$/i.test(given))
+    fail(`${quoteName(currency_field)} is not a currency code`);
+  return greatest({ units, currency }, { units, currency: given.toUpperCase() });
+}
+
+function moneyAmount(money: Money | undefined, name: string): Amount | undefined {
+  return money && { units: wholeUnits(money.units, name), currency: money.currency };
+}
+
+function wholeUnits(value: unknown, name: string): number {
+  return Number.isSafeInteger(value) && (value as number) >= 0
+    ? (value as number)
+    : fail(`${name} is not an integer from 0 to 2^53 - 1`);
+}
+
+function greatest(left: Amount | undefined, right: Amount | undefined): Amount | undefined {
+  if (left === undefined || right === undefined) return left ?? right;
+  const currency = left.currency ?? right.currency;
+  if (currency !== (right.currency ?? currency)) fail("the currencies disagree");
+  return { units: Math.max(left.units, right.units), currency };
+}
+
+/** Whether the amount can be compared with a limit. One with no currency is taken in the limit's. */
+export function isIn(amount: Amount, { currency }: Money): boolean {
+  return (amount.currency ?? currency) === currency;
+}

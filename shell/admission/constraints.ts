@@ -1,0 +1,148 @@
+// The constraints that the core leaves to an authority, on one grant.
+
+import {
+  type Constraint,
+  InputError,
+  isPlainObject,
+  quoteName,
+  type ToolGrant,
+} from "capgate/core";
+import type { Operation } from "../config/catalog.ts";
+import { compilePattern, type PatternSearch, stringsIn } from "../patterns.ts";
+import type { FrozenCall } from "../store/actions.ts";
+import { type AgentRegistration, SAFETY_TIERS } from "../store/keys.ts";
+import type { Amount } from "./amount.ts";
+import { cannotEnforce, Denied, GOVERNED, GrantFailed } from "./denied.ts";
+
+export interface Facts {
+  readonly call: FrozenCall;
+  readonly operation: Operation;
+  readonly agent: AgentRegistration;
+  readonly search: PatternSearch;
+  /** Read when first needed: to a tool that moves no money, `amount` may be any argument. */
+  amount(): Amount | undefined;
+}
+
+/** What the constraints that passed still ask for. */
+export interface Demands {
+  /** Why a person must approve, if one must. */
+  readonly approval: string[];
+  leastQuorum: number;
+  reviewsContent: boolean;
+}
+
+type ValueOf<Type> = Extract<Constraint, { type: Type }>["value"];
+
+export function checkConstraints(grant: ToolGrant, facts: Facts): Demands {
+  const demands: Demands = { approval: [], leastQuorum: 1, reviewsContent: false };
+  for (const constraint of grant.constraints ?? []) {
+    try {
+      const fault = faultOf(constraint, facts, demands);
+      if (fault === undefined) continue;
+      const reason = `constraint ${constraint.type} is not met: ${fault}`;
+      throw new GrantFailed("parameter_constraints", reason);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      const reason = `invalid capability constraint: ${constraint.type}: ${error.message}`;
+      throw new Denied("parameter_constraints", reason);
+    }
+  }
+  return demands;
+}
+
+/** There is no default case, so a constraint that is new to the core does not compile here. */
+function faultOf(constraint: Constraint, facts: Facts, demands: Demands): string | undefined {
+  const { type, value } = constraint;
+  const { call, search } = facts;
+  switch (type) {
+    case "regex_match":
+      return search.finds(compilePattern(value), stringsIn(call.parameters))
+        ? undefined
+        : "no string in the arguments matches";
+    case "memory_write_deny_patterns": {
+      const keysAndValues: string[] = [];
+      stringsIn(call.parameters, keysAndValues, keysAndValues);
+      return value.map(compilePattern).some((pattern) => search.finds(pattern, keysAndValues))
+        ? "a string in the arguments matches"
+        : undefined;
+    }
+    case "governed_intent_required":
+      if (call.governed_intent) return undefined;
+      throw new GrantFailed("governed_intent", `${GOVERNED}the grant requires a governed intent`);
+    case "require_approval_above": {
+      const amount = facts.amount();
+      if (amount === undefined) return "the call has no amount";
+      if (amount.units >= value.threshold_units) demands.approval.push(type);
+      return undefined;
+    }
+    case "max_transaction_amount_usd":
+      return dollarFault(centsOf(value), facts.amount());
+    case "seller_exact":
+      return sellerFault(value, facts);
+    case "model_constraint":
+      return modelFault(value, facts.agent);
+    case "require_dual_approval":
+      if (value) demands.approval.push(type);
+      if (value) demands.leastQuorum = 2;
+      return undefined;
+    case "content_review_tier":
+      demands.reviewsContent ||= value !== "none";
+      if (value === "strict") demands.approval.push(type);
+      return undefined;
+    case "minimum_runtime_assurance":
+    case "minimum_autonomy_tier":
+    case "table_allowlist":
+    case "column_denylist":
+    case "operation_class":
+    case "max_rows_returned":
+      throw cannotEnforce(type);
+    // The budget step decides the first, and the core has decided the rest.
+    case "require_cumulative_approval_above":
+    case "path_prefix":
+    case "domain_exact":
+    case "domain_glob":
+    case "max_length":
+    case "max_args_size":
+    case "custom":
+    case "audience_allowlist":
+    case "memory_store_allowlist":
+      return undefined;
+  }
+}
+
+/** Exactly, since 19.99 × 100 is not 1999 in floating point. A part of a cent is dropped. */
+function centsOf(dollars: string): bigint {
+  const [, whole, fraction = ""] = /^(\d{1,30})(?:\.(\d+))?$/.exec(dollars) ?? [];
+  if (whole === undefined) throw new InputError(`${quoteName(dollars)} is not a decimal amount`);
+  return BigInt(whole + fraction.padEnd(2, "0").slice(0, 2));
+}
+
+function dollarFault(cents: bigint, amount: Amount | undefined): string | undefined {
+  if (amount === undefined) return "the call has no amount";
+  if (amount.currency !== "USD") return "the amount is not known to be in USD";
+  return amount.units <= cents ? undefined : "the amount is above the limit";
+}
+
+/** The intent is only the agent's word, so the argument that the tool will read must agree. */
+function sellerFault(seller: string, { call, operation }: Facts): string | undefined {
+  const field = operation.seller_field;
+  if (field === undefined) throw cannotEnforce("seller_exact");
+  if (call.governed_intent?.commerce?.seller !== seller)
+    return "the intent does not name the seller";
+  return isPlainObject(call.parameters) && call.parameters[field] === seller
+    ? undefined
+    : `${quoteName(field)} is not the seller`;
+}
+
+function modelFault(
+  { allowed_model_ids: allowed, min_safety_tier: least }: ValueOf<"model_constraint">,
+  { model }: AgentRegistration,
+): string | undefined {
+  if (allowed.length === 0 && least === null) return undefined;
+  if (model === undefined) return "the agent's key has no registered model";
+  if (allowed.length > 0 && !allowed.includes(model.model_id)) return "the model is not allowed";
+  const tier = model.safety_tier === undefined ? -1 : SAFETY_TIERS.indexOf(model.safety_tier);
+  return least === null || tier >= SAFETY_TIERS.indexOf(least)
+    ? undefined
+    : `the model's safety tier is not ${least} or above`;
+}

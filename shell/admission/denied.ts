@@ -1,0 +1,63 @@
+import type { ActionCheck } from "../../adapters/common/shell/action.ts";
+import type { Evidence } from "../guards/guard.ts";
+
+/** The steps of admission, in order, by the names that `checks` gives them. */
+const BEFORE_SCOPE = [
+  "emergency_stop",
+  "availability",
+  "capability",
+  "revocation",
+  "lineage",
+  "subject",
+] as const;
+const SCOPE = ["allowlist", "operation_allowlist", "parameter_constraints"] as const;
+
+export type CheckName =
+  | (typeof BEFORE_SCOPE | typeof SCOPE)[number]
+  | "dpop"
+  | "catalog"
+  | "governed_intent"
+  | "guards"
+  | "admission_hook"
+  | "budget"
+  | "approval"
+  | "sibling_share";
+
+export const SCOPE_PASSED: readonly ActionCheck[] = SCOPE.map((name) => ({ name, passed: true }));
+
+/** A step said no. The message is the reason, and holds no argument's value. */
+export class Denied extends Error {
+  override name = "Denied";
+  readonly check: CheckName;
+  guard = "kernel";
+  evidence: readonly Evidence[] | undefined;
+
+  constructor(check: CheckName, reason: string) {
+    super(reason.toWellFormed());
+    this.check = check;
+  }
+
+  /** The checks that were reached, ending with this one. */
+  get checks(): ActionCheck[] {
+    const isEarly = (BEFORE_SCOPE as readonly string[]).includes(this.check);
+    const position = (SCOPE as readonly string[]).indexOf(this.check);
+    const passed = SCOPE_PASSED.slice(0, isEarly ? 0 : position < 0 ? undefined : position);
+    return [...passed, { name: this.check, passed: false, detail: this.message }];
+  }
+}
+
+/** One grant said no, and the next may still say yes. */
+export class GrantFailed extends Denied {}
+
+export const GOVERNED = "governed transaction denied: ";
+export const DURABLE = "durable admission failed: ";
+
+export function cannotEnforce(name: string): Denied {
+  return new Denied("parameter_constraints", `shell cannot enforce ${name}`);
+}
+
+/** Anything else that was thrown is the store failing, which is no verdict. */
+export function asDenied(error: unknown): Denied {
+  if (error instanceof Denied) return error;
+  throw error;
+}

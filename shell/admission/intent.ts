@@ -1,0 +1,66 @@
+import {
+  anyJson,
+  hashJson,
+  Money,
+  optional,
+  record,
+  type ToolGrant,
+  type TypeOf,
+  text,
+} from "capgate/core";
+import { backend } from "#platform";
+import type { Intent, ShellCall } from "../../adapters/common/shell/action.ts";
+import type { Amount } from "./amount.ts";
+import { cannotEnforce, Denied, GOVERNED, GrantFailed } from "./denied.ts";
+
+const UNENFORCEABLE = {
+  metered_billing: optional(anyJson),
+  runtime_attestation: optional(anyJson),
+  call_chain: optional(anyJson),
+  autonomy: optional(anyJson),
+  body: optional(anyJson),
+};
+
+export const GovernedIntent = record({
+  id: text,
+  server_id: text,
+  tool_name: text,
+  purpose: text,
+  max_amount: optional(Money),
+  commerce: optional(record({ seller: text, shared_payment_token_id: text })),
+  context: optional(anyJson),
+  ...UNENFORCEABLE,
+});
+export type GovernedIntent = TypeOf<typeof GovernedIntent>;
+
+export function checkIntent(intent: Intent, call: ShellCall): void {
+  const unenforceable = Object.keys(UNENFORCEABLE).find((name) => name in intent);
+  if (unenforceable !== undefined) throw cannotEnforce(unenforceable);
+  const fail = (detail: string) => new Denied("governed_intent", GOVERNED + detail);
+  if (intent.server_id !== call.actuator || intent.tool_name !== call.operation)
+    throw fail("the intent's target is not the call's");
+  if (intent.commerce && !intent.max_amount) throw fail("an intent with commerce needs max_amount");
+}
+
+export function checkIntentCovers({ max_amount: most }: Intent, grant: ToolGrant): void {
+  const cap = grant.max_cost_per_invocation;
+  if (!most || !cap || (most.currency === cap.currency && most.units >= cap.units)) return;
+  const detail = "the intent's max_amount does not cover the grant's max_cost_per_invocation";
+  throw new GrantFailed("governed_intent", GOVERNED + detail);
+}
+
+/** For a held call that came without one: an approval needs an intent to be bound to. */
+export function builtIntent(
+  requestId: string,
+  call: ShellCall,
+  amount: Amount | undefined,
+): Intent {
+  return {
+    id: requestId,
+    server_id: call.actuator,
+    tool_name: call.operation,
+    purpose: `call ${call.operation} on ${call.actuator}`,
+    max_amount: amount?.currency ? { units: amount.units, currency: amount.currency } : undefined,
+    context: { arguments_hash: hashJson(backend, call.parameters) },
+  };
+}

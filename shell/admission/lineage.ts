@@ -1,0 +1,105 @@
+// The token, its revocation and its ancestors. The core does all of the verifying.
+
+import {
+  deny,
+  denyThrown,
+  type ExaminedToken,
+  type Link,
+  type Verification,
+  verifyCapabilityWithoutAdmission,
+} from "capgate/core";
+import { backend } from "#platform";
+import type { PresentedToken } from "../../adapters/common/token-cache.ts";
+import { presentToken } from "../store/tokens.ts";
+import type { Tenant } from "../tenant.ts";
+import { Denied } from "./denied.ts";
+import { checkRevocation, UNVERIFIED } from "./standing.ts";
+
+const LINEAGE = "delegation admission failed: ";
+
+/** The token, then its parent, and so on to the root. */
+export type Lineage = readonly [PresentedToken, ...PresentedToken[]];
+
+export function readCapability(source: unknown): PresentedToken {
+  if (source === undefined)
+    throw new Denied("capability", `${UNVERIFIED}neither the request nor the key has a capability`);
+  try {
+    return presentToken(source);
+  } catch (error) {
+    throw new Denied("capability", UNVERIFIED + denyThrown(error, "token").reason);
+  }
+}
+
+/** @param offered Ancestors that came with the request. The others must be stored. */
+export function verifyLineage(
+  tenant: Tenant,
+  capability: PresentedToken,
+  offered: readonly unknown[],
+): Lineage {
+  const { token } = capability.examined;
+  const links = token.delegation_chain?.toReversed() ?? [];
+  const ancestors = findAncestors(tenant, links, offered);
+  const missing = links[ancestors.length];
+  const lineage: Lineage = [capability, ...(missing ? [] : ancestors)];
+  const examined = lineage.map((each) => each.examined);
+
+  const own = verify(tenant, examined);
+  // Without its ancestors a sound child fails chain binding, which would hide the real cause.
+  const blamesAncestor = (code: string): boolean =>
+    code === (missing ? "attenuation_violation" : "invalid_parent");
+  if (!own.ok && !blamesAncestor(own.code)) throw new Denied("capability", UNVERIFIED + own.reason);
+  checkRevocation(tenant, token);
+  if (missing) {
+    const reason = `${LINEAGE}ancestor ${missing.capability_id} is not stored; send it as parent or root`;
+    throw new Denied("lineage", reason);
+  }
+  for (let depth = 0; depth < links.length; depth++) {
+    const verification = depth === 0 ? own : verify(tenant, examined.slice(depth));
+    if (!verification.ok) throw new Denied("lineage", LINEAGE + verification.reason);
+  }
+  return lineage;
+}
+
+/** Stops at the first link whose token is nowhere to be found. */
+function findAncestors(tenant: Tenant, links: readonly Link[], offered: readonly unknown[]) {
+  const ancestors: PresentedToken[] = [];
+  const candidates = links.length === 0 ? [] : offered.map(readAncestor);
+  for (const link of links) {
+    const given = candidates.find(({ examined }) => examined.token.id === link.capability_id);
+    const stored = given ? undefined : tenant.tokens.namedBy(link);
+    if (!given && stored === undefined) break;
+    ancestors.push(given ?? readAncestor(stored));
+  }
+  return ancestors;
+}
+
+function readAncestor(source: unknown): PresentedToken {
+  try {
+    return presentToken(source);
+  } catch (error) {
+    throw new Denied("lineage", LINEAGE + denyThrown(error, "parent").reason);
+  }
+}
+
+function verify(tenant: Tenant, lineage: readonly ExaminedToken[]): Verification {
+  const { trustedIssuers, trustRoots, cryptoFloor, peer } =
+    tenant.settings.configuration.policy.kernel;
+  const [capability, parent] = lineage as [ExaminedToken, ExaminedToken?];
+  // Once this is negotiated the core takes only one hop, so it is on just for a family that uses it.
+  const isCumulative = lineage.some((each) => each.usesCumulativeApproval);
+  const features = {
+    ...peer?.features,
+    aggregate_invocation_budget: false,
+    cumulative_approval_budget: isCumulative,
+  };
+  const verification = verifyCapabilityWithoutAdmission(
+    { capability, trustedIssuers, clock: tenant.options.clock, crypto: backend },
+    { cryptoFloor, peer: { features }, trustRoot: (issuer) => trustRoots.get(issuer) },
+    { parent, directRoot: parent && isCumulative ? lineage.at(-1) : undefined },
+  );
+  // A parent with links of its own that the child's chain does not account for.
+  const isRooted = parent === undefined || !lineage.at(-1)?.token.delegation_chain;
+  return verification.ok && !isRooted
+    ? { ok: false, ...deny("invalid_parent", "the chain does not start at a root token") }
+    : verification;
+}

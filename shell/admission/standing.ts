@@ -1,0 +1,57 @@
+// What can change at any moment. It is checked first, again before a commit, and before each dispatch.
+
+import { deny, type Token } from "capgate/core";
+import type { StoredAction } from "../store/actions.ts";
+import type { Tenant } from "../tenant.ts";
+import { Denied } from "./denied.ts";
+
+export const UNVERIFIED = "capability verification failed: ";
+
+/** Requests being decided at once. */
+const MOST_ADMISSIONS = 1024;
+
+export function unavailable(gate: string): Denied {
+  return new Denied("availability", `shell unavailable: ${gate}`);
+}
+
+export function checkRunning({ settings }: Tenant): void {
+  if (settings.get("emergency_stop") !== undefined)
+    throw new Denied("emergency_stop", "kernel emergency stop active");
+  if (settings.get("integrity_latch") !== undefined) throw unavailable("integrity latch");
+}
+
+export function checkLoad({ turns }: Tenant): void {
+  if (turns.size > MOST_ADMISSIONS) throw unavailable("overload");
+}
+
+export function checkRevocation({ tokens }: Tenant, token: Token): void {
+  if (tokens.isRevoked(token.id))
+    throw new Denied("revocation", `capability has been revoked: ${token.id}`);
+  for (const { capability_id: id } of token.delegation_chain ?? []) {
+    if (tokens.isRevoked(id))
+      throw new Denied("revocation", `delegation chain revoked at ancestor ${id}`);
+  }
+}
+
+/** An action is decided, approved and run under one policy and one catalog. */
+export function checkConfiguration({ settings }: Tenant, action: StoredAction): void {
+  const { policy_hash, catalog_hash } = settings.configuration;
+  if (action.policy_hash !== policy_hash || action.catalog_hash !== catalog_hash) {
+    const what = action.policy_hash === policy_hash ? "catalog" : "policy";
+    throw new Denied("availability", `the ${what} has changed since the action was proposed`);
+  }
+}
+
+export function keyRemoved(): Denied {
+  return new Denied("subject", "the agent's key has been removed");
+}
+
+/** A child never outlives its ancestors, so its own expiry stands for theirs. */
+export function checkStanding(tenant: Tenant, action: StoredAction, token: Token): void {
+  checkRunning(tenant);
+  if (tenant.now() >= token.expires_at)
+    throw new Denied("capability", UNVERIFIED + deny("expired").reason);
+  checkRevocation(tenant, token);
+  if (!tenant.keys.has(action.key_id)) throw keyRemoved();
+  checkConfiguration(tenant, action);
+}

@@ -1,0 +1,145 @@
+// What ends a park: enough approvals, one rejection, or the deadline.
+
+import { backend } from "#platform";
+import { Refusal } from "../../adapters/common/http/refusal.ts";
+import {
+  type ApprovalToken,
+  approvalBody,
+  type Proposal,
+} from "../../adapters/common/shell/approval.ts";
+import type { Answer } from "../../adapters/common/shell/client.ts";
+import { admit } from "../admission/admit.ts";
+import { asDenied, GOVERNED } from "../admission/denied.ts";
+import { readCapability } from "../admission/lineage.ts";
+import { checkConfiguration, checkRunning } from "../admission/standing.ts";
+import { Notary } from "../notary.ts";
+import { closeUnrun, deny, enqueue } from "../outcomes.ts";
+import type { NewEvent, StoredAction } from "../store/actions.ts";
+import { type KeyOf, principalOf } from "../store/keys.ts";
+import type { Tenant } from "../tenant.ts";
+import { consumeApprovals, tokenFault } from "./tokens.ts";
+
+export async function decide(
+  tenant: Tenant,
+  key: KeyOf<"approver">,
+  id: string,
+  decision: "approved" | "rejected",
+  { note, token: given }: Answer,
+): Promise<StoredAction> {
+  const decided = await tenant.turns.take(id, () => {
+    const action = heldFor(tenant, key, id);
+    const token = tokenOf(tenant, key, action, decision, given);
+    const answer = {
+      decision,
+      approver: principalOf(key),
+      note: note ?? null,
+      token: token ?? null,
+    };
+    if (decision === "rejected") return close(tenant, action, answer, "approval rejected");
+    return approve(tenant, action, answer.approver, token as ApprovalToken, answer);
+  });
+  return (await tenant.scheduler.follow(decided, false)) ?? decided;
+}
+
+/** The action as it is once any deadline that has passed is acted on. It needs the action's turn. */
+export function expireIfDue(tenant: Tenant, id: string): StoredAction | undefined {
+  const action = tenant.actions.withId(id);
+  if (action?.status !== "pending_approval" || tenant.now() < (action.due_at as number))
+    return action;
+  const answer = { decision: "expired", approver: null, note: null, token: null } as const;
+  return close(tenant, action, answer, "approval expired");
+}
+
+function heldFor(tenant: Tenant, key: KeyOf<"approver">, id: string): StoredAction {
+  const action = expireIfDue(tenant, id);
+  if (action === undefined) throw new Refusal(404, "not_found", "there is no such action");
+  if (action.status !== "pending_approval")
+    throw new Refusal(409, "already_decided", `the action is already ${action.status}`);
+  const isEligible = action.eligible?.some(
+    ({ identifier, public_key }) => identifier === key.name && public_key === key.public_key,
+  );
+  if (isEligible && tenant.keys.has(key.id)) return action;
+  const message = `${key.name} proposed this action, or is not an approver on its route ${action.review_route}`;
+  throw new Refusal(403, "not_an_approver", message);
+}
+
+/** A rejection needs no signature: it only takes away. */
+function tokenOf(
+  tenant: Tenant,
+  { public_key: approver, seed }: KeyOf<"approver">,
+  action: StoredAction,
+  answer: "approved" | "rejected",
+  given: ApprovalToken | undefined,
+): ApprovalToken | undefined {
+  const proposal = action.proposal as Proposal;
+  const decision = answer === "approved" ? answer : "denied";
+  const refuse = (detail: string) => new Refusal(400, "invalid_approval", GOVERNED + detail);
+  if (given === undefined) {
+    const body = approvalBody(backend, proposal, { approver, decision, issued_at: tenant.now() });
+    if (seed !== undefined) return new Notary(seed).sign(body);
+    if (answer === "rejected") return undefined;
+    throw refuse("this approver keeps their own signing key, and must send a token");
+  }
+  if (given.approver !== approver) throw refuse("the approval token is another approver's");
+  if (given.decision !== decision) throw refuse(`the approval token's decision is not ${decision}`);
+  const fault = action.approvals.some(
+    ({ token }) => token.id === given.id && token.approver !== approver,
+  )
+    ? "another approval has the approval token's id"
+    : tokenFault(tenant, given, proposal);
+  if (fault !== undefined) throw refuse(fault);
+  return given;
+}
+
+async function approve(
+  tenant: Tenant,
+  held: StoredAction,
+  approver: string,
+  token: ApprovalToken,
+  answer: NewEvent["data"],
+): Promise<StoredAction> {
+  const live = held.approvals.filter((each) => tenant.now() < each.token.expires_at);
+  if (live.some((each) => each.approver === approver)) return held;
+  held.approvals = [...live, { approver, token }];
+  const call = tenant.actions.callOf(held);
+  try {
+    checkConfiguration(tenant, held);
+    if (held.approvals.length < (held.proposal as Proposal).threshold)
+      return tenant.database.transaction(() => record(tenant, held, answer));
+
+    // The last approval commits with what follows from it, so a crash cannot strand the action.
+    checkRunning(tenant);
+    const capability = readCapability(tenant.tokens.withDigest(held.capability?.digest ?? ""));
+    return await admit(tenant, { action: held, call, capability, ancestors: [] }, (cleared) => {
+      const action = structuredClone(held);
+      consumeApprovals(tenant, action, cleared);
+      enqueue(tenant, action, cleared);
+      return record(tenant, action, answer);
+    });
+  } catch (error) {
+    const denial = asDenied(error);
+    return tenant.database.transaction(() =>
+      record(tenant, held, { ...answer, receipt: deny(tenant, held, call, denial) }),
+    );
+  }
+}
+
+function close(
+  tenant: Tenant,
+  action: StoredAction,
+  answer: NewEvent["data"] & { decision: "approved" | "rejected" | "expired" },
+  reason: string,
+): StoredAction {
+  return tenant.database.transaction(() => {
+    const ending = { status: "rejected", park: answer.decision, reason } as const;
+    const receipt = closeUnrun(tenant, action, tenant.actions.callOf(action), ending);
+    return record(tenant, action, { ...answer, receipt });
+  });
+}
+
+function record(tenant: Tenant, action: StoredAction, answer: NewEvent["data"]): StoredAction {
+  const { status, blocking_reasons } = action;
+  const data = { ...answer, status, blocking_reasons };
+  tenant.actions.save(action, tenant.now(), { type: "approval", data });
+  return action;
+}

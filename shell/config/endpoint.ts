@@ -1,0 +1,93 @@
+// Where an actuator or a webhook is. Credentials stay in the Worker's secrets: a policy or a
+// catalog only names them, and only its own tenant's.
+
+import { errorAt, optional, record, type Shape, text } from "capgate/core";
+import type { Fetcher, ShellVariables } from "../runtime.ts";
+import { mapOf, matching } from "./shapes.ts";
+
+type Value = string | { readonly secret: string };
+
+export interface Endpoint {
+  readonly url: Value;
+  /** A service binding to send through, in place of the network. */
+  readonly binding?: string | undefined;
+  readonly headers: ReadonlyMap<string, Value>;
+}
+
+export function endpointFields(tenant: string) {
+  // A tenant's name has no two hyphens in a row, so no tenant's prefix starts with another's.
+  const prefix = `${tenant.toUpperCase().replaceAll("-", "_")}__`;
+  const variable = matching(new RegExp(`^${prefix}\\w+$`), `name that starts with ${prefix}`);
+  const secretOr =
+    (plain: Shape<string>): Shape<Value> =>
+    (value, place) =>
+      typeof value === "object" ? record({ secret: variable })(value, place) : plain(value, place);
+  return {
+    url: secretOr(url),
+    binding: optional(variable),
+    headers: mapOf(
+      matching(/^[\w-]+$/, "header name"),
+      secretOr(matching(/^[ -~]*$/, "header value")),
+    ),
+  };
+}
+
+const url: Shape<string> = (value, place) => {
+  const address = text(value, place);
+  if (isPrivateEnough(address)) return address;
+  throw errorAt(place, "expected an https URL, or http on loopback, with no user or password");
+};
+
+function isPrivateEnough(address: string): boolean {
+  if (!URL.canParse(address)) return false;
+  const { protocol, hostname, username, password } = new URL(address);
+  const isLoopback = ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
+  return (protocol === "https:" || (protocol === "http:" && isLoopback)) && !username && !password;
+}
+
+/** Why the Worker cannot reach the endpoint as it is written. It names variables, never values. */
+export function endpointFault(endpoint: Endpoint, variables: ShellVariables): string | undefined {
+  const { url, binding, headers } = endpoint;
+  if (binding && typeof (variables[binding] as Fetcher | undefined)?.fetch !== "function")
+    return `the Worker has no service binding ${binding}`;
+  for (const value of [url, ...headers.values()]) {
+    if (typeof value === "string") continue;
+    if (typeof variables[value.secret] !== "string")
+      return `the Worker has no secret ${value.secret}`;
+    const secret = resolve(value, variables);
+    if (value === url ? !isPrivateEnough(secret) : /[^ -~]/.test(secret))
+      return `the secret ${value.secret} is not ${value === url ? "an https URL" : "a header value"}`;
+  }
+  return undefined;
+}
+
+function resolve(value: Value, variables: ShellVariables): string {
+  return typeof value === "string" ? value : String(variables[value.secret]).trim();
+}
+
+export interface Outgoing {
+  readonly method?: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  readonly signal: AbortSignal;
+  /** Takes the place of `{operation}` in the URL. */
+  readonly operation?: string;
+}
+
+/** A redirect is not followed: it would carry the credentials somewhere that nobody reviewed. */
+export function send(
+  endpoint: Endpoint,
+  variables: ShellVariables,
+  { method = "POST", headers, body, signal, operation = "" }: Outgoing,
+): Promise<Response> {
+  const all = new Headers({ "content-type": "application/json" });
+  for (const [name, value] of endpoint.headers) all.set(name, resolve(value, variables));
+  for (const [name, value] of Object.entries(headers)) all.set(name, value);
+  const request = new Request(
+    resolve(endpoint.url, variables).replaceAll("{operation}", encodeURIComponent(operation)),
+    { method, headers: all, body, signal, redirect: "manual" },
+  );
+  return endpoint.binding
+    ? (variables[endpoint.binding] as Fetcher).fetch(request)
+    : fetch(request);
+}

@@ -1,0 +1,118 @@
+// What the HTTP and MCP actuators have in common.
+
+import {
+  type Json,
+  parseJson,
+  signedTokenText,
+  stringifyJson,
+  TOKEN_SCHEMA,
+  utf8Length,
+} from "capgate/core";
+import { backend } from "#platform";
+import { TOKEN_HEADER } from "../../adapters/common/http/headers.ts";
+import type { ShellCall } from "../../adapters/common/shell/action.ts";
+import {
+  DISPATCH_HEADER,
+  DISPATCH_LIFETIME,
+  signedDispatchText,
+} from "../../adapters/common/shell/dispatch.ts";
+import { toolCallOf } from "../admission/context.ts";
+import type { Actuator } from "../config/catalog.ts";
+import { NESTING, RESULT_BYTES } from "../limits.ts";
+import type { StoredAction } from "../store/actions.ts";
+import type { Tenant } from "../tenant.ts";
+
+export interface Attempt {
+  readonly tenant: Tenant;
+  readonly action: StoredAction;
+  readonly call: ShellCall;
+  readonly actuator: Actuator;
+  readonly signal: AbortSignal;
+}
+
+/** A throw in place of this means that nobody knows whether the tool ran. */
+export interface Reply {
+  readonly result?: Json | undefined;
+  /** Why there is no result, though the tool answered. */
+  readonly omitted?: string | undefined;
+  readonly cost?: { readonly units: number; readonly currency: string } | undefined;
+  readonly error?: string | undefined;
+  /** Whether the error may pass, so that an idempotent actuator is worth asking again. */
+  readonly isTransient?: boolean;
+}
+
+export const TOO_LARGE = `the answer is larger than ${RESULT_BYTES} bytes`;
+
+/**
+ * A token for this tool alone, from the shell's own key, for a gate in front of the tool. The
+ * agent's token is a credential, and is never passed on.
+ */
+export function gateHeaders({ tenant, call }: Attempt): Record<string, string> {
+  const { publicKey, signText } = tenant.notary;
+  // The same text for minutes on end, which the gate's cache then knows.
+  const period = tenant.now() - (tenant.now() % 300);
+  const grant = {
+    server_id: call.actuator,
+    tool_name: call.operation,
+    operations: ["invoke"] as const,
+  };
+  const body = {
+    schema: TOKEN_SCHEMA,
+    id: `dispatch-${period}`,
+    issuer: publicKey,
+    subject: publicKey,
+    scope: { grants: [grant] },
+    issued_at: period - DISPATCH_LIFETIME,
+    expires_at: period + 300 + DISPATCH_LIFETIME,
+  };
+  return { [TOKEN_HEADER]: stringifyJson({ ...body, signature: signText(signedTokenText(body)) }) };
+}
+
+export function dispatchHeaders(attempt: Attempt): Record<string, string> {
+  const { tenant, action, call } = attempt;
+  const nonce = `${action.id}.${action.attempts}.${tenant.now() + DISPATCH_LIFETIME}`;
+  const signature = tenant.notary.signText(signedDispatchText(backend, nonce, toolCallOf(call)));
+  return {
+    ...gateHeaders(attempt),
+    [DISPATCH_HEADER]: `${nonce}.${signature}`,
+    "idempotency-key": action.id,
+  };
+}
+
+export function statusFailure({ ok, status }: Response): Reply {
+  return ok ? {} : { error: `HTTP ${status}`, isTransient: [429, 502, 503, 504].includes(status) };
+}
+
+/** Such as `1200 USD`, in minor units. */
+export function readCost(reported: unknown): Reply["cost"] {
+  const [, units, currency] = /^(\d{1,15}) ([A-Z]{3})$/.exec(String(reported)) ?? [];
+  return currency === undefined ? undefined : { units: Number(units), currency };
+}
+
+/** JSON if the text is JSON, and otherwise the text. */
+export function readAnswer(text: string): Json {
+  try {
+    return parseJson(text, { nesting: NESTING });
+  } catch {
+    return text === "" ? null : text;
+  }
+}
+
+export function kept(result: Json): Reply {
+  return utf8Length(stringifyJson(result)) > RESULT_BYTES ? { omitted: TOO_LARGE } : { result };
+}
+
+/** Passes on the body's text as it arrives, until `take` has had enough. `false` if it is too large. */
+export async function readText(response: Response, take: (text: string) => unknown) {
+  const reader = response.body?.getReader();
+  const decoder = new TextDecoder();
+  let bytes = 0;
+  while (reader) {
+    const { done, value } = await reader.read();
+    bytes += value?.length ?? 0;
+    if (bytes > RESULT_BYTES || take(decoder.decode(value, { stream: !done })) === true || done)
+      break;
+  }
+  reader?.cancel().catch(() => undefined);
+  return bytes <= RESULT_BYTES;
+}

@@ -1,0 +1,31 @@
+import { stringifyJson } from "capgate/core";
+import { send } from "../config/endpoint.ts";
+import {
+  type Attempt,
+  dispatchHeaders,
+  kept,
+  type Reply,
+  readAnswer,
+  readCost,
+  readText,
+  statusFailure,
+  TOO_LARGE,
+} from "./actuator.ts";
+
+/** Posts the parameters, and takes the answer's body as the result. */
+export async function callHttp(attempt: Attempt): Promise<Reply> {
+  const { tenant, call, actuator, signal } = attempt;
+  const response = await send(actuator, tenant.variables, {
+    headers: { ...dispatchHeaders(attempt), "x-capgate-operation": call.operation },
+    body: stringifyJson(call.parameters),
+    operation: call.operation,
+    signal,
+  });
+  const parts: string[] = [];
+  const isWhole = await readText(response, (text) => parts.push(text));
+  return {
+    ...statusFailure(response),
+    ...(isWhole ? kept(readAnswer(parts.join(""))) : { omitted: TOO_LARGE }),
+    cost: readCost(response.headers.get("x-capgate-cost")),
+  };
+}

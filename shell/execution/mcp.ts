@@ -1,0 +1,128 @@
+// One `tools/call` over Streamable HTTP. It is sent once: whether to try again is not decided here.
+
+import { isPlainObject, type Json, type JsonObject, stringifyJson } from "capgate/core";
+import { createParser } from "eventsource-parser";
+import { send } from "../config/endpoint.ts";
+import {
+  type Attempt,
+  dispatchHeaders,
+  gateHeaders,
+  kept,
+  type Reply,
+  readAnswer,
+  readCost,
+  readText,
+  statusFailure,
+  TOO_LARGE,
+} from "./actuator.ts";
+
+const WITH_HANDSHAKE = "2025-11-25";
+const CLIENT = { name: "capgate-shell", version: "1" };
+
+type Headers = Record<string, string>;
+
+export async function callMcp(attempt: Attempt): Promise<Reply> {
+  const version = attempt.actuator.protocol_version ?? WITH_HANDSHAKE;
+  if (version !== WITH_HANDSHAKE) {
+    const headers = {
+      "mcp-protocol-version": version,
+      "mcp-method": "tools/call",
+      "mcp-name": attempt.call.operation,
+    };
+    return await callTool(attempt, headers, {
+      "io.modelcontextprotocol/protocolVersion": version,
+      "io.modelcontextprotocol/clientInfo": CLIENT,
+      "io.modelcontextprotocol/clientCapabilities": {},
+    });
+  }
+  const session = await openSession(attempt).catch(() => undefined);
+  if (session === undefined) return { error: "the MCP handshake failed", isTransient: true };
+  try {
+    return await callTool(attempt, session, {});
+  } finally {
+    if (session["mcp-session-id"]) closeSession(attempt, session);
+  }
+}
+
+async function openSession(attempt: Attempt): Promise<Headers | undefined> {
+  const params = { protocolVersion: WITH_HANDSHAKE, capabilities: {}, clientInfo: CLIENT };
+  const response = await post(attempt, gateHeaders(attempt), {
+    id: 0,
+    method: "initialize",
+    params,
+  });
+  const result = (await answerTo(0, response))?.result;
+  if (!isPlainObject(result)) return undefined;
+  const id = response.headers.get("mcp-session-id");
+  const session = {
+    ...gateHeaders(attempt),
+    "mcp-protocol-version": String(result.protocolVersion),
+    ...(id && { "mcp-session-id": id }),
+  };
+  await (await post(attempt, session, { method: "notifications/initialized" })).body?.cancel();
+  return session;
+}
+
+/** A courtesy, on which the outcome does not wait. */
+function closeSession({ tenant, actuator }: Attempt, headers: Headers): void {
+  send(actuator, tenant.variables, { method: "DELETE", headers, signal: AbortSignal.timeout(5000) })
+    .then((response) => response.body?.cancel())
+    .catch(() => undefined);
+}
+
+async function callTool(attempt: Attempt, headers: Headers, meta: JsonObject): Promise<Reply> {
+  const { action, call } = attempt;
+  const _meta = { ...meta, chioRequestId: action.id };
+  const response = await post(
+    attempt,
+    { ...headers, ...dispatchHeaders(attempt) },
+    {
+      id: 1,
+      method: "tools/call",
+      params: { name: call.operation, arguments: call.parameters, _meta },
+    },
+  );
+  const answer = await answerTo(1, response);
+  if (!response.ok) return { ...statusFailure(response), ...kept(answer?.error ?? null) };
+  if (answer === null) return { omitted: TOO_LARGE };
+  if (answer === undefined) throw new Error("the response ended without an answer");
+  const { result, error = null } = answer;
+  if (!isPlainObject(result))
+    return { error: "the MCP server answered with an error", ...kept(error) };
+  const cost = readCost(isPlainObject(result._meta) && result._meta["capgate/cost"]);
+  return { error: failureIn(result), cost, ...kept(result as Json) };
+}
+
+function failureIn({ isError, resultType = "complete" }: Readonly<Record<string, unknown>>) {
+  if (resultType !== "complete") return "the tool asked for more input, which nobody has approved";
+  return isError === true ? "the tool reported an error" : undefined;
+}
+
+function post({ tenant, actuator, signal }: Attempt, headers: Headers, message: object) {
+  return send(actuator, tenant.variables, {
+    headers: { ...headers, accept: "application/json, text/event-stream" },
+    body: stringifyJson({ jsonrpc: "2.0", ...message }),
+    signal,
+  });
+}
+
+/** `null` when the response is too large to read. */
+async function answerTo(id: number, response: Response): Promise<JsonObject | null | undefined> {
+  let answer: JsonObject | undefined;
+  const consider = (text: string): void => {
+    const message = readAnswer(text);
+    if (isPlainObject(message) && message.id === id && !("method" in message))
+      answer ??= message as JsonObject;
+  };
+  const events = createParser({ onEvent: ({ data }) => consider(data) });
+  const isStream = /^text\/event-stream/i.test(response.headers.get("content-type") ?? "");
+  const parts: string[] = [];
+  const isWhole = await readText(response, (text) => {
+    if (isStream) events.feed(text);
+    else parts.push(text);
+    return answer !== undefined;
+  });
+  if (!isWhole) return null;
+  if (!isStream) consider(parts.join(""));
+  return answer;
+}

@@ -1,0 +1,138 @@
+// What is due is in the database, and the alarm is always set for it. Work is also started at once,
+// without waiting for the alarm, which then matters only after a crash or for a later time.
+
+import { expireIfDue } from "../approval/decide.ts";
+import { logFailure } from "../http/responses.ts";
+import type { StoredAction } from "../store/actions.ts";
+import type { Tenant } from "../tenant.ts";
+import { execute } from "./execute.ts";
+import { deliverNotice, dueNotices } from "./webhook.ts";
+
+/** How long a request waits for its execution before it is told to poll. */
+const PATIENCE_MS = 5000;
+
+/** Seconds until work that is due or running is looked at again. */
+const WATCHDOG = 2;
+
+/** Of each kind of work. */
+const MOST_AT_ONCE = 64;
+
+export class Scheduler {
+  readonly #tenant: Tenant;
+  readonly #executing = new Set<string>();
+  readonly #expiring = new Set<string>();
+  readonly #notifying = new Set<string>();
+  readonly #waiters = new Map<string, Set<(action?: StoredAction) => void>>();
+  readonly #submitters = new Set<string>();
+  #hasBacklog = false;
+  #alarmAt = Number.POSITIVE_INFINITY;
+
+  constructor(tenant: Tenant) {
+    this.#tenant = tenant;
+  }
+
+  /**
+   * Takes up an action that was just committed or found. If it is to run, gives it when it has
+   * settled, or nothing once patience is up.
+   */
+  async follow(action: StoredAction, isSubmitter: boolean): Promise<StoredAction | undefined> {
+    const { id, status, due_at } = action;
+    if (status === "pending_approval") this.#startDue();
+    if (status !== "execution_pending") return action;
+    this.#wakeBy(this.#now() + WATCHDOG);
+    if ((due_at as number) <= this.#now()) this.#execute(id);
+    if (isSubmitter) this.#submitters.add(id);
+    const settled = await this.#settled(id);
+    if (isSubmitter) this.#submitters.delete(id);
+    return settled ?? this.#tenant.actions.withId(id);
+  }
+
+  /** Whether the request that made this action is still waiting for it. */
+  hasSubmitter(id: string): boolean {
+    return this.#submitters.has(id);
+  }
+
+  onAlarm(): void {
+    this.#alarmAt = Number.POSITIVE_INFINITY;
+    this.#startDue();
+  }
+
+  /** Sets the alarm for whatever is next. On waking, that may be at once. */
+  arm(overdueDelay = 0): void {
+    const now = this.#now();
+    for (const source of [
+      "actions WHERE status = 'pending_approval' AND",
+      "actions WHERE status = 'execution_pending' AND",
+      "notices WHERE",
+    ]) {
+      const earliestAfter = (time: number): number | null | undefined =>
+        this.#tenant.database.one<{ at: number | null }>(
+          `SELECT min(due_at) AS at FROM ${source} due_at > ?`,
+          time,
+        )?.at;
+      if ((earliestAfter(0) ?? Infinity) <= now) this.#wakeBy(now + overdueDelay);
+      this.#wakeBy(earliestAfter(now) ?? Infinity);
+    }
+  }
+
+  #startDue(): void {
+    const tenant = this.#tenant;
+    const now = this.#now();
+    this.arm(WATCHDOG);
+    this.#hasBacklog = false;
+    for (const id of tenant.actions.due("pending_approval", now, MOST_AT_ONCE + 1))
+      this.#run(this.#expiring, id, () => tenant.turns.take(id, () => expireIfDue(tenant, id)));
+    for (const id of tenant.actions.due("execution_pending", now, MOST_AT_ONCE + 1))
+      this.#execute(id);
+    for (const id of dueNotices(tenant, now, MOST_AT_ONCE + 1))
+      this.#run(this.#notifying, id, () => deliverNotice(tenant, id));
+  }
+
+  #execute(id: string): void {
+    this.#run(this.#executing, id, async () => {
+      const action = await execute(this.#tenant, id);
+      if (action.due_at !== null) return this.#wakeBy(action.due_at);
+      for (const resolve of this.#waiters.get(id) ?? []) resolve(action);
+    });
+  }
+
+  /** After a failure the work is still due, and the watchdog comes back to it. */
+  #run(running: Set<string>, id: string, work: () => Promise<unknown>): void {
+    if (running.has(id)) return;
+    if (running.size >= MOST_AT_ONCE) {
+      this.#hasBacklog = true;
+      return;
+    }
+    running.add(id);
+    work()
+      .finally(() => running.delete(id))
+      .then(() => this.#hasBacklog && this.#startDue())
+      .catch(logFailure);
+  }
+
+  #settled(id: string): Promise<StoredAction | undefined> {
+    const waiters = this.#waiters.get(id) ?? new Set();
+    this.#waiters.set(id, waiters);
+    return new Promise((resolve) => {
+      const finish = (action?: StoredAction): void => {
+        clearTimeout(timer);
+        waiters.delete(finish);
+        if (waiters.size === 0) this.#waiters.delete(id);
+        resolve(action);
+      };
+      const timer = setTimeout(() => finish(), PATIENCE_MS);
+      waiters.add(finish);
+    });
+  }
+
+  #wakeBy(time: number): void {
+    if (time >= this.#alarmAt) return;
+    this.#alarmAt = time;
+    const delay = Math.max(Math.ceil((time - this.#now()) * 1000), 1);
+    this.#tenant.database.storage.setAlarm(Date.now() + delay).catch(logFailure);
+  }
+
+  #now(): number {
+    return this.#tenant.options.clock();
+  }
+}

@@ -1,0 +1,96 @@
+// `forbidden-path` and `path-allowlist`. Both are lexical: neither can see a symbolic link.
+
+import { list, optional, record, resolvePath, type TypeOf, text, withDefault } from "capgate/core";
+import { pattern } from "../patterns.ts";
+import { lackOf } from "./classify.ts";
+import { coveredBy } from "./covered-by.ts";
+import { guardOf, type ShellGuard } from "./guard.ts";
+
+/** On a path as `resolvePath` writes it, in lower case: every segment is between two slashes. */
+const FORBIDDEN = new RegExp(
+  [
+    String.raw`/\.(?:ssh|aws|gnupg|kube|docker|password-store|1password)/`,
+    "/pass/[^/]",
+    String.raw`/(?:id_(?:rsa|ed25519|ecdsa)[^/]*|\.env(?:\.[^/]*)?|\.git-credentials|\.gitconfig|\.npmrc)/$`,
+    String.raw`\.reg/$`,
+    String.raw`^(?:/private|/proc/[^/]+/root)?/etc/(?:(?:shadow|passwd)-?|sudoers(?:\.d)?)/`,
+    "/appdata/(?:roaming|local)/microsoft/(?:credentials|protect|vault|crypto|systemcertificates)/",
+    "/windows/system32/config/(?:regback/)?(?:sam|security|system)/",
+    String.raw`/ntuser\.dat[^/]*/$`,
+  ].join("|"),
+);
+
+export const ForbiddenPathSettings = record({
+  /** More to forbid, and what to let through after all. Each is tried on the resolved path. */
+  patterns: withDefault(list(pattern), []),
+  exceptions: withDefault(list(pattern), []),
+});
+export type ForbiddenPathSettings = TypeOf<typeof ForbiddenPathSettings>;
+
+export function isForbidden(
+  path: string,
+  { patterns, exceptions }: ForbiddenPathSettings,
+): boolean {
+  return readingsOf(path).some((resolved) => {
+    const isFound = (each: { test(text: string): boolean }) =>
+      each.test(resolved.replace(/^\.\/|\/$/g, ""));
+    return (
+      (FORBIDDEN.test(resolved.toLowerCase()) || patterns.some(isFound)) &&
+      !exceptions.some(isFound)
+    );
+  });
+}
+
+/** As written, and as a tool would take it that decodes URLs, or ignores what Windows and C ignore. */
+function readingsOf(path: string): string[] {
+  const lenient = path
+    .trim()
+    .replace(/^file:(?:\/\/[^/]*)?/i, "")
+    .replace(/%([0-7][\da-f])/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+    .replace(/\0.*|::\$data$/is, "")
+    .replace(/(?<=[^./\\ ])[. ]+(?=[/\\]|$)/g, "");
+  return [...new Set([path, lenient])].map(resolveFromAnywhere);
+}
+
+/** Nobody knows how far it is to the root, so a path that climbs out is taken to get there. */
+function resolveFromAnywhere(path: string): string {
+  const room = () => "/\0".repeat(path.split("..").length);
+  return resolvePath(path) || resolvePath(`${room()}/${path}`).replaceAll("/\0", "");
+}
+
+export function forbiddenPath(settings: ForbiddenPathSettings): ShellGuard {
+  return guardOf("forbidden-path", ({ classification }) => {
+    const { kind, paths, lacks } = classification;
+    if (lacks === "path") return lackOf(classification);
+    if (paths.length === 0) return null;
+    return paths.some((path) => isForbidden(path, settings))
+      ? `the ${kind} touches a forbidden path`
+      : undefined;
+  });
+}
+
+const prefixes = optional(list(text));
+
+/** Path prefixes. A kind without a list is not restricted by it; `patch` defaults to `write`. */
+export const PathAllowlistSettings = record({ read: prefixes, write: prefixes, patch: prefixes });
+
+export function pathAllowlist(settings: TypeOf<typeof PathAllowlistSettings>): ShellGuard {
+  const { read, write, patch = write } = settings;
+  const under = (roots: readonly string[] | undefined) =>
+    roots &&
+    coveredBy(
+      roots.map((value) => ({ type: "path_prefix", value })),
+      "path",
+    );
+  const lists = { read: under(read), write: under(write), patch: under(patch) };
+
+  return guardOf("path-allowlist", ({ classification, session_filesystem_roots }) => {
+    const { kind, paths } = classification;
+    if (kind !== "read" && kind !== "write" && kind !== "patch") return null;
+    const [inSession, inList] = [under(session_filesystem_roots), lists[kind]];
+    if (!inSession && !inList) return null;
+    if (paths.length === 0) return "the call names no path";
+    if (inSession && !paths.every(inSession)) return "a path is outside the session's roots";
+    return inList && !paths.every(inList) ? `a path is outside the ${kind} allowlist` : undefined;
+  });
+}

@@ -1,0 +1,120 @@
+// The routes of agents and approvers.
+
+import {
+  anyJson,
+  boolean,
+  InputError,
+  oneOf,
+  optional,
+  record,
+  type Shape,
+  stringifyJson,
+} from "capgate/core";
+import { backend } from "#platform";
+import { refuseTwins } from "../../adapters/common/http/arguments.ts";
+import { Refusal } from "../../adapters/common/http/refusal.ts";
+import {
+  type ActionDetail,
+  STATUSES,
+  type Submission,
+} from "../../adapters/common/shell/action.ts";
+import { ApprovalToken } from "../../adapters/common/shell/approval.ts";
+import { verifyAuditOn } from "../../adapters/common/shell/audit.ts";
+import { GovernedIntent } from "../admission/intent.ts";
+import { decide } from "../approval/decide.ts";
+import { matching, risk, shortText } from "../config/shapes.ts";
+import type { StoredAction } from "../store/actions.ts";
+import { principalOf } from "../store/keys.ts";
+import { submit } from "../submit.ts";
+import type { Tenant } from "../tenant.ts";
+import { detailOf, json, viewOf } from "./responses.ts";
+import { type Exchange, route } from "./route.ts";
+
+const PAGE_SIZE = 50;
+const PAGE_CHARACTERS = 4_000_000;
+
+// A bad token or proof is a deny, with a receipt, so neither is looked at here.
+const token = optional(anyJson as Shape<string | object>);
+
+const SubmissionFields = record({
+  actuator: shortText(256),
+  operation: shortText(256),
+  parameters: anyJson,
+  request_id: optional(shortText(256)),
+  join: optional(boolean),
+  capability: token,
+  parent: token,
+  root: token,
+  dpop_proof: optional(anyJson),
+  governed_intent: optional(GovernedIntent),
+  actor: optional(shortText(256)),
+  risk: optional(risk),
+  gate: optional(anyJson),
+});
+
+function readSubmission(body: unknown): Submission {
+  const submission = SubmissionFields(body);
+  refuseTwins(submission.parameters);
+  if ((submission.request_id === undefined) === (submission.join === true)) return submission;
+  throw new InputError(
+    submission.join ? "give request_id or join, not both" : "missing string at /request_id",
+  );
+}
+
+const Answer = record({
+  note: optional(matching(/^.{0,4096}$/s, "string of up to 4096 characters")),
+  token: optional(ApprovalToken),
+});
+
+const Filter = record({ status: optional(oneOf(...STATUSES)), after: optional(shortText(64)) });
+
+function verdict(tenant: Tenant, action: StoredAction): Response {
+  return json(viewOf(tenant, action), action.status === "execution_pending" ? 202 : 200);
+}
+
+/** To another agent, an action does not exist. */
+function visibleAction({ tenant, key, id }: Exchange<"agent" | "approver">): StoredAction {
+  const action = tenant.actions.withId(id);
+  if (action && (key.role === "approver" || action.authenticated_principal === principalOf(key)))
+    return action;
+  throw new Refusal(404, "not_found", "there is no such action");
+}
+
+function list({ tenant, query }: Exchange<"approver">): Response {
+  const { status, after } = Filter(Object.fromEntries(query));
+  const ids = tenant.actions.page(status, after, PAGE_SIZE + 1);
+  const actions: ActionDetail[] = [];
+  let characters = 0;
+  for (const id of ids.slice(0, PAGE_SIZE)) {
+    const action = detailOf(tenant, tenant.actions.withId(id) as StoredAction);
+    actions.push(action);
+    characters += stringifyJson(action).length;
+    if (characters > PAGE_CHARACTERS) break;
+  }
+  return json({ actions, next: actions.length < ids.length ? actions.at(-1)?.id : null });
+}
+
+function answering(decision: "approved" | "rejected") {
+  return async ({ tenant, key, id, body }: Exchange<"approver">) =>
+    verdict(tenant, await decide(tenant, key, id, decision, Answer(body())));
+}
+
+export const ACTION_ROUTES = [
+  route("POST /v1/actions", ["agent"], async ({ tenant, key, body }) =>
+    verdict(tenant, await submit(tenant, key, readSubmission(body()))),
+  ),
+  route("GET /v1/actions", ["approver"], list),
+  route("GET /v1/actions/:id", ["agent", "approver"], (exchange) => {
+    const { tenant, id } = exchange;
+    return json({ ...detailOf(tenant, visibleAction(exchange)), trace: tenant.actions.events(id) });
+  }),
+  route("GET /v1/actions/:id/audit-export", ["agent", "approver"], (exchange) => {
+    const { tenant, id } = exchange;
+    const { head } = visibleAction(exchange);
+    const audit = { events: tenant.actions.events(id), head };
+    const { verified } = verifyAuditOn(backend, audit, new Set([tenant.notary.publicKey]));
+    return json({ ...audit, verified });
+  }),
+  route("POST /v1/actions/:id/approve", ["approver"], answering("approved")),
+  route("POST /v1/actions/:id/reject", ["approver"], answering("rejected")),
+];

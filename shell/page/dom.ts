@@ -1,0 +1,22 @@
+import { visible } from "../../adapters/common/readable.ts";
+
+export type Child = Node | string | false | null | undefined;
+
+/** A string only ever becomes a text node, with its hidden characters spelt out. */
+export function nodesOf(children: readonly Child[]): (Node | string)[] {
+  return children.flatMap((child) => (typeof child === "string" ? visible(child) : child || []));
+}
+
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: Partial<HTMLElementTagNameMap[Tag]>,
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...nodesOf(children));
+  return made;
+}
+
+export function part(id: string): HTMLInputElement {
+  return document.getElementById(id) as HTMLInputElement;
+}

@@ -1,0 +1,62 @@
+// Patterns from tokens and policies. They run on RE2, whose time is linear in the text.
+
+import { errorAt, InputError, isPlainObject, messageOf, type Shape, text } from "capgate/core";
+import { RE2JS } from "re2js";
+import { BoundedMap } from "../adapters/common/bounded-map.ts";
+
+export type Pattern = RE2JS;
+
+const PATTERN_LENGTH = 1024;
+
+/** Instructions times characters: the most that RE2 can be made to do for one call. */
+const STEPS = 2 ** 27;
+
+const compiled = new BoundedMap<string, Pattern>(65_536, (pattern) => 256 + pattern.programSize());
+
+/** @throws {InputError} */
+export function compilePattern(source: string): Pattern {
+  if (source.length > PATTERN_LENGTH)
+    throw new InputError(`a pattern is longer than ${PATTERN_LENGTH} characters`);
+  try {
+    const pattern = compiled.get(source) ?? RE2JS.compile(source);
+    compiled.set(source, pattern);
+    return pattern;
+  } catch (error) {
+    throw new InputError(messageOf(error));
+  }
+}
+
+export const pattern: Shape<Pattern> = (value, place) => {
+  const source = text(value, place);
+  try {
+    return compilePattern(source);
+  } catch (error) {
+    throw errorAt(place, messageOf(error));
+  }
+};
+
+/** Searches within one allowance of work, however many patterns a token has. */
+export class PatternSearch {
+  #stepsLeft = STEPS;
+
+  /** @throws {InputError} when the allowance does not cover it. */
+  finds(pattern: Pattern, texts: readonly string[]): boolean {
+    const characters = texts.reduce((sum, each) => sum + each.length + 1, 0);
+    this.#stepsLeft -= pattern.programSize() * (characters + 256);
+    if (this.#stepsLeft < 0) throw new InputError("the patterns are too large for this much text");
+    return texts.some((each) => pattern.test(each));
+  }
+}
+
+/** Every string value, at any depth. Object keys go to `keys`, if it is given. */
+export function stringsIn(value: unknown, keys?: string[], found: string[] = []): string[] {
+  if (typeof value === "string") found.push(value);
+  else if (Array.isArray(value)) for (const item of value) stringsIn(item, keys, found);
+  else if (isPlainObject(value)) {
+    for (const [key, member] of Object.entries(value)) {
+      keys?.push(key);
+      stringsIn(member, keys, found);
+    }
+  }
+  return found;
+}

@@ -1,0 +1,26 @@
+// The parts of Cloudflare's runtime that the shell uses. Declared here, so that the package's types
+// need no others, and so that `capgate/shell` can be imported where there is no `cloudflare:workers`.
+
+export type SqlValue = string | number | null;
+
+export interface TenantStorage {
+  readonly sql: { exec(query: string, ...values: SqlValue[]): { toArray(): unknown[] } };
+  transactionSync<T>(work: () => T): T;
+  setAlarm(unixMilliseconds: number): Promise<void>;
+}
+
+export interface TenantState {
+  readonly storage: TenantStorage;
+}
+
+export interface Fetcher {
+  fetch(request: Request): Promise<Response>;
+}
+
+export interface ShellVariables {
+  /** A secret of at least 32 characters. Without it the shell serves nothing. */
+  readonly CAPGATE_ADMIN_KEY?: string;
+  readonly TENANTS: { getByName(name: string): Fetcher };
+  /** Tenants' secrets and service bindings, each named `<TENANT>__<NAME>`. */
+  readonly [name: string]: unknown;
+}

@@ -1,0 +1,77 @@
+import { type Json, parseJson } from "capgate/core";
+import { randomHex } from "../../adapters/common/bytes.ts";
+import { Refusal } from "../../adapters/common/http/refusal.ts";
+import type { SqlValue, TenantStorage } from "../runtime.ts";
+import { MIGRATIONS } from "./schema.ts";
+
+/** The books do not add up. The tenant then runs nothing until an admin has looked. */
+export class IntegrityError extends Error {
+  override name = "IntegrityError";
+}
+
+export class Database {
+  readonly storage: TenantStorage;
+
+  constructor(storage: TenantStorage) {
+    this.storage = storage;
+  }
+
+  all<Row>(query: string, ...values: SqlValue[]): Row[] {
+    return this.storage.sql.exec(query, ...values).toArray() as Row[];
+  }
+
+  one<Row>(query: string, ...values: SqlValue[]): Row | undefined {
+    return this.all<Row>(query, ...values)[0];
+  }
+
+  run(query: string, ...values: SqlValue[]): void {
+    this.all(query, ...values);
+  }
+
+  /** The values in a query's column `json`, with 64-bit integers exact. */
+  documents<T = Json>(query: string, ...values: SqlValue[]): T[] {
+    return this.all<{ json: string }>(query, ...values).map(({ json }) => parseJson(json) as T);
+  }
+
+  /** All of `work` or none. The runtime lets nothing leave the object until it is on disk. */
+  transaction<T>(work: () => T): T {
+    try {
+      return this.storage.transactionSync(work);
+    } catch (error) {
+      if (error instanceof IntegrityError)
+        this.run("INSERT OR REPLACE INTO settings VALUES ('integrity_latch', ?)", error.message);
+      throw error;
+    }
+  }
+
+  exists(): boolean {
+    return this.one("SELECT 1 FROM sqlite_master WHERE name = 'tenant'") !== undefined;
+  }
+
+  /** Makes the tenant and its signing key, unless it exists. */
+  create(name: string): void {
+    if (this.exists()) return;
+    this.transaction(() => {
+      this.run("CREATE TABLE tenant (name TEXT, seed TEXT, schema_version INTEGER)");
+      this.run("INSERT INTO tenant VALUES (?, ?, 0)", name, randomHex(32));
+    });
+  }
+
+  identity(): { name: string; seed: string; schema_version: number } {
+    return this.one("SELECT * FROM tenant") as ReturnType<Database["identity"]>;
+  }
+
+  /** @throws {Refusal} for a database from a later release, which is left as it is. */
+  migrate(): void {
+    const version = this.identity().schema_version;
+    if (version === MIGRATIONS.length) return;
+    if (version > MIGRATIONS.length) {
+      const message = `the database is at schema version ${version}, and this release knows only ${MIGRATIONS.length}`;
+      throw new Refusal(503, "store_unavailable", message);
+    }
+    this.transaction(() => {
+      for (const migration of MIGRATIONS.slice(version)) this.run(migration);
+      this.run("UPDATE tenant SET schema_version = ?", MIGRATIONS.length);
+    });
+  }
+}

@@ -1,0 +1,43 @@
+/**
+ * A database at version n has had the first n of these run on it. One that has shipped is never
+ * edited: a change to a table, or to the JSON in one, is a new entry.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+   CREATE TABLE keys (
+     id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, role TEXT NOT NULL, name TEXT NOT NULL,
+     json TEXT NOT NULL);
+   CREATE INDEX keys_by_name ON keys (role, name);
+
+   CREATE TABLE tokens (
+     digest TEXT PRIMARY KEY, id TEXT NOT NULL, subject TEXT NOT NULL, scope_hash TEXT NOT NULL,
+     expires_at REAL NOT NULL, json TEXT NOT NULL);
+   CREATE INDEX tokens_by_id ON tokens (id, subject, expires_at);
+   CREATE TABLE revocations (capability_id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+
+   CREATE TABLE actions (
+     seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, principal TEXT NOT NULL,
+     request_id TEXT NOT NULL, status TEXT NOT NULL, due_at REAL, joinable_by TEXT,
+     json TEXT NOT NULL, UNIQUE (principal, request_id));
+   CREATE INDEX actions_by_status ON actions (status);
+   CREATE INDEX actions_due ON actions (status, due_at) WHERE due_at IS NOT NULL;
+   CREATE INDEX actions_joinable ON actions (principal, joinable_by) WHERE joinable_by IS NOT NULL;
+   CREATE TABLE events (
+     action_id TEXT NOT NULL, seq INTEGER NOT NULL, json TEXT NOT NULL,
+     PRIMARY KEY (action_id, seq));
+   CREATE TABLE notices (
+     action_id TEXT PRIMARY KEY, attempts INTEGER NOT NULL, due_at REAL NOT NULL) WITHOUT ROWID;
+   CREATE TABLE consumed (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+   CREATE TABLE nonces (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE INDEX nonces_by_expiry ON nonces (expires_at);
+   CREATE TABLE budgets (
+     capability_id TEXT NOT NULL, grant_index INTEGER NOT NULL, invocations INTEGER NOT NULL,
+     cost INTEGER NOT NULL, PRIMARY KEY (capability_id, grant_index)) WITHOUT ROWID;
+   CREATE TABLE accounts (
+     id TEXT PRIMARY KEY, reserved INTEGER NOT NULL, captured INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE TABLE leases (
+     parent_id TEXT NOT NULL, child_id TEXT NOT NULL, share INTEGER NOT NULL,
+     holders INTEGER NOT NULL, PRIMARY KEY (parent_id, child_id)) WITHOUT ROWID;`,
+];

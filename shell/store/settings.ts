@@ -1,0 +1,79 @@
+import { hashJson, type Json, parseJson, stringifyJson } from "capgate/core";
+import { backend } from "#platform";
+import { type Catalog, readCatalog } from "../config/catalog.ts";
+import { type Policy, readPolicy } from "../config/policy.ts";
+import { guardsFor } from "../guards/defaults.ts";
+import type { ShellGuard } from "../guards/guard.ts";
+import type { Database } from "./database.ts";
+
+/** A new tenant trusts nobody and can run nothing. */
+const EMPTY = { policy: { trustedIssuers: [] }, catalog: { actuators: {} } };
+
+export type DocumentName = keyof typeof EMPTY;
+
+/** Either stops the tenant while it is set. Its value says why. */
+export type Halt = "emergency_stop" | "integrity_latch";
+
+/** It is replaced whole, so `===` tells whether it changed while a guard ran. */
+export interface Configuration {
+  readonly policy: Policy;
+  readonly catalog: Catalog;
+  readonly policy_hash: string;
+  readonly catalog_hash: string;
+  readonly guard: ShellGuard;
+}
+
+export class Settings {
+  readonly #database: Database;
+  readonly #tenant: string;
+  readonly #guards: readonly ShellGuard[];
+  #configuration: Configuration | undefined;
+
+  constructor(database: Database, tenant: string, guards: readonly ShellGuard[]) {
+    this.#database = database;
+    this.#tenant = tenant;
+    this.#guards = guards;
+  }
+
+  get configuration(): Configuration {
+    this.#configuration ??= this.preview({});
+    return this.#configuration;
+  }
+
+  /** The configuration as it would be with these documents. @throws {InputError} */
+  preview(documents: Partial<Record<DocumentName, Json>>): Configuration {
+    const { policy: policyJson = this.document("policy") } = documents;
+    const { catalog: catalogJson = this.document("catalog") } = documents;
+    const policy = readPolicy(policyJson, this.#tenant);
+    return {
+      policy,
+      catalog: readCatalog(catalogJson, this.#tenant),
+      policy_hash: hashJson(backend, policyJson),
+      catalog_hash: hashJson(backend, catalogJson),
+      guard: guardsFor(policy.guards, policy.content_review, this.#guards),
+    };
+  }
+
+  document(name: DocumentName): Json {
+    const stored = this.get(name);
+    return stored === undefined ? EMPTY[name] : parseJson(stored);
+  }
+
+  setDocument(name: DocumentName, document: Json): void {
+    this.set(name, stringifyJson(document));
+    this.#configuration = undefined;
+  }
+
+  get(name: DocumentName | Halt): string | undefined {
+    return this.#database.one<{ value: string }>("SELECT value FROM settings WHERE name = ?", name)
+      ?.value;
+  }
+
+  set(name: DocumentName | Halt, value: string): void {
+    this.#database.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
+  }
+
+  clear(name: Halt): void {
+    this.#database.run("DELETE FROM settings WHERE name = ?", name);
+  }
+}

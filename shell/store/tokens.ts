@@ -1,0 +1,89 @@
+// Tokens that have verified, revocations, and what may be used only once.
+
+import {
+  canonicalize,
+  DEFAULT_LIMITS,
+  type ExaminedToken,
+  hashJson,
+  type Link,
+} from "capgate/core";
+import { backend } from "#platform";
+import { type PresentedToken, TokenCache } from "../../adapters/common/token-cache.ts";
+import type { Database } from "./database.ts";
+
+// Tenants in one isolate share its memory, so they share this. It holds nothing that depends on trust.
+const cache = new TokenCache(backend, { ...DEFAULT_LIMITS, cacheBytes: 16 * 1024 * 1024 });
+const digests = new WeakMap<ExaminedToken, string>();
+
+export function digestOf(examined: ExaminedToken): string {
+  const digest = digests.get(examined) ?? hashJson(backend, examined.token);
+  digests.set(examined, digest);
+  return digest;
+}
+
+/** @throws {InputError} */
+export function presentToken(token: unknown): PresentedToken {
+  return cache.present(token);
+}
+
+export class TokenStore {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Only for a token that has just verified. */
+  store(presented: PresentedToken): void {
+    cache.keep(presented);
+    const { token, scopeHash } = presented.examined;
+    const digest = digestOf(presented.examined);
+    if (this.#database.one("SELECT 1 FROM tokens WHERE digest = ?", digest)) return;
+    const row = [digest, token.id, token.subject, scopeHash(), Number(token.expires_at)];
+    this.#database.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", ...row, canonicalize(token));
+  }
+
+  withDigest(digest: string): string | undefined {
+    return this.#database.one<{ json: string }>("SELECT json FROM tokens WHERE digest = ?", digest)
+      ?.json;
+  }
+
+  /** The token that a link names. An issuer may have renewed it, so the longest-lived is taken. */
+  namedBy({ capability_id, delegator, scope_hash }: Link): string | undefined {
+    return this.#database.one<{ json: string }>(
+      `SELECT json FROM tokens WHERE id = ? AND subject = ? AND scope_hash = coalesce(?, scope_hash)
+       ORDER BY expires_at DESC LIMIT 1`,
+      capability_id,
+      delegator,
+      scope_hash ?? null,
+    )?.json;
+  }
+
+  revoke(id: string, now: number): void {
+    this.#database.run("INSERT OR IGNORE INTO revocations VALUES (?, ?)", id, now);
+  }
+
+  isRevoked(id: string): boolean {
+    return !!this.#database.one("SELECT 1 FROM revocations WHERE capability_id = ?", id);
+  }
+
+  revocations(): { capability_id: string; at: number }[] {
+    return this.#database.all("SELECT * FROM revocations ORDER BY at");
+  }
+
+  /** Whether the nonce is new. It is then kept through the second `expiresAt`. */
+  claimNonce(id: string, expiresAt: number, now: number): boolean {
+    this.#database.run("DELETE FROM nonces WHERE expires_at < ?", now);
+    const claim = "INSERT OR IGNORE INTO nonces VALUES (?, ?) RETURNING 1";
+    return !!this.#database.one(claim, id, expiresAt);
+  }
+
+  isConsumed(id: string): boolean {
+    return !!this.#database.one("SELECT 1 FROM consumed WHERE id = ?", id);
+  }
+
+  /** Whether this is the first time. It is kept for good. */
+  consume(id: string): boolean {
+    return !!this.#database.one("INSERT OR IGNORE INTO consumed VALUES (?) RETURNING 1", id);
+  }
+}

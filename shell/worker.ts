@@ -1,0 +1,81 @@
+// The Worker finds a request's tenant, and that tenant's Durable Object does all the rest.
+
+import { readBody } from "../adapters/common/http/read-body.ts";
+import { adminSecret, credentialOf } from "./http/credential.ts";
+import { errorResponse } from "./http/responses.ts";
+import { serve } from "./http/routes.ts";
+import { BODY_BYTES } from "./limits.ts";
+import { readOptions, type ShellOptions } from "./options.ts";
+import { pageResponse } from "./page/serve.ts";
+import type { Fetcher, ShellVariables, TenantState } from "./runtime.ts";
+import { Database } from "./store/database.ts";
+import { Tenant } from "./tenant.ts";
+
+export interface Shell {
+  /** The Worker's default export. */
+  readonly worker: { fetch(request: Request, variables: ShellVariables): Promise<Response> };
+  /** The Durable Object class, to be exported under this name and bound as `TENANTS`. */
+  readonly ShellTenant: new (
+    state: TenantState,
+    variables: ShellVariables,
+  ) => Fetcher & { alarm(): Promise<void> };
+}
+
+/** A shell with guards of your own. @throws {TypeError} on a bad option. */
+export function createShell(given: ShellOptions = {}): Shell {
+  const options = readOptions(given);
+
+  class ShellTenant {
+    readonly #database: Database;
+    readonly #variables: ShellVariables;
+    #tenant: Tenant | undefined;
+
+    constructor(state: TenantState, variables: ShellVariables) {
+      this.#database = new Database(state.storage);
+      this.#variables = variables;
+    }
+
+    async fetch(request: Request): Promise<Response> {
+      try {
+        const body = new Uint8Array(await request.arrayBuffer());
+        const credential = credentialOf(request, this.#variables);
+        // Only the admin secret makes a tenant, so a guessed name stores nothing.
+        if (credential.isAdminSecret && !this.#tenant) this.#database.create(credential.tenant);
+        return await serve(this.#open(), credential, request, body);
+      } catch (error) {
+        return errorResponse(error);
+      }
+    }
+
+    async alarm(): Promise<void> {
+      this.#open()?.scheduler.onAlarm();
+    }
+
+    #open(): Tenant | undefined {
+      if (this.#tenant === undefined && this.#database.exists()) {
+        this.#database.migrate();
+        this.#tenant = new Tenant(this.#database, this.#variables, options);
+        this.#tenant.scheduler.arm();
+      }
+      return this.#tenant;
+    }
+  }
+
+  return { worker: { fetch: forward }, ShellTenant };
+}
+
+async function forward(request: Request, variables: ShellVariables): Promise<Response> {
+  try {
+    adminSecret(variables);
+    const { method, url, headers } = request;
+    const page = method === "GET" ? pageResponse(new URL(url).pathname) : undefined;
+    if (page !== undefined) return page;
+    const body = request.body && ((await readBody(request, BODY_BYTES)) as BodyInit);
+    const { tenant } = credentialOf(request, variables);
+    return await variables.TENANTS.getByName(tenant).fetch(
+      new Request(url, { method, headers, body }),
+    );
+  } catch (error) {
+    return errorResponse(error);
+  }
+}
