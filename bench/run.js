@@ -8,6 +8,7 @@ const PARTS = [
   "scaling",
   "memory",
   "features",
+  "shell",
   "browser",
 ];
 const chosen = process.argv.slice(2);

@@ -1,16 +1,12 @@
-// Runs the manual's examples. A line that ends in a comment holding JSON must give that value.
+// Runs the manual's examples.
 
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { expect, test } from "vitest";
+import { blocksOf, runExample } from "./support/examples.js";
 import { agent, canonical, constraint, grant, issuer, mintGrants } from "./support/tokens.js";
-
-const blocksOf = (page, language) =>
-  [...readFileSync(page, "utf8").matchAll(/^```(\w+)\n(.*?)^```/gms)]
-    .filter(([, tag]) => tag === language)
-    .map(([, , code]) => code);
 
 /** What the examples take as given. */
 const GIVEN = {
@@ -33,14 +29,7 @@ const PAGES = [
 test.each(PAGES)("the examples in %s run, and give what they say", (page) => {
   const examples = blocksOf(page, "js");
   expect(examples.length).toBeGreaterThan(0);
-  for (const example of examples) {
-    const withClaims = example.replace(
-      /^const (?:\{ )?(\w+)(?: \})? = (?:(?!^const ).)*?; \/\/ (true|null|"\w+")$/gms,
-      (statement, name, value) => `${statement}\nassert.equal(${name}, ${value});`,
-    );
-    const input = `import assert from "node:assert/strict"; Object.assign(globalThis, ${JSON.stringify(GIVEN)});\n${withClaims}`;
-    execFileSync(process.execPath, ["--input-type=module"], { input });
-  }
+  for (const example of examples) runExample(example, GIVEN);
 });
 
 test("the command line's examples run", ({ onTestFinished }) => {

@@ -1,0 +1,208 @@
+// Actuators, retries and the dispatch signature, on the shell in workerd.
+
+import { createShellAuthorizer, createShellClient } from "capgate/shell";
+import { createGate } from "capgate/worker";
+import { expect, test } from "vitest";
+import { workerFrom } from "../build/workerd.ts";
+import { outcome, tally, times, tokenWith, useShell } from "./support/shell.js";
+import { constraint } from "./support/tokens.js";
+
+const shell = useShell({
+  bindings: { KEYED__TOKEN: "Bearer provider-secret\n" },
+  serviceBindings: { LEGACY__TOOLS: "tools", MODERN__TOOLS: "tools" },
+  others: () => [workerFrom("e2e/support/worker/tools.js", { name: "tools" })],
+});
+
+test("a provider's credential comes from a secret, and is shown to nobody", async () => {
+  const actuator = { headers: { authorization: { secret: "KEYED__TOKEN" } } };
+  const { submit, bot, admin } = await shell.tenant({ name: "keyed", actuator });
+  const { id } = await submit("t");
+  expect(shell.tool.seen[0].headers.authorization).toBe("Bearer provider-secret");
+  expect(JSON.stringify([await bot.get(id), await admin("GET", "catalog")])).not.toContain(
+    "provider-secret",
+  );
+});
+
+test.each([
+  [{ body: "plain" }, { status: "executed", result: "plain" }],
+  [{ status: 204 }, { status: "executed", result: null }],
+  [
+    { body: "x".repeat(1_100_000) },
+    { status: "executed", result_omitted: expect.stringContaining("larger") },
+  ],
+  [
+    { status: 402, body: '{"why":"funds"}' },
+    { blocking_reasons: ["tool server error: HTTP 402"], result: { why: "funds" } },
+  ],
+  [{ status: 503 }, { blocking_reasons: ["tool server error: HTTP 503"] }],
+  [
+    { status: 307, headers: { location: "/elsewhere" } },
+    { blocking_reasons: ["tool server error: HTTP 307"] },
+  ],
+  [
+    { hangUp: true },
+    {
+      status: "execution_failed",
+      receipt: { decision: { verdict: "incomplete", reason: "outcome unknown" } },
+    },
+  ],
+])(
+  "an actuator that is not idempotent is called once, whatever it answers (%#)",
+  async (reply, action) => {
+    const { submit } = await shell.tenant();
+    shell.tool.answer = () => reply;
+    expect(await submit("t")).toMatchObject(action);
+    expect(shell.tool.seen).toHaveLength(1);
+  },
+);
+
+test("a timeout is an unknown outcome", async () => {
+  const { submit } = await shell.tenant({ actuator: { timeout_seconds: 1 } });
+  shell.tool.stall("/t");
+  expect(await outcome(submit("t"))).toBe("outcome unknown");
+});
+
+test("an idempotent actuator is retried by the alarm, under one key, five times at most", async () => {
+  const { submit, inside, alice } = await shell.tenant({ actuator: { idempotent: true } });
+  shell.tool.answer = () =>
+    [{ hangUp: true }, { status: 503 }, { body: "1" }][shell.tool.seen.length - 1];
+  const { id, status } = await submit("t");
+  expect(status).toBe("executed");
+  expect(shell.tool.seen.map(({ headers }) => headers["idempotency-key"])).toEqual([id, id, id]);
+
+  shell.tool.reset().answer = () => ({ hangUp: true });
+  const failing = submit("t");
+  await expect
+    .poll(
+      async () => {
+        await inside({ advance: 20 });
+        return (await alice.list({ status: "execution_failed" })).actions.length;
+      },
+      { timeout: 4000 },
+    )
+    .toBe(1);
+  expect([await outcome(failing), shell.tool.seen.length]).toEqual(["outcome unknown", 5]);
+  await inside({ advance: Math.round(Date.now() / 1000) - (await inside({})).now });
+});
+
+test("a slow execution is 202, and a call without an id then joins it", async () => {
+  const { bot } = await shell.tenant();
+  const finish = shell.tool.stall("/t");
+  const call = { actuator: "s", operation: "t", parameters: {}, join: true };
+  const headers = { authorization: `Bearer ${bot.key}` };
+  const response = await fetch(`${shell.url}/v1/actions`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify(call),
+  });
+  const { id, status, polling_url } = await response.json();
+  expect([response.status, status]).toEqual([202, "execution_pending"]);
+  finish({ body: "7" });
+  expect((await bot.wait(id)).result).toBe(7);
+  expect((await (await fetch(shell.url + polling_url, { headers })).json()).status).toBe(
+    "executed",
+  );
+  expect(await bot.request("POST", "/v1/actions", call)).toMatchObject({ id, result: 7 });
+  expect(shell.tool.seen).toHaveLength(1);
+
+  const fresh = await times(3, () => bot.request("POST", "/v1/actions", call));
+  expect(new Set([id, ...fresh.map((action) => action.id)]).size).toBe(4);
+});
+
+test("more calls than may run at once all run", async () => {
+  const { bot } = await shell.tenant();
+  const finish = shell.tool.stall("/t");
+  const all = times(100, () => bot.run({ actuator: "s", operation: "t", parameters: {} }));
+  await expect.poll(() => shell.tool.seen.length, { timeout: 20_000 }).toBe(64);
+  finish();
+  expect(tally((await all).map(({ status }) => status))).toEqual({ executed: 100 });
+  expect(shell.tool.seen).toHaveLength(100);
+});
+
+test("the client's retry after a lost answer runs nothing again", async () => {
+  const { bot } = await shell.tenant();
+  let losses = 2;
+  const url = {
+    async fetch(request) {
+      const { method, headers } = request;
+      const response = await fetch(`${shell.url}/v1/actions`, {
+        method,
+        headers,
+        body: await request.text(),
+      });
+      if (losses-- > 0) throw new TypeError("connection reset");
+      return response;
+    },
+  };
+  const client = createShellClient({ url, key: bot.key });
+  expect(await outcome(client.run({ actuator: "s", operation: "t", parameters: {} }))).toBe(
+    "executed",
+  );
+  expect([losses, shell.tool.seen.length]).toEqual([-1, 1]);
+});
+
+test.each([
+  ["legacy", undefined],
+  ["modern", "2026-07-28"],
+])("an MCP actuator calls the official server: %s", async (name, protocol_version) => {
+  const operations = { read: { risk: "low" }, absent: { risk: "low" } };
+  const binding = `${name.toUpperCase()}__TOOLS`;
+  const actuator = { type: "mcp", url: "https://tools/mcp", binding, protocol_version, operations };
+  const { submit } = await shell.tenant({ name, actuator });
+  expect(await submit("read", { path: "/a" })).toMatchObject({
+    status: "executed",
+    result: { content: [{ text: "read /a" }] },
+  });
+  expect(await outcome(submit("absent"))).toContain("tool server error");
+  const tools = await shell.runtime.getWorker("tools");
+  expect(await (await tools.fetch("http://tools/ran")).json()).toEqual(["read /a"]);
+});
+
+test("a tool behind a gate runs what the shell sent, once, and nothing else", async () => {
+  const actuator = { url: `${shell.tool.url}/chio/tools/s/{operation}` };
+  const [{ submit, status }, other] = [
+    await shell.tenant({ actuator }),
+    await shell.tenant({ actuator }),
+  ];
+  const ran = [];
+  const gateWith = (options) => {
+    const gate = createGate({
+      trustedIssuers: [status.kernel_key, other.status.kernel_key],
+      authorize: createShellAuthorizer({ shellKey: status.kernel_key, ...options }),
+      upstream: async (request) => Response.json(ran.push(await request.text())),
+      log: false,
+    });
+    return async ({ path, headers: { "content-length": _, ...headers }, body }) => {
+      const response = await gate.fetch(
+        new Request(`http://gate${path}`, { method: "POST", headers, body }),
+      );
+      return { status: response.status, body: await response.text() };
+    };
+  };
+  shell.tool.answer = gateWith();
+  // A gate alone could pass neither this constraint nor this limit.
+  const capability = tokenWith([constraint("regex_match", "a")], { max_invocations: 1 });
+  expect(await outcome(submit("t", { a: "a" }, { capability }))).toBe("executed");
+  expect(await outcome(other.submit("t"))).toBe("tool server error: HTTP 403");
+
+  const [sent] = shell.tool.seen;
+  const signed = sent.headers["x-capgate-dispatch"];
+  const withSignature = (value) => ({
+    ...sent,
+    headers: { ...sent.headers, "x-capgate-dispatch": value },
+  });
+  for (const [gate, request] of [
+    [shell.tool.answer, sent],
+    [gateWith(), { ...sent, body: '{"a":"b"}' }],
+    [gateWith(), withSignature("")],
+    [gateWith(), withSignature(signed.replace(".1.", ".2."))],
+    [gateWith({ clock: () => Date.now() / 1000 + 63 }), sent],
+    [gateWith({ claim: () => false }), sent],
+  ]) {
+    expect((await gate(request)).status).toBe(403);
+  }
+  expect(ran).toEqual(['{"a":"a"}']);
+  expect((await gateWith({ claim: ({ nonce }) => signed.startsWith(nonce) })(sent)).status).toBe(
+    200,
+  );
+});
