@@ -4,6 +4,7 @@ import { execFileSync } from "node:child_process";
 import { chmod, readFile, rm, writeFile } from "node:fs/promises";
 import { bundleAdapters, bundleCore, CLI, CORE, EXTENSION } from "./bundles.ts";
 import { buildInspector } from "./inspector.ts";
+import { writeLayer } from "./layer.ts";
 import { assertPortable } from "./portability.ts";
 import { assertSizes } from "./sizes.ts";
 
@@ -14,6 +15,7 @@ await bundleAdapters();
 await buildInspector();
 await assertSizes();
 for (const executable of [CLI, EXTENSION]) await chmod(executable, 0o755);
+await writeLayer();
 // Inside this package Node would otherwise take the extension for an ES module.
 await writeFile("dist/lambda/package.json", '{ "type": "commonjs" }\n');
 execFileSync(

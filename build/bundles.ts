@@ -7,6 +7,8 @@ import { type BuildOptions, build, type Plugin } from "esbuild";
 export const CORE = "dist/core.js";
 export const CLI = "dist/cli.js";
 export const EXTENSION = "dist/lambda/extensions/capgate";
+/** Outside `extensions/`, all of which Lambda runs. */
+export const TABLE_WRITER = "dist/lambda/capgate/dynamodb.cjs";
 
 const COMMON: BuildOptions = {
   bundle: true,
@@ -144,6 +146,19 @@ const BUNDLES: readonly Bundle[] = [
     outfile: EXTENSION,
     runtime: "node",
     options: { ...EXECUTABLE, format: "cjs" },
+  },
+  // The AWS SDK, which the extension loads only when it has a table.
+  {
+    entry: "adapters/lambda/extension/dynamodb.ts",
+    outfile: TABLE_WRITER,
+    runtime: "node",
+    options: { format: "cjs", minify: true, mainFields: ["module", "main"] },
+  },
+  {
+    entry: "adapters/lambda/index.ts",
+    outfile: "dist/lambda.js",
+    runtime: "node",
+    options: LIBRARY,
   },
 ];
 

@@ -1,5 +1,8 @@
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { startExtension } from "./support/lambda.js";
+import { call, issuer, mint } from "./support/tokens.js";
+import { postEvaluate, variablesFor } from "./support/worker.js";
 
 test("registers under its file name, listens before it polls, and exits 0 at shutdown", async () => {
   const extension = await startExtension({});
@@ -33,6 +36,9 @@ test.each([
   [{ CHIO_TRUSTED_ISSUERS: '["nonsense"]' }, "CHIO_TRUSTED_ISSUERS[0]: not a public key"],
   [{ CAPGATE_OPTIONS: '{"cryptofloor":"pq_required"}' }, 'unknown field "cryptofloor"'],
   [{ CHIO_EXTENSION_ADDR: "0.0.0.0:9090" }, "must be a loopback address"],
+  [{ CHIO_CAPABILITY_TOKENS_JSON: "[]" }, "CHIO_CAPABILITY_TOKENS_JSON: expected a JSON object"],
+  [{ CAPGATE_SIGNING_KEY: "nonsense" }, "CAPGATE_SIGNING_KEY: "],
+  [{ CHIO_RECEIPT_TABLE: "receipts", CAPGATE_RECEIPT_QUEUE: "many" }, "CAPGATE_RECEIPT_QUEUE"],
 ])("reports %j as an init error", async (variables, cause) => {
   const extension = await startExtension(variables);
   expect(await extension.exited).toBe(2);
@@ -48,4 +54,32 @@ test("reports a failed poll as an exit error", async () => {
   await extension.send({}, 500);
   expect(await extension.exited).toBe(2);
   expect(extension.calls.at(-1).path).toBe("/exit/error");
+});
+
+// Six seconds outlast the time-out of Node's global agent; 320 outlast that of its `fetch` too.
+const POLL_MS = 1000 * Number(process.env.CAPGATE_POLL_SECONDS ?? 6);
+
+test.concurrent("keeps one poll open for as long as it takes", {
+  timeout: POLL_MS + 60_000,
+}, async () => {
+  const extension = await startExtension({});
+  await setTimeout(POLL_MS);
+  expect(await extension.stop()).toBe(0);
+  expect(extension.calls.map(({ path }) => path)).toEqual(["/register", "/event/next"]);
+});
+
+test.concurrent("does not pass a token that expired while it was frozen", async () => {
+  const extension = await startExtension(variablesFor({ trustedIssuers: [issuer.hex] }));
+  const expires_at = Math.floor(Date.now() / 1000) + 5;
+  const body = { capability: mint({ expires_at }), request: call() };
+  const code = async () => (await (await postEvaluate(extension.url, body)).json()).code;
+  const before = await code();
+  extension.child.kill("SIGSTOP");
+  // It is sent before the token expires, and read after.
+  const during = code();
+  await setTimeout(expires_at * 1000 - Date.now() + 50);
+  extension.child.kill("SIGCONT");
+  const codes = [before, await during, await code()];
+  expect(await extension.stop()).toBe(0);
+  expect(codes).toEqual(["capability_only", "expired", "expired"]);
 });

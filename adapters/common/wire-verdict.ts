@@ -2,8 +2,10 @@
 
 import {
   type Allowed,
+  type Denial,
   type Denied,
   type DenyCode,
+  denied,
   type Evaluation,
   type ToolGrant,
   Verdict,
@@ -61,6 +63,11 @@ export type WireVerdict = PendingVerdict | DenyVerdict;
 
 export function toWireVerdict(evaluation: Evaluation): WireVerdict {
   return evaluation.verdict === Verdict.Allow ? pending(evaluation) : refused(evaluation);
+}
+
+/** For a call that was stopped before its token was verified. */
+export function denyVerdict(denial: Denial): DenyVerdict {
+  return refused(denied("verify", denial));
 }
 
 function pending({ verified, matched_grant_index, delegated }: Allowed): PendingVerdict {

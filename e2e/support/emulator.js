@@ -13,6 +13,8 @@ export function needEmulator(context) {
   let obstacle;
   if (!findOnPath("aws-lambda-rie")) {
     obstacle = "aws-lambda-rie is not on PATH (conda-forge: aws-lambda-runtime-interface-emulator)";
+  } else if (!findOnPath("unzip")) {
+    obstacle = "unzip is not on PATH";
   } else if (
     spawnSync("unshare", inNamespaces("dist", process.execPath, "--version")).status !== 0
   ) {

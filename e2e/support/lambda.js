@@ -15,7 +15,10 @@ export async function freePort() {
  * Starts the built extension against a stand-in for the Extensions API, which can be made to
  * misbehave as AWS's emulator cannot. Resolves once the extension polls or exits.
  */
-export async function startExtension(variables, { answerRegister = () => 200 } = {}) {
+export async function startExtension(
+  variables,
+  { answerRegister = () => 200, file = "dist/lambda/extensions/capgate", stdout = "pipe" } = {},
+) {
   const calls = [];
   let poll = deferred();
   const api = createServer(async (request, response) => {
@@ -33,12 +36,20 @@ export async function startExtension(variables, { answerRegister = () => 200 } =
     PATH: process.env.PATH,
     AWS_LAMBDA_RUNTIME_API: `127.0.0.1:${api.address().port}`,
     CHIO_EXTENSION_ADDR: address,
+    // The AWS SDK must find no real account, and look for none.
+    AWS_REGION: "us-east-1",
+    AWS_ACCESS_KEY_ID: "test",
+    AWS_SECRET_ACCESS_KEY: "test",
+    AWS_EC2_METADATA_DISABLED: "true",
+    AWS_CONFIG_FILE: "/dev/null",
+    AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
+    AWS_ENDPOINT_URL: `http://127.0.0.1:${api.address().port}`,
     ...variables,
   };
-  const child = spawn("dist/lambda/extensions/capgate", { env });
+  const child = spawn(file, { env, stdio: ["ignore", stdout, "pipe"] });
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
-    stream.on("data", (chunk) => {
+    stream?.on("data", (chunk) => {
       output += chunk;
     });
   }
@@ -54,6 +65,7 @@ export async function startExtension(variables, { answerRegister = () => 200 } =
     response.writeHead(status).end(JSON.stringify(event));
   }
   return {
+    address,
     url: `http://${address}`,
     child,
     calls,
@@ -61,6 +73,11 @@ export async function startExtension(variables, { answerRegister = () => 200 } =
     send,
     polled: () => poll.promise,
     output: () => output,
+    /** The whole lines of the log with this `event`. */
+    logged: (event) =>
+      (output.match(/^\{.*\n/gm) ?? [])
+        .map((line) => JSON.parse(line))
+        .filter((line) => line.event === event),
     async stop() {
       await Promise.race([send({ eventType: "SHUTDOWN", deadlineMs: Date.now() + 2000 }), exited]);
       return exited;

@@ -1,8 +1,8 @@
 // What a client is told about a call that did not run.
 
-import { denied, deny } from "capgate/core";
+import { deny } from "capgate/core";
 import type { Diagnostic } from "../diagnostic.ts";
-import { toWireVerdict, type WireVerdict } from "../wire-verdict.ts";
+import { denyVerdict, type WireVerdict } from "../wire-verdict.ts";
 import type { Outcome } from "./authority.ts";
 import type { Refusal } from "./refusal.ts";
 
@@ -14,9 +14,9 @@ export interface Answer {
 
 export type Stopped = Exclude<Outcome, "authorized">;
 
-export function noTokenVerdict(): WireVerdict {
-  const denial = deny("malformed_token", "none in X-Chio-Capability or Authorization: Bearer");
-  return toWireVerdict(denied("verify", denial));
+export function noTokenVerdict(place = "X-Chio-Capability or Authorization: Bearer"): WireVerdict {
+  const denial = deny("malformed_token", `none in ${place}`);
+  return denyVerdict(denial);
 }
 
 const DENIED = "chio_access_denied";

@@ -79,7 +79,7 @@ export async function consult<Context>(
 const TIMED_OUT = Symbol();
 
 /** The kernel holds `1000.0` as an object, for which an application's `amount > 100` would be false. */
-function plainCopy(value: unknown): unknown {
+export function plainCopy(value: unknown): unknown {
   if (value instanceof WholeDouble) return value.value;
   if (Array.isArray(value)) return value.map(plainCopy);
   if (!isPlainObject(value)) return value;

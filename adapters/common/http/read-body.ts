@@ -1,4 +1,4 @@
-import { bodyTooLarge, Refusal } from "./refusal.ts";
+import { bodyTooLarge, refuseBodyOn } from "./refusal.ts";
 
 /** Stops reading as soon as the body is known to be too large. @throws {Refusal} */
 export async function readBody(request: Request, limit: number): Promise<Uint8Array> {
@@ -11,8 +11,7 @@ export async function readBody(request: Request, limit: number): Promise<Uint8Ar
       : request;
   const bytes = new Uint8Array(await body.arrayBuffer());
   if (bytes.length > limit) throw bodyTooLarge(limit);
-  if (bytes.length > 0 && (request.method === "GET" || request.method === "HEAD"))
-    throw new Refusal(400, "unexpected_body", `${request.method} takes no body`);
+  refuseBodyOn(request.method, bytes);
   return bytes;
 }
 

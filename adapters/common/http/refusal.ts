@@ -19,6 +19,12 @@ export function bodyTooLarge(limit: number): Refusal {
   return new Refusal(413, "limit_exceeded", `the request body is larger than ${limit} bytes`);
 }
 
+/** A server would ignore it, so it could satisfy a check with arguments that the tool never gets. */
+export function refuseBodyOn(method: string, body: Uint8Array): void {
+  if (body.length > 0 && (method === "GET" || method === "HEAD"))
+    throw new Refusal(400, "unexpected_body", `${method} takes no body`);
+}
+
 /** Anything else that was thrown may quote the request, so its message is not passed on. */
 export function asRefusal(error: unknown): Refusal {
   return error instanceof Refusal

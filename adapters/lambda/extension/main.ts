@@ -1,26 +1,16 @@
-// The executable `extensions/capgate`.
+// The executable `extensions/capgate`: its life under Lambda's Extensions API.
 
-import { once } from "node:events";
 import { basename } from "node:path";
 import { messageOf } from "capgate/core";
-import { parseEnvelope, readEnvelope } from "../../common/http/envelope.ts";
-import { createKernel } from "../../common/index.ts";
-import { optionsFromVariables, type Variables } from "../../common/variables.ts";
-import { extensionAddress } from "../address.ts";
 import { ExtensionsApi } from "./extensions-api.ts";
-import { createExtensionServer } from "./server.ts";
+import { type Service, startService } from "./service.ts";
 
 /** Chio's extension exits with this on any failure. */
 const FAILURE = 2;
-
-async function start(): Promise<void> {
-  const kernel = createKernel(optionsFromVariables(process.env as Variables));
-  const server = createExtensionServer((body, header) => {
-    const { token, call } = readEnvelope(parseEnvelope(body, kernel.limits), header);
-    return kernel.check(token, call);
-  }, kernel.limits);
-  await once(server.listen(extensionAddress()), "listening");
-}
+/** Left at shutdown for the last log lines and the exit. */
+const MARGIN_MS = 200;
+/** For the records, when there is no deadline to go by. */
+const GRACE_MS = 1500;
 
 async function run(): Promise<void> {
   const address = process.env.AWS_LAMBDA_RUNTIME_API;
@@ -31,17 +21,32 @@ async function run(): Promise<void> {
   const api = new ExtensionsApi(address);
   await api.register(basename(process.argv[1] as string));
 
-  let phase: "init" | "exit" = "init";
+  let service: Service | undefined;
   try {
     // The first poll tells Lambda to start the handler, so the server has to be listening by then.
-    await start();
-    phase = "exit";
-    while ((await api.next()).eventType !== "SHUTDOWN");
+    service = await startService(process.env);
+    await service.stop(await Promise.race([shutdown(api), termination()]));
   } catch (error) {
-    const errorType = phase === "init" ? "Extension.ConfigInvalid" : "Extension.UnknownReason";
+    await service?.stop(Date.now() + GRACE_MS);
+    const [phase, errorType] = service
+      ? (["exit", "Extension.UnknownReason"] as const)
+      : (["init", "Extension.ConfigInvalid"] as const);
     await api.reportError(phase, errorType, messageOf(error)).catch(() => undefined);
     throw error;
   }
+}
+
+/** Each of these two gives the time by which the service must have stopped. */
+async function shutdown(api: ExtensionsApi): Promise<number> {
+  for (;;) {
+    const { eventType, deadlineMs } = await api.next();
+    if (eventType === "SHUTDOWN")
+      return deadlineMs ? deadlineMs - MARGIN_MS : Date.now() + GRACE_MS;
+  }
+}
+
+function termination(): Promise<number> {
+  return new Promise((resolve) => process.on("SIGTERM", () => resolve(Date.now() + GRACE_MS)));
 }
 
 run().then(

@@ -4,12 +4,13 @@ import type { HeaderReader } from "../../common/http/headers.ts";
 import { asRefusal, bodyTooLarge, Refusal } from "../../common/http/refusal.ts";
 import type { KernelLimits } from "../../common/options.ts";
 
-export type Evaluate = (body: Uint8Array, header: HeaderReader) => Promise<object>;
+/** Gives JSON text. */
+export type Evaluate = (body: Uint8Array, header: HeaderReader) => Promise<string>;
 
 const HEALTH_PATHS = ["/health", "/chio/health"];
 
 export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits): Server {
-  async function answer(request: IncomingMessage): Promise<object> {
+  async function answer(request: IncomingMessage): Promise<string> {
     const path = request.url?.split("?", 1)[0] ?? "";
     if (request.method === "POST" && path === EVALUATE_PATH) {
       return await evaluate(await readBody(request, limits.argumentBytes), (name) =>
@@ -17,7 +18,7 @@ export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits):
       );
     }
     if (request.method === "GET" && HEALTH_PATHS.includes(path))
-      return { status: "ok", extension: "chio" };
+      return '{"status":"ok","extension":"chio"}';
     throw new Refusal(404, "not_found", `${request.method} ${path}`);
   }
 
@@ -32,7 +33,7 @@ export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits):
   return createServer(options, (request, response) => {
     answer(request).then(
       (json) => send(response, 200, json),
-      (error: unknown) => send(response, asRefusal(error).status, asRefusal(error)),
+      (error: unknown) => send(response, asRefusal(error).status, JSON.stringify(asRefusal(error))),
     );
   });
 }
@@ -55,8 +56,7 @@ function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
   });
 }
 
-function send(response: ServerResponse, status: number, json: object): void {
-  const body = JSON.stringify(json);
+function send(response: ServerResponse, status: number, body: string): void {
   response
     .writeHead(status, {
       "content-type": "application/json",

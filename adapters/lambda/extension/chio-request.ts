@@ -1,0 +1,105 @@
+// The request body of Chio's own Lambda extension, which Chio's clients send.
+
+import {
+  type DenyCode,
+  InputError,
+  messageOf,
+  record,
+  stringifyJson,
+  text,
+  withDefault,
+} from "capgate/core";
+import { type Call, isSet } from "../../common/call.ts";
+import { agentOf, type Envelope, refuseApprovalExtensions } from "../../common/http/envelope.ts";
+import { callerInHeaders, type HeaderReader, tokenInHeaders } from "../../common/http/headers.ts";
+import { Refusal } from "../../common/http/refusal.ts";
+import type { Kernel } from "../../common/kernel.ts";
+import { naming } from "../../common/naming.ts";
+import type { TokenInput } from "../../common/token-text.ts";
+import { jsonObjectVariable } from "../../common/variables.ts";
+import { denyVerdict, type WireVerdict } from "../../common/wire-verdict.ts";
+
+const STORED = "CHIO_CAPABILITY_TOKENS_JSON";
+
+/** Each token as text, by its id. */
+export type StoredTokens = ReadonlyMap<string, string>;
+
+/** @throws {InputError} */
+export function readStoredTokens(variable: string | undefined): StoredTokens {
+  const asText = ([id, token]: [string, unknown]): [string, string] => [
+    id,
+    typeof token === "string" ? token : naming(STORED, () => stringifyJson(token)),
+  ];
+  return new Map(Object.entries(jsonObjectVariable(STORED, variable)).map(asText));
+}
+
+const Names = record(
+  {
+    capability_id: withDefault(text, ""),
+    tool_server: withDefault(text, ""),
+    tool_name: withDefault(text, ""),
+  },
+  "drop",
+);
+
+export interface Checked {
+  readonly call: Call;
+  readonly verdict: WireVerdict;
+  /** The id that the request gave, verified or not. */
+  readonly claimedId?: string;
+}
+
+/** @throws {Refusal} */
+export async function checkChioRequest(
+  kernel: Kernel,
+  stored: StoredTokens,
+  body: Envelope,
+  header: HeaderReader,
+): Promise<Checked> {
+  refuseApprovalExtensions(body);
+  const { capability_id: claimedId, tool_server, tool_name } = namesIn(body);
+  const caller = callerInHeaders(header);
+  const call = {
+    server_id: tool_server,
+    tool_name,
+    arguments: body.arguments ?? body.parameters ?? null,
+    request_id: body.request_id ?? caller.request_id,
+    agent_id: agentOf(body, header),
+    parent: body.parent ?? caller.parent,
+    root: body.direct_root_capability,
+  } as Call;
+  const refuse = (code: DenyCode, reason: string): Checked => ({
+    call,
+    claimedId,
+    verdict: denyVerdict({ code, reason }),
+  });
+  if (tool_server === "") return refuse("malformed_call", "missing tool_server");
+  if (tool_name === "") return refuse("malformed_call", "missing tool_name");
+
+  const inHeader = isSet(body.capability) ? undefined : tokenInHeaders(header);
+  const token = body.capability ?? inHeader ?? stored.get(claimedId);
+  if (token === undefined) {
+    return refuse(
+      "malformed_token",
+      stored.size === 0
+        ? `missing ${STORED} and no inline capability token`
+        : `unknown capability_id ${claimedId}`,
+    );
+  }
+  const verdict = await kernel.check(token as TokenInput, call);
+  if (inHeader !== undefined && verdict.code === "malformed_token")
+    throw new Refusal(400, "invalid_capability", verdict.reason);
+  if (claimedId !== "" && (verdict.capability_id ?? claimedId) !== claimedId)
+    return refuse("malformed_call", "capability_id does not match resolved capability token");
+  return { call, verdict, claimedId };
+}
+
+function namesIn(body: Envelope): ReturnType<typeof Names> {
+  try {
+    if (body.arguments !== undefined && body.parameters !== undefined)
+      throw new InputError("give arguments or parameters, not both");
+    return Names(body);
+  } catch (error) {
+    throw new Refusal(400, "invalid_json", `request body: ${messageOf(error)}`);
+  }
+}

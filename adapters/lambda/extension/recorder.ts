@@ -1,0 +1,140 @@
+// The record of a check: a log line always, an item if there is a table, signed if there is a key.
+
+import { randomUUID } from "node:crypto";
+import { deny, type Receipt, shorten } from "capgate/core";
+import { brief } from "../../common/http/decision-log.ts";
+import { type Signer, signReceipt } from "../../common/index.ts";
+import { denyVerdict, type WireVerdict } from "../../common/wire-verdict.ts";
+import type { Checked } from "./chio-request.ts";
+import { writeLine } from "./log.ts";
+import type { Item, ReceiptQueue } from "./receipt-queue.ts";
+
+/** What Chio's Lambda answer has beside the wire verdict's members. */
+interface Observation {
+  readonly receipt_id: string;
+  readonly decision: WireVerdict["verdict"];
+  readonly authoritative: false;
+  readonly receipt_kind: "trace_observation";
+  readonly boundary_class: "detect_only";
+  readonly tool_server: string;
+  readonly tool_name: string;
+  readonly timestamp: number;
+  readonly request_id: string | undefined;
+  readonly receipt?: Receipt;
+}
+
+export interface Recorded {
+  /** The kernel's, unless the check could not be recorded. */
+  readonly verdict: WireVerdict;
+  /** The verdict and the observation, as one JSON object. */
+  readonly json: string;
+}
+
+export interface Sinks {
+  readonly queue: ReceiptQueue | undefined;
+  readonly signing: { readonly key: Signer; readonly policyHash: string } | undefined;
+}
+
+const QUEUE_FULL = "the queue of records for CHIO_RECEIPT_TABLE is full";
+
+/** Rejects if the log cannot be written, and the check then has no answer. */
+export async function recordCheck({ queue, signing }: Sinks, checked: Checked): Promise<Recorded> {
+  // A request chooses these texts, and one item that is too large would fail its whole batch.
+  const { reason, capability_id } = checked.verdict;
+  const bounded = {
+    ...checked.verdict,
+    reason: shorten(reason, 2048),
+    capability_id: brief(capability_id) ?? null,
+  };
+  const capabilityId = bounded.capability_id ?? brief(checked.claimedId) ?? "";
+  let observation = observe(checked);
+  if (signing) {
+    const receipt = await sign(signing, observation, capabilityId, bounded);
+    observation = { ...observation, receipt };
+  }
+  const json = `${JSON.stringify(observation).slice(0, -1)},${JSON.stringify(bounded).slice(1)}`;
+
+  const isQueued = queue?.add(itemOf(observation, capabilityId, bounded.reason, json)) ?? true;
+  if (!isQueued && checked.verdict.verdict !== "deny") {
+    const verdict = denyVerdict(deny("internal_error", QUEUE_FULL));
+    return recordCheck({ queue, signing }, { ...checked, verdict, claimedId: capabilityId });
+  }
+  await writeLine(`{"event":"capgate.check","schema":"capgate.check.v1",${json.slice(1)}`);
+  return { verdict: checked.verdict, json };
+}
+
+function observe({ call, verdict }: Checked): Observation {
+  const now = Date.now();
+  return {
+    receipt_id: uuidV7(now),
+    decision: verdict.verdict,
+    authoritative: false,
+    receipt_kind: "trace_observation",
+    boundary_class: "detect_only",
+    tool_server: brief(call.server_id) ?? "",
+    tool_name: brief(call.tool_name) ?? "",
+    timestamp: Math.floor(now / 1000),
+    request_id: brief(call.request_id),
+  };
+}
+
+/** RFC 9562: the time, then what follows the version digit of a random UUID. */
+function uuidV7(unixMs: number): string {
+  const time = unixMs.toString(16).padStart(12, "0");
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+}
+
+function sign(
+  { key, policyHash }: NonNullable<Sinks["signing"]>,
+  {
+    receipt_id,
+    timestamp,
+    tool_server,
+    tool_name,
+    receipt_kind,
+    boundary_class,
+    request_id,
+  }: Observation,
+  capability_id: string,
+  verdict: object,
+): Promise<Receipt> {
+  return signReceipt(
+    {
+      id: receipt_id,
+      timestamp,
+      capability_id,
+      tool_server,
+      tool_name,
+      // Not even their hash, from which a short argument could be guessed.
+      action: { parameters: null },
+      redaction_mode: "redacted",
+      receipt_kind,
+      boundary_class,
+      observation_outcome: "evaluated",
+      tool_origin: "caller_executed",
+      trust_level: "verified",
+      policy_hash: policyHash,
+      metadata: { verdict: { ...verdict }, request_id: request_id ?? null },
+    },
+    { key },
+  );
+}
+
+function itemOf(
+  observation: Observation,
+  capabilityId: string,
+  reason: string,
+  json: string,
+): Item {
+  const { receipt_id, timestamp, tool_server, tool_name, decision, receipt } = observation;
+  return {
+    receipt_id: { S: receipt_id },
+    timestamp: { N: String(timestamp) },
+    capability_id: { S: capabilityId },
+    tool_server: { S: tool_server },
+    tool_name: { S: tool_name },
+    decision: { S: decision },
+    reason: { S: reason },
+    payload: { S: receipt ? JSON.stringify(receipt) : json },
+  };
+}

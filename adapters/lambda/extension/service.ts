@@ -1,0 +1,80 @@
+// What the extension does between its start and its shutdown, as its variables say.
+
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { hashJson, InputError, messageOf, stringifyJson } from "capgate/core";
+import * as platform from "#platform";
+import { parseEnvelope, readEnvelope } from "../../common/http/envelope.ts";
+import { createKernel } from "../../common/index.ts";
+import { signerOf } from "../../common/issuing/signer.ts";
+import type { KernelOptions } from "../../common/options.ts";
+import { optionsFromVariables, type Variables } from "../../common/variables.ts";
+import { extensionAddress } from "../address.ts";
+import { checkChioRequest, readStoredTokens } from "./chio-request.ts";
+import type * as dynamodb from "./dynamodb.ts";
+import { report } from "./log.ts";
+import { ReceiptQueue } from "./receipt-queue.ts";
+import { recordCheck, type Sinks } from "./recorder.ts";
+import { createExtensionServer } from "./server.ts";
+
+export interface Service {
+  /** Stores what records it can by the deadline, in Unix ms, and reports the rest. */
+  stop(deadlineMs: number): Promise<void>;
+}
+
+/** Resolves once it listens. */
+export async function startService(env: NodeJS.ProcessEnv): Promise<Service> {
+  const options = optionsFromVariables(env as Variables);
+  const kernel = createKernel(options);
+  const stored = readStoredTokens(env.CHIO_CAPABILITY_TOKENS_JSON);
+  const sinks = { queue: queueOf(env), signing: await signingOf(env, options) };
+
+  const server = createExtensionServer(async (bytes, header) => {
+    const body = parseEnvelope(bytes, kernel.limits);
+    if (body.request !== undefined) {
+      const { token, call } = readEnvelope(body, header);
+      const verdict = await kernel.check(token, call);
+      return JSON.stringify((await recordCheck(sinks, { call, verdict })).verdict);
+    }
+    const { json } = await recordCheck(sinks, await checkChioRequest(kernel, stored, body, header));
+    // Echoed, but not recorded: a caller may have put anything in it.
+    return `${json.slice(0, -1)},"metadata":${stringifyJson(body.metadata ?? null)}}`;
+  }, kernel.limits);
+  await once(server.listen(extensionAddress()), "listening");
+
+  return {
+    async stop(deadlineMs) {
+      server.close().closeAllConnections();
+      const left = (await sinks.queue?.drain(deadlineMs)) ?? [];
+      // Each has its line in the log. Lambda cuts a line at 256 KB.
+      const reports = [];
+      while (left.length > 0) {
+        const receipt_ids = left.splice(0, 1000).map(({ receipt_id }) => receipt_id.S);
+        reports.push(report("capgate.records_unwritten", { receipt_ids }));
+      }
+      await Promise.all(reports);
+    },
+  };
+}
+
+function queueOf(env: NodeJS.ProcessEnv): Sinks["queue"] {
+  const table = env.CHIO_RECEIPT_TABLE;
+  if (!table) return undefined;
+  const capacity = Number(env.CAPGATE_RECEIPT_QUEUE || 10_000);
+  if (!Number.isSafeInteger(capacity) || capacity < 1)
+    throw new InputError("CAPGATE_RECEIPT_QUEUE must be a number of records, at least 1");
+  const load = createRequire(process.argv[1] as string);
+  const { tableWriter }: typeof dynamodb = load("../capgate/dynamodb.cjs");
+  return new ReceiptQueue(tableWriter(table), capacity, (error) =>
+    report("capgate.table_error", { name: (error as Error).name, message: messageOf(error) }),
+  );
+}
+
+async function signingOf(
+  env: NodeJS.ProcessEnv,
+  options: KernelOptions,
+): Promise<Sinks["signing"]> {
+  if (!env.CAPGATE_SIGNING_KEY) return undefined;
+  const key = await signerOf(platform, env.CAPGATE_SIGNING_KEY, "CAPGATE_SIGNING_KEY");
+  return { key, policyHash: hashJson(platform.backend, options) };
+}

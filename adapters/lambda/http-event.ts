@@ -1,0 +1,152 @@
+// The events of API Gateway (v1 and v2), Function URLs and load balancers, in and out.
+
+import type { Answer } from "../common/http/answers.ts";
+import type { Content } from "../common/http/arguments.ts";
+import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/headers.ts";
+import { type Pairs, parseQuery, writeQuery } from "../common/http/routes.ts";
+import type { WireVerdict } from "../common/wire-verdict.ts";
+
+type Single = Readonly<Record<string, string>> | null | undefined;
+type Multiple = Readonly<Record<string, readonly string[]>> | null | undefined;
+
+export interface HttpEvent {
+  readonly requestContext?: {
+    readonly stage?: string;
+    /** In v2 and from a Function URL. */
+    readonly http?: { readonly method: string };
+    /** From a load balancer. */
+    readonly elb?: object;
+  };
+  readonly httpMethod?: string;
+  readonly path?: string;
+  readonly rawPath?: string;
+  readonly rawQueryString?: string;
+  readonly headers?: Single;
+  readonly multiValueHeaders?: Multiple;
+  readonly queryStringParameters?: Single;
+  readonly multiValueQueryStringParameters?: Multiple;
+  readonly body?: string | null;
+  readonly isBase64Encoded?: boolean;
+}
+
+export function isHttpEvent(event: unknown): event is HttpEvent {
+  return typeof (event && methodOf(event as HttpEvent)) === "string";
+}
+
+export function methodOf(event: HttpEvent): string {
+  return (event.requestContext?.http?.method ?? event.httpMethod) as string;
+}
+
+/** Only v2 puts a named stage before the path. */
+function stagePrefix({ rawPath, requestContext }: HttpEvent): string {
+  const prefix = `/${requestContext?.stage}`;
+  return rawPath?.startsWith(`${prefix}/`) ? prefix : "";
+}
+
+export function pathOf(event: HttpEvent): string {
+  return event.rawPath?.slice(stagePrefix(event).length) ?? event.path ?? "";
+}
+
+/** By lower-case name. Repeats are joined, as `fetch` joins them, so two tokens make no token. */
+export function headersOf(event: HttpEvent): Map<string, string> {
+  const headers = new Map<string, string>();
+  for (const [given, value] of pairsOf(event.headers, event.multiValueHeaders)) {
+    const name = given.toLowerCase();
+    headers.set(name, headers.has(name) ? `${headers.get(name)}, ${value}` : value);
+  }
+  return headers;
+}
+
+/** Enough of a `Request` for one `authorize` to serve the gate too. A direct invocation's is empty. */
+export interface RequestSummary {
+  readonly method: string | undefined;
+  readonly headers: Pick<Headers, "get">;
+}
+
+export function requestOf(event: HttpEvent): RequestSummary {
+  const get = (name: string) => headersOf(event).get(name.toLowerCase()) ?? null;
+  return { method: methodOf(event), headers: { get } };
+}
+
+/** Decoded, with every repeat. @throws {Refusal} */
+export function queryOf(event: HttpEvent): Pairs {
+  if (event.rawQueryString) return parseQuery(event.rawQueryString);
+  const pairs = pairsOf(event.queryStringParameters, event.multiValueQueryStringParameters);
+  // A load balancer alone leaves them encoded.
+  return event.requestContext?.elb ? pairs.flatMap((pair) => parseQuery(pair.join("="))) : pairs;
+}
+
+export function bodyOf({ body, isBase64Encoded }: HttpEvent): Uint8Array {
+  return Buffer.from(body ?? "", isBase64Encoded ? "base64" : "utf8");
+}
+
+function pairsOf(single: Single, multiple: Multiple): Pairs {
+  const all = { ...single, ...multiple };
+  return Object.entries(all).flatMap(([name, values]) =>
+    [values].flat().map((value) => [name, value] as const),
+  );
+}
+
+export interface CheckedRequest {
+  readonly path: string;
+  readonly query: Pairs;
+  readonly content: Content | undefined;
+}
+
+/** The event for the handler: each of its copies of the request says what was checked, and no more. */
+export function rewriteEvent(
+  event: HttpEvent,
+  { path, query, content }: CheckedRequest,
+  verdict: WireVerdict,
+): HttpEvent {
+  const headers = [...headersOf(event)].filter(
+    ([name, value]) => name === "host" || isForwarded(name, value),
+  );
+  headers.push([VERDICT_HEADER, verdictHeader(verdict)]);
+  const body = content?.body;
+  if (content)
+    headers.push(
+      ["content-type", content.type],
+      ["content-length", `${Buffer.byteLength(content.body)}`],
+    );
+  const parameters: Pairs = event.requestContext?.elb
+    ? query.map(([name, value]) => [encodeURIComponent(name), encodeURIComponent(value)])
+    : query;
+  const replacements = {
+    path,
+    rawPath: stagePrefix(event) + path,
+    rawQueryString: writeQuery(query),
+    headers: Object.fromEntries(headers),
+    multiValueHeaders: asMultiple(headers),
+    queryStringParameters: Object.fromEntries(parameters),
+    multiValueQueryStringParameters: asMultiple(parameters),
+    body: body instanceof Uint8Array ? Buffer.from(body).toString("base64") : body,
+  };
+  // What the event lacked or had as `null` stays so.
+  const present = Object.entries(replacements).filter(([name]) => event[name as keyof HttpEvent]);
+  return { ...event, ...Object.fromEntries(present), isBase64Encoded: body instanceof Uint8Array };
+}
+
+export interface HttpResult {
+  readonly statusCode: number;
+  readonly headers?: Single;
+  readonly multiValueHeaders?: Multiple;
+  readonly body: string;
+  readonly isBase64Encoded: false;
+}
+
+export function resultFor(event: HttpEvent, { status, json, headers: own }: Answer): HttpResult {
+  const headers = { "content-type": "application/json", ...own };
+  // A load balancer reads only the kind of headers that it sends.
+  const isMultiple = event.requestContext?.elb && event.multiValueHeaders;
+  return {
+    statusCode: status,
+    ...(isMultiple ? { multiValueHeaders: asMultiple(Object.entries(headers)) } : { headers }),
+    body: JSON.stringify(json),
+    isBase64Encoded: false,
+  };
+}
+
+function asMultiple(pairs: Pairs): Multiple {
+  return Object.fromEntries(pairs.map(([name, value]) => [name, [value]]));
+}

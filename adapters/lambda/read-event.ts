@@ -1,0 +1,88 @@
+// From an event to a token and a call.
+
+import { isPlainObject } from "capgate/core";
+import type { Call } from "../common/call.ts";
+import { argumentsOf, readContent } from "../common/http/arguments.ts";
+import { readEnvelope } from "../common/http/envelope.ts";
+import { callerInHeaders, tokenInHeaders } from "../common/http/headers.ts";
+import { bodyTooLarge, Refusal, refuseBodyOn } from "../common/http/refusal.ts";
+import { findTarget } from "../common/http/routes.ts";
+import type { TokenInput } from "../common/token-text.ts";
+import type { WireVerdict } from "../common/wire-verdict.ts";
+import {
+  bodyOf,
+  type HttpEvent,
+  headersOf,
+  methodOf,
+  pathOf,
+  queryOf,
+  rewriteEvent,
+} from "./http-event.ts";
+import type { WrapperSettings } from "./options.ts";
+
+export interface Presented {
+  readonly token: TokenInput;
+  readonly call: Call;
+  /** What the handler gets in place of the event that came. */
+  eventFor(verdict: WireVerdict): unknown;
+}
+
+/** `undefined` if it has no token. @throws {Refusal} */
+export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Presented | undefined {
+  const { routes, limits } = settings;
+  const headers = headersOf(event);
+  const header = (name: string) => headers.get(name);
+  const target = findTarget(routes, methodOf(event), pathOf(event));
+  refuseOtherTools(settings, target);
+  const token = tokenInHeaders(header);
+  if (!token) return undefined;
+
+  const query = queryOf(event);
+  const body = bodyOf(event);
+  if (body.length > limits.argumentBytes) throw bodyTooLarge(limits.argumentBytes);
+  refuseBodyOn(methodOf(event), body);
+  const content = readContent(body, header, limits, target.route?.opaque);
+  const { server_id, tool_name, path } = target;
+  return {
+    token,
+    call: {
+      server_id,
+      tool_name,
+      arguments: argumentsOf(target, query, content),
+      ...callerInHeaders(header),
+    },
+    eventFor: (verdict) => rewriteEvent(event, { path, query, content }, verdict),
+  };
+}
+
+/** The event is a call with its `capability`, or the body of `/v1/evaluate`. @throws {Refusal} */
+export function readDirectEvent(settings: WrapperSettings, event: unknown): Presented | undefined {
+  if (!isPlainObject(event) || !event.capability) return undefined;
+  const { token, call: given } = readEnvelope({ request: event, ...event }, () => undefined);
+  const checked = {
+    server_id: given.server_id ?? event.tool_server ?? settings.server_id,
+    tool_name: given.tool_name ?? settings.tool_name,
+    arguments: given.arguments,
+    request_id: given.request_id,
+    agent_id: given.agent_id,
+  } as Call;
+  refuseOtherTools(settings, checked);
+  return {
+    token,
+    call: { ...checked, parent: given.parent, root: given.root },
+    eventFor: () => checked,
+  };
+}
+
+/** A handler that is one tool may never look at the name, and would run on a token for any other. */
+function refuseOtherTools(
+  settings: WrapperSettings,
+  { server_id, tool_name }: Pick<Call, "server_id" | "tool_name">,
+): void {
+  const tools = settings.tool_name === undefined ? settings.routes : [settings, ...settings.routes];
+  if (
+    tools.length > 0 &&
+    !tools.some((tool) => tool.server_id === server_id && tool.tool_name === tool_name)
+  )
+    throw new Refusal(404, "not_found", "this function does not serve that tool");
+}

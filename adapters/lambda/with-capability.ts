@@ -1,0 +1,82 @@
+import { type Answer, answerFor, noTokenVerdict, refusalAnswer } from "../common/http/answers.ts";
+import { consult, plainCopy, type Question } from "../common/http/authority.ts";
+import { logEntry } from "../common/http/decision-log.ts";
+import { asRefusal } from "../common/http/refusal.ts";
+import { readingOptions } from "../common/options.ts";
+import type { PendingVerdict } from "../common/wire-verdict.ts";
+import { type HttpResult, isHttpEvent, requestOf, resultFor } from "./http-event.ts";
+import { type CapabilityOptions, readWrapperSettings, type WrapperSettings } from "./options.ts";
+import { readDirectEvent, readHttpEvent } from "./read-event.ts";
+
+/**
+ * A direct invocation that did not run. It is thrown, because Step Functions, queues and other
+ * callers take any returned value for success.
+ */
+export class CapabilityError extends Error {
+  override name = "CapabilityError";
+  /** What the gate would have answered. */
+  readonly status: number;
+  readonly body: Readonly<Record<string, unknown>>;
+
+  constructor({ status, json }: Answer) {
+    const text = JSON.stringify(json);
+    super(text);
+    this.status = status;
+    this.body = JSON.parse(text);
+  }
+}
+
+/**
+ * Wraps a handler so that it runs only for a call that a token covers and `authorize` approves.
+ * The handler finds that call and its verdict in `context.capgate`.
+ *
+ * @throws {TypeError} on a bad option.
+ */
+export function withCapability<Event, Result, Context extends object = object>(
+  options: CapabilityOptions<Event, Context>,
+  handler: (event: Event, context: Context & { readonly capgate: Question }) => Result,
+): (event: Event, context: Context) => Promise<Awaited<Result> | HttpResult> {
+  const settings = readingOptions("withCapability", () => readWrapperSettings(options));
+  if (typeof handler !== "function") throw new TypeError("withCapability: expected a handler");
+
+  return async function checkedHandler(event, context): Promise<Awaited<Result> | HttpResult> {
+    const decision = await decide(settings, event, context).catch((error: unknown) => {
+      const refusal = asRefusal(error);
+      settings.log(logEntry("refused", refusal));
+      return refusalAnswer(refusal);
+    });
+    if ("capgate" in decision) {
+      const { capgate } = decision;
+      return await handler(decision.event as Event, Object.assign(context ?? {}, { capgate }));
+    }
+    if (isHttpEvent(event)) return resultFor(event, decision);
+    throw new CapabilityError(decision);
+  };
+}
+
+async function decide(
+  settings: WrapperSettings,
+  event: unknown,
+  context: unknown,
+): Promise<Answer | { event: unknown; capgate: Question }> {
+  const isHttp = isHttpEvent(event);
+  const presented = isHttp ? readHttpEvent(settings, event) : readDirectEvent(settings, event);
+  if (presented === undefined) {
+    const verdict = noTokenVerdict(isHttp ? undefined : "the event's capability");
+    settings.log(logEntry("no_token", verdict));
+    return answerFor("no_token", verdict);
+  }
+  const { parent: _parent, root: _root, ...call } = presented.call;
+  const verdict = await settings.checker.check(presented.token, presented.call);
+  const request = requestOf(isHttp ? event : {});
+  const outcome = await consult(settings, call, verdict, { event, context, request });
+  settings.log(logEntry(outcome, verdict, call));
+  if (outcome !== "authorized") return answerFor(outcome, verdict);
+  return {
+    event: presented.eventFor(verdict),
+    capgate: {
+      call: { ...call, arguments: plainCopy(call.arguments) },
+      verdict: verdict as PendingVerdict,
+    },
+  };
+}
