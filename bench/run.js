@@ -10,6 +10,8 @@ const PARTS = [
   "features",
   "shell",
   "browser",
+  "gate",
+  "extension",
 ];
 const chosen = process.argv.slice(2);
 

@@ -1,0 +1,77 @@
+// The gate on raw workerd, under wrk, beside a Worker that only reads the body and answers.
+
+import { spawn } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import workerdPackage from "workerd";
+import { bundleWhole } from "../build/bundles.ts";
+import { freePort } from "../e2e/support/lambda.js";
+import { canonical, issuer, mint } from "../e2e/support/tokens.js";
+import { callNumber, SCOPE } from "./job.js";
+import { printTable } from "./measure.js";
+import { inScratchFolder, raceLoads } from "./wrk.js";
+
+const gateWith = (more) => `
+  import { createGate } from "./dist/worker.js";
+  export default createGate({
+    trustedIssuers: ["${issuer.hex}"], mcp: { path: "/mcp", server_id: "fs" }, ${more}
+  });`;
+const BARE = "async (request) => Response.json({ ran: (await request.text()).length })";
+const WORKERS = {
+  bare: `export default { fetch: ${BARE} };`,
+  quiet: gateWith("log: false"),
+  logging: gateWith(""),
+  running: gateWith(`authorize: () => true, upstream: ${BARE}`),
+};
+
+async function serve(folder) {
+  const ports = {};
+  for (const [name, contents] of Object.entries(WORKERS)) {
+    ports[name] = await freePort();
+    const stdin = { contents, resolveDir: "." };
+    writeFileSync(`${folder}/${name}.js`, await bundleWhole("", { entryPoints: [], stdin }));
+  }
+  const each = (write) => Object.keys(WORKERS).map(write).join();
+  writeFileSync(
+    `${folder}/config.capnp`,
+    `using Workerd = import "/workerd/workerd.capnp";
+    const config :Workerd.Config = (
+      services = [${each((name) => `(name = "${name}", worker = (compatibilityDate = "2026-04-01", modules = [(name = "main", esModule = embed "${name}.js")]))`)}],
+      sockets = [${each((name) => `(name = "${name}", address = "127.0.0.1:${ports[name]}", service = "${name}")`)}]);`,
+  );
+  // The binary itself: its launcher in `.bin` would leave it running.
+  const workerd = spawn(workerdPackage.default, ["serve", `${folder}/config.capnp`], {
+    stdio: ["ignore", "ignore", "inherit"],
+  });
+  return { ports, stop: () => workerd.kill("SIGKILL") };
+}
+
+export default function benchGate() {
+  const headers = {
+    "x-chio-capability": canonical(mint({ scope: SCOPE })),
+    "content-type": "application/json",
+  };
+  const call = callNumber(0);
+  const params = { name: call.tool_name, arguments: call.arguments };
+  const evaluate = ["/v1/evaluate", { request: call }];
+  const tool = ["/chio/tools/fs/read_file", call.arguments];
+  const mcp = ["/mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params }];
+
+  return inScratchFolder(async (folder) => {
+    const { ports, stop } = await serve(folder);
+    const load = ([name, worker, [path, json], expected]) => {
+      const url = `http://127.0.0.1:${ports[worker]}${path}`;
+      return { name, url, headers, body: JSON.stringify(json), expected };
+    };
+    const rows = await raceLoads(
+      [
+        ["A Worker that reads the body and answers", "bare", evaluate, '"ran"'],
+        ["/v1/evaluate", "logging", evaluate, "capability_only"],
+        ["/v1/evaluate, log off", "quiet", evaluate, "capability_only"],
+        ["A tool call, pending", "logging", tool, "capability_only"],
+        ["A tool call, authorized and run", "running", tool, '"ran"'],
+        ["An MCP call, authorized and run", "running", mcp, '"ran"'],
+      ].map(load),
+    ).finally(stop);
+    printTable("The gate on workerd, with a seen token.", ["", "Requests/s", "Share"], rows);
+  });
+}

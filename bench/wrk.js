@@ -1,0 +1,63 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { setTimeout } from "node:timers/promises";
+import { promisify } from "node:util";
+import { median } from "./measure.js";
+
+const ROUNDS = 5;
+
+export async function inScratchFolder(work) {
+  const folder = mkdtempSync(`${tmpdir()}/capgate-bench-`);
+  try {
+    return await work(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** Waits for the server, and makes sure that nobody wins by failing early. */
+async function checkAnswer({ url, headers, body, expected }) {
+  for (let tries = 0; tries < 100; tries++) {
+    const response = await fetch(url, { method: "POST", headers, body }).catch(() =>
+      setTimeout(50),
+    );
+    if ((await response?.text())?.includes(expected)) return;
+  }
+  throw new Error(`${url} does not answer with ${expected}`);
+}
+
+async function rateOf({ url, headers, body }, folder) {
+  const script = `${folder}/request.lua`;
+  writeFileSync(script, `wrk.method = "POST"\nwrk.body = [==[${body}]==]\n`);
+  const flags = Object.entries(headers).flatMap(([name, value]) => ["-H", `${name}: ${value}`]);
+  const { stdout } = await promisify(execFile)("wrk", [
+    "-t1",
+    "-c32",
+    "-d1s",
+    "-s",
+    script,
+    ...flags,
+    url,
+  ]);
+  return Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)[1]);
+}
+
+/** A table row for each load: its median requests per second, and its share of the first load's. */
+export function raceLoads(loads) {
+  return inScratchFolder(async (folder) => {
+    const rates = loads.map(() => []);
+    for (const load of loads) await checkAnswer(load);
+    for (let round = -1; round < ROUNDS; round++) {
+      for (const [index, load] of loads.entries()) {
+        const rate = await rateOf(load, folder);
+        if (round >= 0) rates[index].push(rate);
+      }
+    }
+    return loads.map(({ name }, index) => [
+      name,
+      Math.round(median(rates[index])),
+      `${Math.round(100 * median(rates[index].map((rate, round) => rate / rates[0][round])))}%`,
+    ]);
+  });
+}
