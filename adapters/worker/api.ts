@@ -8,6 +8,7 @@ import { callerInHeaders, DIAGNOSTIC_HEADER, tokenInHeaders } from "../common/ht
 import { readBody } from "../common/http/read-body.ts";
 import { findTarget, parseQuery, writeQuery } from "../common/http/routes.ts";
 import { dispatch } from "./dispatch.ts";
+import { refuseStrayMessage } from "./mcp/stray.ts";
 import { actionResponse } from "./mediated.ts";
 import type { GateSettings } from "./options.ts";
 import { askForToken, headersOf, respond } from "./respond.ts";
@@ -36,6 +37,8 @@ export async function serveApi(gate: GateSettings, request: Request, url: URL): 
   const query = parseQuery(url.search.slice(1));
   const body = await readBody(request, kernel.limits.argumentBytes);
   const content = readContent(body, header, kernel.limits, target.route?.opaque);
+  // `/chio/tools/` is served whatever the upstream is; a route may be meant for a JSON-RPC API.
+  if (gate.mcp || !target.route) refuseStrayMessage(request.headers, content);
   const call = {
     server_id: target.server_id,
     tool_name: target.tool_name,

@@ -1,0 +1,48 @@
+// Many MCP servers answer on every path. A message sent to one as another tool's arguments would be
+// checked as that tool's call, and run as its own.
+
+import { isPlainObject } from "capgate/core";
+import type { Content } from "../../common/http/arguments.ts";
+import { Refusal } from "../../common/http/refusal.ts";
+
+/** For a request that is not to the MCP path. @throws {Refusal} */
+export function refuseStrayMessage(headers: Headers, content: Content | undefined): void {
+  // Without a body, these are what would end a session or resume its stream.
+  const hasHeader = [...headers.keys()].some((name) => /^(mcp[-_.]|last.event.id$)/.test(name));
+  const body = content?.body;
+  if (hasHeader || (body instanceof Uint8Array ? mayHoldMessage(body) : isMessage(content?.json)))
+    throw new Refusal(
+      400,
+      "stray_message",
+      "an MCP server could read this body or these headers as a message, which only mcp.path takes",
+    );
+}
+
+/** As the most lenient server reads: names in any case, and `jsonrpc` left out. */
+function isMessage(json: unknown): boolean {
+  if (Array.isArray(json)) return json.some(isMessage);
+  if (!isPlainObject(json)) return false;
+  const has = (name: RegExp, fits = (_: unknown) => true): boolean =>
+    Object.keys(json).some((key) => name.test(key) && fits(json[key]));
+  const isAddressed = has(/^(id|params)$/iu);
+  return (
+    has(/^jsonrpc$/iu) ||
+    has(/^method$/iu, (method) => isRpcMethod(method, isAddressed)) ||
+    (isAddressed && has(/^(result|error)$/iu, isPlainObject))
+  );
+}
+
+/** Many tools have an argument `method`, such as `GET` or `card`. */
+function isRpcMethod(method: unknown, isAddressed: boolean): boolean {
+  if (typeof method !== "string") return isAddressed || Array.isArray(method);
+  if (/^(get|head|post|put|patch|delete|options)$/i.test(method)) return false;
+  return isAddressed || /\/|^(initialize|ping)$/i.test(method);
+}
+
+/** Not parsed, for a server may take what we would not: UTF-16, a comment, or text after the end. */
+function mayHoldMessage(bytes: Uint8Array): boolean {
+  const text = new TextDecoder().decode(bytes).replaceAll("\0", "");
+  if (!/^[^!-~]*[[{/]/.test(text)) return false;
+  const unescaped = text.replace(/\\u(\w{4})/g, (_, hex) => String.fromCharCode(+`0x${hex}`));
+  return /"(jsonrpc|method)"/iu.test(unescaped);
+}
