@@ -41,6 +41,7 @@ test("every kind of diagnostic comes back whole, from another connection", async
   await history.close();
   const { entries } = await (await open({ name })).history.list();
   expect(entries.map(({ diagnostic }) => diagnostic)).toEqual(kinds.toReversed());
+  expect(JSON.stringify(entries.at(-1).diagnostic)).toBe(JSON.stringify(covered));
 });
 
 test("no token or argument is stored, wherever it is put", async () => {

@@ -16,7 +16,15 @@ import {
 import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "../common/diagnostic.ts";
 import { GRANT_LIMITS } from "../common/wire-verdict.ts";
 
-const only = (fields: Record<string, Shape<unknown>>): Shape<unknown> => record(fields, "drop");
+/** Keeps the members in the order given, which `record` would sort: the wire verdict has Chio's. */
+function only(fields: Record<string, Shape<unknown>>): Shape<unknown> {
+  const read = record(fields, "drop");
+  return (value, place) => {
+    const kept: Record<string, unknown> = read(value, place);
+    const names = Object.keys(value as object).filter((name) => Object.hasOwn(kept, name));
+    return Object.fromEntries(names.map((name) => [name, kept[name]]));
+  };
+}
 
 const number: Shape<number> = (value, place) =>
   typeof value === "number" ? value : expected("number", value, place);
