@@ -89,6 +89,16 @@ test("64-bit numbers are shown exactly", async () => {
   await sees(`${units}`, ".validity");
 });
 
+test("of many grants the first and the one that matches are drawn, and the rest on request", async () => {
+  const { check, page, press, sees } = await open();
+  const grants = Array.from({ length: 300 }, (_, n) => grant([], { tool_name: `t${n}` }));
+  await check(fieldsFor(mintGrants(...grants), { Tool: "t250" }));
+  await sees("s/t250 covers the call", ".grants");
+  expect(await page.locator(".grants tbody tr").count()).toBe(101);
+  await press("Show all 300 grants");
+  expect(await page.locator(".grants tbody tr").count()).toBe(300);
+});
+
 test("the keyboard alone reaches a verdict and the other tabs", async () => {
   const { page, sees } = await open();
   const keys = async (...names) => {

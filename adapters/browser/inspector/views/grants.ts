@@ -1,9 +1,16 @@
 import type { Scope } from "capgate/core";
 import type { Diagnostic } from "../../index.ts";
-import { type Child, el } from "../dom.ts";
+import { button, type Child, el } from "../dom.ts";
 import { termView } from "../format.ts";
 
-export function grantsView(scope: Scope, diagnostic: Diagnostic | undefined): HTMLElement {
+/** The table is drawn again at each keystroke, and thousands of rows take seconds. */
+const FIRST_ROWS = 100;
+
+export function grantsView(
+  scope: Scope,
+  diagnostic: Diagnostic | undefined,
+  most = FIRST_ROWS,
+): HTMLElement {
   const { grants = [], resource_grants = [], prompt_grants = [] } = scope;
   const rules = new Map(diagnostic?.grants.map(({ index, rule }) => [index, rule]));
   const outcomeOf = (index: number): Child => {
@@ -16,27 +23,40 @@ export function grantsView(scope: Scope, diagnostic: Diagnostic | undefined): HT
   };
 
   const rows = [
-    ...grants.map(({ server_id, tool_name, operations, constraints = [], ...limits }, index) =>
-      row(
-        `${index}`,
-        [el("code", `${server_id}/${tool_name}`), " ", outcomeOf(index)],
-        operations,
-        [
-          ...constraints.map(({ type, value }) => termView(type, value)),
-          ...Object.entries(limits).map(([name, value]) => termView(name, value)),
-        ],
-      ),
+    ...grants.map(
+      ({ server_id, tool_name, operations, constraints = [], ...limits }, index) =>
+        () =>
+          row(
+            `${index}`,
+            [el("code", `${server_id}/${tool_name}`), " ", outcomeOf(index)],
+            operations,
+            [
+              ...constraints.map(({ type, value }) => termView(type, value)),
+              ...Object.entries(limits).map(([name, value]) => termView(name, value)),
+            ],
+          ),
     ),
-    ...resource_grants.map((each) =>
-      row("", ["resource ", el("code", each.uri_pattern)], each.operations),
+    ...resource_grants.map(
+      (each) => () => row("", ["resource ", el("code", each.uri_pattern)], each.operations),
     ),
-    ...prompt_grants.map((each) =>
-      row("", ["prompt ", el("code", each.prompt_name)], each.operations),
+    ...prompt_grants.map(
+      (each) => () => row("", ["prompt ", el("code", each.prompt_name)], each.operations),
     ),
   ];
   if (rows.length === 0) return el("p.muted", "None: this token covers no call.");
   const titles = ["#", "On", "May", "Within"].map((title) => el("th", title));
-  return el("table.grants", el("thead", el("tr", titles)), el("tbody", rows));
+  const drawn = rows
+    .filter((_, index) => index < most || index === diagnostic?.verdict.matched_grant_index)
+    .map((draw) => draw());
+  const view = el(
+    "div",
+    el("table.grants", el("thead", el("tr", titles)), el("tbody", drawn)),
+    drawn.length < rows.length &&
+      button(`Show all ${rows.length} grants`, () =>
+        view.replaceWith(grantsView(scope, diagnostic, rows.length)),
+      ),
+  );
+  return view;
 }
 
 function row(
