@@ -63,7 +63,8 @@ test("of 10,000 entries one page is read and drawn, and a filter reaches the old
   await sees("10,000 kept");
   expect(await page.locator(".entry").count()).toBe(50);
   expect(await page.evaluate("rowsRead")).toBe(51);
-  await press("Older");
+  // Two clicks before the page is drawn turn it once.
+  await page.evaluate("older.click(); older.click()");
   await sees("s/tool9954");
   await press("Newer");
   await sees("s/tool10004");

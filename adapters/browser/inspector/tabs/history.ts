@@ -66,7 +66,8 @@ async function refresh(): Promise<void> {
     byId("pages").hidden = trail.length === 0 && next === undefined;
     byId("newer").disabled = trail.length === 0;
     byId("older").disabled = next === undefined;
-    byId("older").onclick = () => turnTo([...trail, next as number]);
+    const older = [...trail, next as number];
+    byId("older").onclick = () => turnTo(older);
   } catch (error) {
     fill(byId("entries"), problem("The history cannot be read", error));
   }
