@@ -17,6 +17,8 @@ import {
 const open = useInspector();
 const COVERED = "Covered by the token, not authorized";
 const underWorkspace = mintGrants(grant([constraint("path_prefix", "/workspace")]));
+const encoded = Buffer.from(JSON.stringify(underWorkspace)).toString("base64url");
+const privatePem = issuer.privateKey.export({ format: "pem", type: "pkcs8" });
 
 test.for([
   ["a static host", undefined],
@@ -59,7 +61,6 @@ test.for([
 
 test("each field changes the verdict", async () => {
   const { check, fill, press, sees } = await open();
-  const encoded = Buffer.from(JSON.stringify(underWorkspace)).toString("base64url");
   await fill({ Token: `Authorization: Bearer ${encoded}`, Server: "s", Tool: "t" });
   await sees("untrusted_issuer");
   await press("Trust this issuer here");
@@ -82,11 +83,15 @@ test("each field changes the verdict", async () => {
   }
 });
 
-test("a field that cannot be read is named, and leaves no verdict on the page", async () => {
-  const { check, field, page, sees } = await open();
+test("a field that cannot be read is named, and leaves no verdict on the page or in the history", async () => {
+  const { check, field, page, sees, tab } = await open();
   for (const [label, value, words] of [
     ["Arguments", '{"path":"/etc","path":"/workspace"}', "duplicate"],
     ["Trusted issuers", "-----BEGIN PRIVATE KEY-----", "this is a private key"],
+    ["Agent", underWorkspace, "this looks like a token"],
+    ["Agent", issuer.privateKey.export({ format: "jwk" }), "this looks like a token"],
+    ["Server", privatePem, "this looks like a token"],
+    ["Tool", `Bearer ${encoded}`, "this looks like a token"],
     ["Time", "2027-02-30", "expected Unix seconds"],
     ["Opaque names", '{"t":[]}', "expected keys of the form"],
     ["Other options", '{"flor":1}', "unknown"],
@@ -97,6 +102,27 @@ test("a field that cannot be read is named, and leaves no verdict on the page", 
     expect(await page.locator("#verdict-card").isVisible()).toBe(false);
     await field(label).fill("");
   }
+  await tab("History");
+  await sees("0 kept");
+});
+
+test("the verdict follows the fields with no pause, and the clock unless a time is given", async () => {
+  const { fill, page, sees, text } = await open({ before: (page) => page.clock.install() });
+  await page.clock.pauseAt((NOW + 600) * 1000);
+  const token = mint({ issued_at: NOW + 1000, expires_at: NOW + 2000 });
+  await fill(fieldsFor(token));
+  await sees("not_yet_valid");
+  await page.clock.fastForward(1_000_000);
+  await sees(COVERED, "#verdict");
+  await page.clock.fastForward(1_000_000);
+  await sees("has expired", "#verdict");
+
+  await fill({ Time: `${NOW + 1500}` });
+  await sees(COVERED, "#verdict");
+  await page.getByText("The verdict as JSON").click();
+  await page.clock.runFor(3000);
+  await sees('"evaluated_at"', "#wire");
+  expect(await text("#verdict")).toContain(COVERED);
 });
 
 test("a download is redacted; with inputs, the command line and the page replay it", async () => {
@@ -115,7 +141,7 @@ test("a download is redacted; with inputs, the command line and the page replay 
     execFileSync(process.execPath, ["dist/cli.js", "replay", "--json", full.path]),
   );
   expect(replayed.identical).toBe(true);
-  expect(replayed.diagnostic).toEqual(JSON.parse(redacted.text));
+  expect(`${JSON.stringify(replayed.diagnostic, null, 2)}\n`).toBe(redacted.text);
 
   await press("Expired");
   await sees("has expired");
@@ -145,7 +171,11 @@ test("a dropped or chosen file goes where it belongs, and a private key nowhere"
   await drop(JSON.stringify(parent), "#parent");
   await sees(COVERED);
 
-  await drop(issuer.privateKey.export({ format: "pem", type: "pkcs8" }));
+  await drop(privatePem);
+  await sees("this is a private key");
+  await drop("\n");
+  await sees("it is empty");
+  await drop(`Bag Attributes\r\n    friendlyName: issuer\r\n${privatePem}`);
   await sees("this is a private key");
   await drop("x".repeat(600_000));
   await sees("larger than 262144 bytes");

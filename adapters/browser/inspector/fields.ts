@@ -17,7 +17,7 @@ export type Fields = Partial<Record<FieldId, string>>;
 export interface Question {
   readonly token: string;
   readonly call: Call;
-  readonly options: KernelOptions;
+  readonly options: KernelOptions & { clock(): number };
 }
 
 /** Reads a field. If that fails, the field is marked and the error starts with its label. */
@@ -44,15 +44,27 @@ export function tokenIn(id: FieldId): string {
   );
 }
 
+/** A signed token, as JSON or base64url, or a private key, as PEM or a JWK. */
+const CREDENTIAL = /"(?:signature|d)\\?"\s*:|\be(?:yJ|w[o0])[\w-]{200}|PRIVATE KEY/;
+
+/** A name is quoted in the verdict, and so reaches the history and the redacted download. */
+function nameIn(id: FieldId): string {
+  return readField(id, (text) => {
+    if (CREDENTIAL.test(text))
+      throw new InputError("this looks like a token or a private key, which does not belong here");
+    // Not trimmed: a stray space may be the very reason for a deny.
+    return byId(id).value;
+  });
+}
+
 /** @throws {InputError} naming the field. */
 export function readQuestion(): Question {
   const trustedIssuers = readField("issuers", readKeys);
   const call = {
-    // Not trimmed: a stray space may be the very reason for a deny.
-    server_id: byId("server").value,
-    tool_name: byId("tool").value,
+    server_id: nameIn("server"),
+    tool_name: nameIn("tool"),
     arguments: readField("arguments", (text) => parseJson(text || "{}")),
-    agent_id: byId("agent").value || undefined,
+    agent_id: nameIn("agent") || undefined,
     parent: tokenIn("parent") || undefined,
     root: tokenIn("root") || undefined,
   };
@@ -65,7 +77,7 @@ export function readQuestion(): Question {
     return checked(options);
   });
   const options = { ...others, ...opaque, trustedIssuers, clock: () => now };
-  return { token: tokenIn("token"), call, options: options };
+  return { token: tokenIn("token"), call, options };
 }
 
 /** Has the kernel's own reader look at some options, so that a fault is laid to their field. */

@@ -47,6 +47,7 @@ async function openFiles(files: readonly File[], targetId?: string): Promise<voi
 }
 
 async function openText(text: string, targetId = ""): Promise<void> {
+  if (text === "") throw new InputError("it is empty");
   const members = membersOf(text);
   if (`${members.schema}`.startsWith("capgate.diagnostic.")) return openDiagnostic(text, members);
   if (`${members.schema}`.startsWith("capgate.history."))
@@ -67,7 +68,9 @@ function holdsKeys(text: string, { kty, keys }: Record<string, unknown>): boolea
   return (
     kty !== undefined ||
     Array.isArray(keys) ||
-    /^(?:-----BEGIN|\[|(?:p\d+:)?[\da-f]{64})/i.test(text)
+    // OpenSSL may write attributes before a PEM block.
+    /^-----BEGIN/m.test(text) ||
+    /^(?:\[|(?:p\d+:)?[\da-f]{64})/i.test(text)
   );
 }
 

@@ -10,13 +10,12 @@ import { headlineOf, verdictView } from "../views/verdict.ts";
 import { remember } from "./history.ts";
 import { showTab } from "./tabs.ts";
 
-const TYPING_PAUSE_MS = 150;
-
 const takeTurn = turns();
-let typing: ReturnType<typeof setTimeout> | undefined;
 let evaluating: Promise<Diagnostic | undefined> | undefined;
 /** What `Download verdict` saves: always the verdict that is on the page. */
 let shown: Diagnostic | undefined;
+/** When the token next starts or expires, if the verdict on the page follows the clock. */
+let staleAt: number | undefined;
 
 export function startInspect(): void {
   fill(
@@ -29,13 +28,15 @@ export function startInspect(): void {
     reveal();
   });
   byId("question").oninput = () => {
-    takeTurn();
     markExample(undefined);
-    clearTimeout(typing);
-    typing = setTimeout(evaluate, TYPING_PAUSE_MS);
+    evaluate();
   };
+  // Polled, because a timeout stands still while the computer sleeps.
+  setInterval(() => {
+    if (staleAt !== undefined && systemClock() >= staleAt) evaluate();
+  }, 1000);
   byId("download").onclick = async () => {
-    await (typing === undefined ? evaluating : evaluate());
+    await evaluating;
     if (shown) downloadDiagnostic(byId("with-inputs").checked ? shown : redact(shown));
   };
   showExample("Covered");
@@ -69,21 +70,15 @@ export async function inspect(fields?: Fields): Promise<void> {
 
 /** Shows a verdict that came from a file. */
 export function showRecorded(diagnostic: Diagnostic, notice: Child, fields: Fields = {}): void {
-  endTyping();
+  takeTurn();
   fillFields(fields);
   markExample(undefined);
   showTab("inspect");
   show(diagnostic, notice, diagnostic.now ?? systemClock());
 }
 
-function endTyping(): () => boolean {
-  clearTimeout(typing);
-  typing = undefined;
-  return takeTurn();
-}
-
 function evaluate(): Promise<Diagnostic | undefined> {
-  evaluating = explainForm(endTyping());
+  evaluating = explainForm(takeTurn());
   return evaluating;
 }
 
@@ -91,7 +86,12 @@ async function explainForm(isLatest: () => boolean): Promise<Diagnostic | undefi
   try {
     const { token, call, options } = readQuestion();
     const diagnostic = await createKernel(options).explain(token, call, { includeInputs: true });
-    if (isLatest()) show(diagnostic, null, options.clock?.() ?? systemClock());
+    if (!isLatest()) return diagnostic;
+    const now = options.clock();
+    show(diagnostic, null, now);
+    const { issued_at = 0, expires_at = 0 } = diagnostic.token ?? {};
+    if (byId("time").value.trim() === "")
+      staleAt = [issued_at, expires_at].find((time) => time > now);
     return diagnostic;
   } catch (error) {
     show(undefined, problem("Nothing was checked", error), systemClock());
@@ -101,6 +101,7 @@ async function explainForm(isLatest: () => boolean): Promise<Diagnostic | undefi
 
 function show(diagnostic: Diagnostic | undefined, notice: Child, now: number): void {
   shown = diagnostic;
+  staleAt = undefined;
   fill(byId("notice"), notice);
   byId("verdict-card").hidden = diagnostic === undefined;
   fill(byId("verdict"), diagnostic && verdictView(diagnostic, trustButton(diagnostic)));
