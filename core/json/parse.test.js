@@ -88,3 +88,5 @@ function attempt(run) {
     return error;
   }
 }
+
+test("a whole double compares as its number", () => expect(parseJson("1000.0") > 100).toBe(true));

@@ -22,6 +22,11 @@ export class WholeDouble {
     this.value = value;
   }
 
+  /** So that a guard's `amount > 100` is not false for `1000.0`. */
+  valueOf(): number {
+    return this.value;
+  }
+
   toJSON(): number {
     return this.value;
   }
