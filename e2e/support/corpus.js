@@ -2,6 +2,7 @@
 // Every runtime answers all of them, and the answers must be the same bytes.
 
 import { aggregateFamily, BOTH_FEATURES, cumulative, cumulativeFamily } from "./families.js";
+import { mixedOrderKey } from "./mixed-order.js";
 import { CLOSED, OPEN } from "./overreach.js";
 import {
   agent,
@@ -30,7 +31,14 @@ const PASS = "capability_only";
 const p256 = ecdsaKeyNamed("p256", "issuer");
 const p384 = ecdsaKeyNamed("p384", "issuer");
 const offCurve = { hex: `p256:04${"11".repeat(64)}`, sign: p256.sign };
-const trustedIssuers = [issuer.hex, p256.hex, p384.hex, offCurve.hex, weakKey.hex];
+const trustedIssuers = [
+  issuer.hex,
+  p256.hex,
+  p384.hex,
+  offCurve.hex,
+  weakKey.hex,
+  mixedOrderKey(true).hex,
+];
 
 const asText = (token) => (typeof token === "string" ? token : canonical(token));
 
@@ -410,6 +418,12 @@ const tokens = [
     expires_at: 2n ** 53n,
   }),
   row("weak issuer", "invalid_signature", mint({}, weakKey)),
+  row("mixed-order issuer, exact signature", PASS, mint({}, mixedOrderKey(true))),
+  row(
+    "mixed-order issuer, signature off by a small point",
+    "invalid_signature",
+    mint({}, mixedOrderKey(false)),
+  ),
   row("early", "not_yet_valid", mint({ issued_at: NOW + 86_000 })),
   row("late", "expired", mint({ expires_at: NOW - 1 })),
   row("algorithm disagrees", "crypto_floor_rejected", { ...good, algorithm: "p256" }),
@@ -561,6 +575,11 @@ const delegation = [
     "weak delegator",
     "attenuation_violation",
     mint({ delegation_chain: [link(weakKey, agent)] }),
+  ),
+  row(
+    "delegator off the curve",
+    "attenuation_violation",
+    mint({ delegation_chain: [link({ ...stranger, hex: `02${"00".repeat(31)}` }, agent)] }),
   ),
   row("family budget, not negotiated", "attenuation_violation", aggregateFamily().root),
 ];

@@ -13,7 +13,7 @@ export const nodeBackend: Backend = {
     if (algorithm === "mldsa65") return false;
     const key = keys.get(publicKey) ?? importKey(algorithm, publicKey);
     const data = typeof message === "string" ? Buffer.from(message) : message;
-    // workerd's `node:crypto` knows a hash only without its hyphen.
+    // In workerd and Deno, `node:crypto` knows a hash only without its hyphen.
     const hash = CURVES[algorithm].hash?.replace("-", "");
     return key !== undefined && verify(hash, data, key, Buffer.from(signature, "hex"));
   },
@@ -30,7 +30,9 @@ function importKey(algorithm: ClassicalAlgorithm, publicKey: string): KeyObject 
     keys.set(publicKey, key);
     return key;
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ERR_CRYPTO_INVALID_JWK") return undefined;
+    // Deno refuses the point with an error that has no code.
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ERR_CRYPTO_INVALID_JWK" || code === undefined) return undefined;
     throw error;
   }
 }

@@ -1,5 +1,7 @@
+import { etc, verifyAsync as verifyCofactored } from "@noble/ed25519";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
+import { mixedOrderKey } from "../../../e2e/support/mixed-order.js";
 import { forAll } from "../../../e2e/support/random.js";
 import { ecdsaKeyNamed, keyNamed } from "../../../e2e/support/tokens.js";
 import { nodeBackend } from "./node.ts";
@@ -42,4 +44,28 @@ test("any other failure of WebCrypto surfaces", async () => {
     new DOMException("broken", "OperationError"),
   );
   await expect(webBackend.verifyAsync(checkBy("broken browser"))).rejects.toThrow("broken");
+});
+
+async function freshBackend() {
+  vi.resetModules();
+  return (await import("./web.ts")).webBackend;
+}
+
+test("a lax WebCrypto is not believed, from the first check on", async () => {
+  vi.spyOn(crypto.subtle, "verify").mockImplementation(async (_, __, signature, message) =>
+    verifyCofactored(signature, message, etc.hexToBytes(mixedOrderKey(true).hex)),
+  );
+  const backend = await freshBackend();
+  for (const isValid of [false, true, false]) {
+    const { hex: publicKey, sign } = mixedOrderKey(isValid);
+    const check = { algorithm: "ed25519", publicKey, signature: sign("m"), message: "m" };
+    expect(await backend.verifyAsync(check)).toBe(isValid);
+  }
+});
+
+test("a strict WebCrypto is tried out once, and then does all the verifying", async () => {
+  const verify = vi.spyOn(crypto.subtle, "verify");
+  const backend = await freshBackend();
+  for (const name of ["a", "b", "c"]) expect(await backend.verifyAsync(checkBy(name))).toBe(true);
+  expect(verify).toHaveBeenCalledTimes(4);
 });
