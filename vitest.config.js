@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { portabilityProject } from "./e2e/portability/project.js";
 import { browserProject } from "./e2e/support/browser-project.js";
 
 const slow = { testTimeout: 120_000, hookTimeout: 120_000 };
@@ -16,6 +17,7 @@ export default defineConfig({
         },
       },
       browserProject,
+      portabilityProject,
       {
         test: {
           name: "e2e",

@@ -1,29 +1,13 @@
 import { createKernel } from "capgate";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { callModule, launchChromium, openEmptyPage, serveFiles } from "./support/browser.js";
+import { checkAll } from "./support/check-all.js";
 import { CORPUS } from "./support/corpus.js";
 import { invokeInEmulator, needEmulator } from "./support/emulator.js";
 import { startExtension } from "./support/lambda.js";
+import { PAGE_FILES } from "./support/parity.js";
 import { NOW } from "./support/tokens.js";
 import { postEvaluate, startWorker, variablesFor } from "./support/worker.js";
-
-const PAGE_FILES = {
-  "/check.js": `
-    import { createKernel } from "./browser.js";
-    export default async function check(json) {
-      const { options, cases } = JSON.parse(json);
-      const kernel = createKernel({ ...options, clock: () => ${NOW} });
-      const answers = [];
-      for (const { token, call } of [...cases, ...cases]) answers.push(JSON.stringify(await kernel.check(token, call)));
-      return answers;
-    }`,
-  "/in-worker.js": `import check from "./check.js"; onmessage = async ({ data }) => postMessage(await check(data));`,
-  "/through-worker.js": `
-    export default (json) => new Promise((resolve, reject) => {
-      const worker = new Worker("/in-worker.js", { type: "module" });
-      Object.assign(worker, { onmessage: ({ data }) => resolve(data), onerror: reject }).postMessage(json);
-    });`,
-};
 
 let browser;
 let site;
@@ -51,12 +35,11 @@ describe.each(CORPUS)("$name", ({ options, cases }) => {
   const named = (answers) => answers.map((answer, index) => `${twice[index].name}: ${answer}`);
   const atNow = (answers) =>
     answers.map((answer) => answer.replace(/"evaluated_at":\d+/, `"evaluated_at":${NOW}`));
-  const expected = [];
+  const group = { options, cases, now: NOW };
+  let expected;
 
   beforeAll(async () => {
-    const kernel = createKernel({ ...options, clock: () => NOW });
-    for (const { token, call } of twice)
-      expected.push(JSON.stringify(await kernel.check(token, call)));
+    expected = await checkAll(createKernel, group);
   });
 
   async function postAll(url) {
@@ -80,15 +63,13 @@ describe.each(CORPUS)("$name", ({ options, cases }) => {
     ["a Web Worker", "/through-worker.js"],
   ])("Chromium gives the same bytes in %s", async (_, module) => {
     const page = await openEmptyPage(browser, site.origin);
-    expect(named(await callModule(page, module, JSON.stringify({ options, cases })))).toEqual(
-      named(expected),
-    );
+    expect(named(await callModule(page, module, group))).toEqual(named(expected));
   });
 
   test("Chromium without WebCrypto gives the same bytes, and denies ECDSA", async () => {
     const page = await openEmptyPage(browser, site.insecureOrigin);
     expect(await page.evaluate("crypto.subtle")).toBeUndefined();
-    const answers = await callModule(page, "/check.js", JSON.stringify({ options, cases }));
+    const answers = await callModule(page, "/check.js", group);
     twice.forEach(({ name, token }, index) => {
       if (/"signature":"p\d/.test(token))
         expect(JSON.parse(answers[index]).verdict, name).toBe("deny");

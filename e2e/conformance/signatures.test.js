@@ -1,45 +1,11 @@
-import { canonicalize, parseJson, verifySignature } from "capgate/core";
+import { verifySignature } from "capgate/core";
 import { describe, expect, test } from "vitest";
 import { nodeBackend } from "../../adapters/common/crypto/node.ts";
 import { bundleWhole } from "../../build/bundles.ts";
 import { callModule, launchChromium, openEmptyPage, serveFiles } from "../support/browser.js";
 import { postEvaluate, startWorker } from "../support/worker.js";
-import { jsonVector, linesOf, readVector } from "./vectors.js";
+import { SETS } from "./signature-sets.js";
 import verifyAll, { messageIn } from "./verify-all.js";
-
-const signing = jsonVector("chio/signing.json");
-const chioCase = (vector, text) => ({
-  name: vector.id,
-  key: vector.public_key_hex,
-  signature: vector.signature_hex,
-  text,
-  valid: vector.expected_verify,
-});
-
-const SETS = {
-  "Chio's signing vectors": [
-    ...signing.json_cases.map((vector) =>
-      chioCase(vector, canonicalize(parseJson(vector.input_json))),
-    ),
-    ...signing.utf8_cases.map((vector) => chioCase(vector, vector.input_utf8)),
-  ],
-  "RFC 8032": jsonVector("rfc8032.json").cases.map((vector) => ({
-    name: vector.name,
-    key: vector.public_key_hex,
-    signature: vector.signature_hex,
-    bytes: vector.message_hex,
-    valid: true,
-  })),
-  "edge signatures": linesOf(readVector("ed25519-edges.jsonl"))
-    .map((line) => JSON.parse(line))
-    .map(({ name, public_key, signature, message, valid }) => ({
-      name,
-      key: public_key,
-      signature,
-      bytes: message,
-      valid,
-    })),
-};
 
 describe.each(Object.entries(SETS))("%s", (_, cases) => {
   const named = (answers) =>

@@ -1,9 +1,10 @@
-// Outside test data, read where it lies. `CAPGATE_VECTORS` names another folder.
+// Outside test data, read where it lies.
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { VECTORS } from "./vectors-folder.js";
 
-export const VECTORS = process.env.CAPGATE_VECTORS ?? "../shared/vectors";
+export { VECTORS };
 
 if (!existsSync(VECTORS))
   throw new Error(`no test vectors in ${VECTORS}; CAPGATE_VECTORS names their folder`);

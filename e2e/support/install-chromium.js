@@ -16,17 +16,22 @@ export function findChromium() {
   );
 }
 
+export function run(command, ...args) {
+  execFileSync(command, args, {
+    stdio: "inherit",
+    env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" },
+  });
+}
+
+/** False where there is no `apt-get`, or no right to use it. */
+export function installFromDebian(...packages) {
+  if (process.getuid?.() !== 0 || !findOnPath("apt-get")) return false;
+  run("apt-get", "update", "-qq");
+  run("apt-get", "install", "-y", "-qq", ...packages);
+  return true;
+}
+
 export default function installChromium() {
-  if (findChromium() !== undefined) return;
-  const run = (command, ...args) =>
-    execFileSync(command, args, {
-      stdio: "inherit",
-      env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" },
-    });
-  if (process.getuid?.() === 0 && findOnPath("apt-get")) {
-    run("apt-get", "update", "-qq");
-    run("apt-get", "install", "-y", "-qq", "chromium");
-  } else {
+  if (findChromium() === undefined && !installFromDebian("chromium"))
     run(process.execPath, "node_modules/playwright-core/cli.js", "install", "chromium");
-  }
 }

@@ -1,0 +1,1 @@
+export const VECTORS = process.env.CAPGATE_VECTORS ?? "../shared/vectors";

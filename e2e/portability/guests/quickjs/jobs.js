@@ -1,0 +1,17 @@
+import { verifySignature } from "capgate/core";
+import { createKernelOn } from "../../../../adapters/common/kernel.ts";
+import { messageIn } from "../../../conformance/verify-all.js";
+import { checkAll } from "../../../support/check-all.js";
+import { askHost } from "./host.js";
+
+const hostCrypto = {
+  sha256: (message) => askHost("sha256", message),
+  verify: (check) => askHost("verify", check),
+};
+
+export const corpus = (group) => checkAll((options) => createKernelOn(hostCrypto, options), group);
+
+export const signatures = (cases) =>
+  cases.map((each) => verifySignature(hostCrypto, each.key, each.signature, messageIn(each)));
+
+export const globals = () => Object.getOwnPropertyNames(globalThis);
