@@ -5,13 +5,14 @@ import { chmod, readFile, rm, writeFile } from "node:fs/promises";
 import { bundleAdapters, bundleCore, CLI, CORE, EXTENSION } from "./bundles.ts";
 import { buildInspector } from "./inspector.ts";
 import { writeLayer } from "./layer.ts";
+import { writeLicences } from "./licences.ts";
 import { assertPortable } from "./portability.ts";
 import { assertSizes } from "./sizes.ts";
 
 await rm("dist", { recursive: true, force: true });
 await bundleCore();
 await assertPortable(await readFile(CORE, "utf8"));
-await bundleAdapters();
+await writeLicences(await bundleAdapters());
 await buildInspector();
 await assertSizes();
 for (const executable of [CLI, EXTENSION]) await chmod(executable, 0o755);

@@ -162,12 +162,14 @@ const BUNDLES: readonly Bundle[] = [
   },
 ];
 
-export async function bundleAdapters(): Promise<void> {
+/** @returns Every file that went into a bundle. */
+export async function bundleAdapters(): Promise<string[]> {
   const bundle = ({ entry, outfile, runtime, hasPostQuantum, options }: Bundle) =>
     build({
       ...COMMON,
       entryPoints: [entry],
       outfile,
+      metafile: true,
       platform: runtime === "node" ? "node" : "browser",
       plugins: [
         builtCore(outfile === EXTENSION ? "inline" : "import"),
@@ -177,7 +179,8 @@ export async function bundleAdapters(): Promise<void> {
       ],
       ...options,
     });
-  await Promise.all(BUNDLES.map(bundle));
+  const results = await Promise.all(BUNDLES.map(bundle));
+  return results.flatMap(({ metafile }) => Object.keys(metafile?.inputs ?? {}));
 }
 
 /** A module with all that it imports, as a platform's own bundler would deploy it. */
