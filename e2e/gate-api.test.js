@@ -30,6 +30,11 @@ const routes = [
   route("POST", "/notes/all", "forbidden"),
   route("POST", "/notes/:id/delete", "forbidden"),
   route("POST", "/:page", "free"),
+  ...["/list", "/list/", "/List", "/list/:a", "/list/:a/"].map((path) =>
+    route("GET", path, "free"),
+  ),
+  route("GET", "/LIST", "forbidden"),
+  route("GET", "/List/:b", "free"),
 ];
 const JSON_TYPE = { "content-type": "application/json" };
 
@@ -43,6 +48,7 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
       trustedIssuers: [issuer.hex],
       routes,
       mcp: { path: "/mcp", server_id: "s" },
+      opaqueArguments: { "s/free": ["env"] },
       enforces: ["dpop_required"],
       limits: { argumentBytes: 100_000 },
       authorizeTimeoutMs: 1000,
@@ -143,6 +149,14 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
     ["POST /notes/1", '{"desk":1,"de\u017f\u212a":2}', 400],
     ["POST /notes/1?to[]=x", "{}", 400],
     ["POST /notes/1?_method=DELETE", "{}", 400],
+    ["POST /notes/1?.method=DELETE", "{}", 400],
+    ["POST /notes/1?_METHOD=DELETE", "{}", 400],
+    ["POST /chio/tools/s/free", '{"_method":"DELETE"}', 400],
+    ["POST /chio/tools/s/free", '{"env":1,"ENV":2}', 400],
+    ["POST /chio/tools/s/t", '{"env":{"a":1,"A":2}}', 400],
+    ["POST /notes/1", '{"other":{"env":{"a":1,"A":2}}}', 400],
+    ["GET /LIST", null, 400],
+    ["GET /List/1", null, 400],
     ["POST /notes/1?chio_capability=x", "{}", 400],
     ["POST /notes/1?a=%zz", "{}", 400],
     ["POST /notes/1", "[]", 400],
@@ -165,6 +179,44 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
     expect(upstream.seen).toMatchObject([
       { path: "/files/%2Fw%2Fa", body: "/etc,b", headers: csv },
     ]);
+  });
+
+  test.each([
+    ["application/json, application/json", 415],
+    ["application/json; charset=utf-8, text/plain", 415],
+    ["text/plain, text/csv", 415],
+    ["text/plain; a=application/json", 415],
+    ["text/json", 403],
+    ["text/x-json", 403],
+  ])("on an opaque route, JSON sent as %s is %d", async (type, status) => {
+    const headers = { "content-type": type };
+    expect((await stopped("PUT /files/%2Fw", '{"dest":"/etc"}', headers)).status).toBe(status);
+  });
+
+  test.each([
+    ["GET /list", null],
+    ["GET /list/", null],
+    ["GET /List", null],
+    ["GET /list/1/", null],
+    ["POST /notes/1", '{"env":{"http_proxy":1,"HTTP_PROXY":1}}'],
+    ["POST /chio/tools/s/free", '{"env":{"http_proxy":1,"HTTP_PROXY":1}}'],
+  ])("%s with %s can be no other call, and runs", async (line, body) => {
+    expect((await send(line, body)).status).toBe(200);
+  });
+
+  test("drops an Authorization that holds the token in any way", async () => {
+    const encoded = Buffer.from(token).toString("base64url");
+    for (const authorization of [
+      `Bearer ${encoded}, Bearer app`,
+      `Bearer app, Bearer ${encoded}`,
+      `DPoP ${encoded}`,
+      `DPoP ${token}`,
+      `Token token="${encoded}"`,
+      encoded,
+    ]) {
+      await send("POST /notes/1", "{}", { authorization });
+      expect(upstream.seen.pop().headers).not.toHaveProperty("authorization");
+    }
   });
 
   test("answers 413 to a body that never ends", async () => {

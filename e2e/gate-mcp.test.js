@@ -36,7 +36,13 @@ const events = (body) => new Response(body, { headers: { "content-type": "text/e
 describe.each(GATE_HOSTS)("MCP through the gate on %s", (_, start) => {
   const upstream = recordingUpstream();
   const mcp = { path: "/mcp", server_id: "s", methods: ["prompts/get"] };
-  const options = { trustedIssuers: [issuer.hex], mcp, upstream, authorize: () => true };
+  const options = {
+    trustedIssuers: [issuer.hex],
+    mcp,
+    upstream,
+    authorize: () => true,
+    opaqueArguments: { "s/read": ["env"] },
+  };
   let gate;
   beforeAll(async () => {
     gate = await start(options);
@@ -106,6 +112,20 @@ describe.each(GATE_HOSTS)("MCP through the gate on %s", (_, start) => {
       id: 7,
       error: { code: -32020 },
     });
+  });
+
+  test("drops other spellings of the headers that it compares", async () => {
+    const spelt = { mcp_name: "delete", "mcp.method": "ping", "mcp-protocol_version": "1" };
+    await send(callOf("read"), { ...spelt, "mcp-param-user_id": "1" });
+    const names = Object.keys(upstream.seen[0].headers);
+    expect(names.filter((name) => name.startsWith("mcp"))).toEqual(["mcp-param-user_id"]);
+  });
+
+  test("takes twins only inside an opaque argument", async () => {
+    const call = (name) => rpc("tools/call", { name, arguments: { env: { a: 1, A: 2 } } });
+    expect((await stopped(call("lés"))).status).toBe(400);
+    await send(call("read"));
+    expect(upstream.seen).toMatchObject([{ body: call("read") }]);
   });
 
   test("passes a name wrapped in base64", async () => {

@@ -42,7 +42,7 @@ export async function serveApi(gate: GateSettings, request: Request, url: URL): 
   const call = {
     server_id: target.server_id,
     tool_name: target.tool_name,
-    arguments: argumentsOf(target, query, content),
+    arguments: argumentsOf(target, query, content, gate.opaqueArguments),
     ...callerInHeaders(header),
   };
   return dispatch(gate, {

@@ -66,6 +66,7 @@ export type GateSettings = ReturnType<typeof splitOptions<typeof FIELDS>>[0] & {
   /** With a mediator: as `kernel`, but it also verifies tokens with a cumulative threshold. */
   readonly cumulativeKernel: Kernel | undefined;
   readonly sessions: Sessions;
+  readonly opaqueArguments: KernelOptions["opaqueArguments"];
 };
 
 /** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
@@ -89,5 +90,6 @@ export function readGateSettings(options: GateOptions): GateSettings {
       ? createKernelOn(backend, withCumulative(kernelOptions))
       : undefined,
     sessions: new Sessions(own.mcp?.sessionSecret),
+    opaqueArguments: structuredClone(kernelOptions.opaqueArguments),
   };
 }

@@ -46,6 +46,9 @@ export function baseUrl(value: unknown, place: Place, otherwise: string): string
     : expected(`${otherwise}, or an HTTP URL with no query or credentials`, value, place);
 }
 
+/** A session's name passes only by way of `Sessions`, and the rest only as spelt when compared. */
+const UNCHECKED_MCP_HEADER = /^mcp([_.]|-session.id$|-(protocol|param)[_.])/;
+
 export interface Outgoing {
   readonly path: string;
   readonly content: Content | undefined;
@@ -64,8 +67,7 @@ export async function forward(
   if (send === undefined) throw new Refusal(501, "no_upstream", "this gate has no upstream");
   const headers = new Headers();
   request.headers.forEach((value, name) => {
-    // A session's name passes only by way of `Sessions`, under any spelling and on any path.
-    if (isForwarded(name, value) && !/^mcp.session.id$/.test(name)) headers.append(name, value);
+    if (isForwarded(name, value) && !UNCHECKED_MCP_HEADER.test(name)) headers.append(name, value);
   });
   headers.set("accept-encoding", "identity");
   if (content) headers.set("content-type", content.type);

@@ -45,8 +45,14 @@ function asUtf8(value: string | undefined): string | undefined {
 /** `Authorization` may instead hold a credential of the application's own. */
 export function holdsToken(name: string, value: string): boolean {
   if (name !== "authorization") return name === TOKEN_HEADER || name === PARENT_HEADER;
+  // Under any scheme, and in a list, which a repeated header makes. No token is as short as 64.
+  const words = value.match(/[\w+/-]{64,}/g) ?? [];
+  return value.includes('"signature"') || [bearerIn(value) ?? "", ...words].some(isToken);
+}
+
+function isToken(text: string): boolean {
   try {
-    return toJsonText(bearerIn(value) ?? "").includes('"signature"');
+    return toJsonText(text).includes('"signature"');
   } catch {
     return false;
   }

@@ -77,9 +77,16 @@ export function findTarget(
   const blurred = blur(decode(path));
   const isLike = (pattern: string): boolean => fits(blur(pattern), blurred);
   const likest = candidates.find((each) => isLike(each.path)) ?? route;
-  if (likest !== route || isLike(TOOL_PATH) || isLike(reserved))
+  if (!isSameCall(likest, route) || isLike(TOOL_PATH) || isLike(reserved))
     throw new Refusal(400, "invalid_path", "the path could be read as that of another route");
   return { server_id: route.server_id, tool_name: route.tool_name, route, ...found };
+}
+
+/** Whether a server that took one route for the other would still run what was checked. */
+function isSameCall(left: Route, right: Route): boolean {
+  const callOf = ({ server_id, tool_name, opaque, path }: Route): string =>
+    JSON.stringify([server_id, tool_name, opaque, blur(path), path.match(/\/:\w+/g)]);
+  return left === right || callOf(left) === callOf(right);
 }
 
 /** A path as a server sees it that ignores case and spare slashes, and decodes before it routes. */

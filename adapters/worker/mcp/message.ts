@@ -52,7 +52,8 @@ export function readMessage(json: unknown): Message {
         "tools/call takes a name, and arguments as an object",
       );
   }
-  refuseTwins(params);
+  // Those of a call are left until its tool is known.
+  refuseTwins(params, method === "tools/call" ? ["arguments"] : []);
   return { id, method, params, meta: isPlainObject(params._meta) ? params._meta : {} };
 }
 

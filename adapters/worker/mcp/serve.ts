@@ -2,7 +2,7 @@
 
 import { quoteName } from "capgate/core";
 import { answerFor } from "../../common/http/answers.ts";
-import { readContent, refuseQuery } from "../../common/http/arguments.ts";
+import { readContent, refuseQuery, refuseTwins } from "../../common/http/arguments.ts";
 import { logEntry } from "../../common/http/decision-log.ts";
 import { callerInHeaders, tokenInHeaders } from "../../common/http/headers.ts";
 import { readBody } from "../../common/http/read-body.ts";
@@ -76,6 +76,7 @@ export async function serveMcp(
 function serveCall(exchange: Exchange, message: Message): Promise<Response> {
   const { gate, mcp, request, token } = exchange;
   const call = callIn(message, mcp.server_id, headersOf(request));
+  refuseTwins(call.arguments, gate.opaqueArguments?.[`${call.server_id}/${call.tool_name}`]);
   const relay = new Relay(exchange);
   return dispatch(gate, {
     request,
