@@ -181,6 +181,8 @@ describe.each(GATE_HOSTS)("MCP through the gate on %s", (_, start) => {
       return response.text();
     };
     expect(JSON.parse(await list(LIST)).result).toEqual(CUT);
+    for (const spelt of ['"\\u0074ools"', '"content":[],"tools"'])
+      expect(JSON.parse(await list(LIST.replace('"tools"', spelt))).result).toMatchObject(CUT);
     expect(JSON.parse(await list(LIST, holding(mint()))).result.tools).toEqual([]);
     const any = holding(mintGrants(grant([], { server_id: "*", tool_name: "*" })));
     expect(JSON.parse(await list(LIST, any)).result.tools).toHaveLength(4);
@@ -188,6 +190,8 @@ describe.each(GATE_HOSTS)("MCP through the gate on %s", (_, start) => {
       "9223372036854775807",
     );
     expect(JSON.parse(await list(LIST.replace('"delete"', '"\\ud83d"'))).result).toEqual(CUT);
+    upstream.answer = () => new Response(Buffer.from(LIST, "utf16le"));
+    expect((await send(rpc("tools/list"))).status).toBe(502);
   });
 
   test.each(["\n", "\r\n", "\r"])(
@@ -216,6 +220,24 @@ describe.each(GATE_HOSTS)("MCP through the gate on %s", (_, start) => {
     writer.write(Buffer.from("data: 2\n\n"));
     expect((await reader.read()).value).toBe("data: 2\n\n");
     await writer.close();
+  });
+
+  test("cuts a list that answers another request, but not a tool's own result", async () => {
+    upstream.answer = () => new Response(LIST);
+    expect((await (await send(rpc("ping"))).json()).result).toEqual(CUT);
+    const result = LIST.replace('"tools"', '"content":[],"tools"');
+    upstream.answer = () => new Response(result);
+    expect(await (await send(callOf("read"))).text()).toBe(result);
+  });
+
+  test("with no upstream, a call is still a tool result", async ({ onTestFinished }) => {
+    const alone = await start({ trustedIssuers: [issuer.hex], mcp });
+    onTestFinished(alone.stop);
+    expect((await send(rpc("initialize", {}), {}, "POST", alone)).status).toBe(501);
+    expect((await stopped(callOf("read"), {}, "POST", alone)).result).toMatchObject({
+      isError: true,
+      _meta: { "capgate/verdict": { verdict: "pending_approval" } },
+    });
   });
 
   async function openSession(to) {

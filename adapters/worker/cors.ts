@@ -31,8 +31,6 @@ export async function withCors(
 
   const { headers } = response;
   headers.append("vary", "Origin");
-  headers.delete("access-control-allow-origin");
-  headers.delete("access-control-allow-credentials");
   if (!isAllowed) return response;
   headers.set("access-control-allow-origin", origin);
   headers.set("access-control-expose-headers", "*");

@@ -1,13 +1,11 @@
 import { refusalAnswer } from "../common/http/answers.ts";
-import { logEntry } from "../common/http/decision-log.ts";
 import { EVALUATE_PATH } from "../common/http/envelope.ts";
-import { asRefusal } from "../common/http/refusal.ts";
 import { readingOptions } from "../common/options.ts";
 import { serveApi, serveEvaluate } from "./api.ts";
 import { withCors } from "./cors.ts";
 import { serveMcp } from "./mcp/serve.ts";
 import { type GateOptions, type GateSettings, readGateSettings } from "./options.ts";
-import { respond } from "./respond.ts";
+import { loggedRefusal, respond } from "./respond.ts";
 
 export interface Gate {
   /** Needs no `this`. It rejects only if `log` throws, and then nothing has run. */
@@ -39,9 +37,6 @@ async function route(gate: GateSettings, request: Request): Promise<Response> {
     if (pathname === gate.mcp?.path) return await serveMcp(gate, gate.mcp, request, url);
     return await serveApi(gate, request, url);
   } catch (error) {
-    const refusal = asRefusal(error);
-    // The upstream fails only after the decision, which has its line.
-    if (refusal.status <= 500) gate.log(logEntry("refused", refusal));
-    return respond(refusalAnswer(refusal));
+    return respond(refusalAnswer(loggedRefusal(gate.log, error)));
   }
 }

@@ -1,6 +1,7 @@
 import { type Answer, answerFor, noTokenVerdict } from "../common/http/answers.ts";
 import { type Log, logEntry } from "../common/http/decision-log.ts";
 import type { HeaderReader } from "../common/http/headers.ts";
+import { asRefusal, type Refusal } from "../common/http/refusal.ts";
 
 export function headersOf({ headers }: Request): HeaderReader {
   return (name) => headers.get(name);
@@ -17,4 +18,11 @@ export function askForToken(log: Log): Response {
   const verdict = noTokenVerdict();
   log(logEntry("no_token", verdict));
   return respond(answerFor("no_token", verdict));
+}
+
+export function loggedRefusal(log: Log, error: unknown): Refusal {
+  const refusal = asRefusal(error);
+  // The upstream fails only after the decision, which has its line.
+  if (refusal.status <= 500) log(logEntry("refused", refusal));
+  return refusal;
 }

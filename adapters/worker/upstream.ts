@@ -27,15 +27,7 @@ export const upstreamOption: Shape<Send> = (value, place) => {
   if (typeof given === "function")
     return (origin, path, init) => (value as Handler)(new Request(origin + path, init));
   const base = baseUrl(value, place, "a binding, a function");
-  return async (_, path, init) => {
-    const response = editable(await fetch(base + path, init));
-    // `fetch` has undone these, and left the headers that describe them.
-    if (/^(gzip|br)$/.test(response.headers.get("content-encoding") ?? "")) {
-      response.headers.delete("content-encoding");
-      response.headers.delete("content-length");
-    }
-    return response;
-  };
+  return (_, path, init) => fetch(base + path, init);
 };
 
 /** @param otherwise What else the option could have been. */
@@ -74,24 +66,42 @@ export async function forward(
   if (verdict) headers.set(VERDICT_HEADER, verdictHeader(verdict));
   if (session !== undefined) headers.set("mcp-session-id", session);
   try {
-    const response = editable(
-      await send(new URL(request.url).origin, path, {
-        method: request.method,
-        headers,
-        body: (content?.body ?? null) as BodyInit | null,
-        // Following one would make a request that nobody checked.
-        redirect: "manual",
-        signal: request.signal,
-      }),
-    );
-    // Or a cache in front of the gate could hand this to a client with no token.
-    response.headers.append("vary", "X-Chio-Capability, Authorization");
-    return response;
-  } catch {
-    throw new Refusal(502, "upstream_failed", "the upstream did not answer; the call may have run");
+    const response = await send(new URL(request.url).origin, path, {
+      method: request.method,
+      headers,
+      body: (content?.body ?? null) as BodyInit | null,
+      // Following one would make a request that nobody checked.
+      redirect: "manual",
+      signal: request.signal,
+    });
+    return passedOn(response);
+  } catch (error) {
+    throw error instanceof Refusal ? error : upstreamFailed("the upstream did not answer");
   }
 }
 
-function editable(response: Response): Response {
-  return new Response(response.body, response);
+export function upstreamFailed(why: string): Refusal {
+  return new Refusal(502, "upstream_failed", `${why}; the call may have run`);
+}
+
+function passedOn(given: Response): Response {
+  const response = new Response(given.body, given);
+  const { headers, body } = response;
+  const encoding = headers.get("content-encoding") ?? "identity";
+  if (body && !/^(identity)?$/i.test(encoding)) {
+    // Only `fetch` sets a URL, and on every platform it undoes these two but leaves their headers.
+    // Of any other body there is no telling whether it is still compressed.
+    if (!given.url || !/^(gzip|br)$/.test(encoding)) {
+      body.cancel().catch(() => undefined);
+      throw upstreamFailed("the upstream compressed its reply, though asked not to");
+    }
+    headers.delete("content-encoding");
+    headers.delete("content-length");
+  }
+  // Which origins may read a reply is for the gate's `cors` alone to say.
+  for (const name of [...headers.keys()])
+    if (name.startsWith("access-control-")) headers.delete(name);
+  // Or a cache in front of the gate could hand this to a client with no token.
+  headers.append("vary", "X-Chio-Capability, Authorization");
+  return response;
 }

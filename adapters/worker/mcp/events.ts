@@ -1,22 +1,41 @@
-/** Passes on each server-sent event as soon as it is whole, with its data as `rewrite` gives it. */
+/**
+ * Passes on each server-sent event as soon as it is whole, with its data as `rewrite` gives it.
+ *
+ * @param mayHold Is told how many characters of an event have come. After a no, the rest of the
+ *   stream passes unread; a throw breaks the stream.
+ */
 export function rewriteEvents(
   body: ReadableStream<Uint8Array>,
   rewrite: (data: string) => string,
+  mayHold: (size: number) => boolean,
 ): ReadableStream<Uint8Array> {
   const decoder = new TextDecoder();
   const encoder = new TextEncoder();
   let partial = "";
   let endedInReturn = false;
   let lines: string[] = [];
+  let held = 0;
+  let isReading = true;
 
   function take(line: string): string {
     // A comment between events keeps the connection open, so it cannot wait.
     if (lines.length === 0 && line.startsWith(":")) return `${line}\n`;
     lines.push(line);
+    held += line.length + 1;
     if (line !== "") return "";
     const event = rewriteEvent(lines, rewrite);
     lines = [];
+    held = 0;
     return event;
+  }
+
+  function read(text: string): string {
+    const pieces = text.split(/\r\n?|\n/);
+    pieces[0] = partial + pieces[0];
+    partial = pieces.pop() as string;
+    const whole = pieces.map(take).join("");
+    isReading = mayHold(held + partial.length);
+    return isReading ? whole : whole + [...lines.splice(0), partial].join("\n");
   }
 
   // An event that the stream ends inside is dropped, as a client would drop it.
@@ -25,12 +44,10 @@ export function rewriteEvents(
       transform(chunk, controller) {
         const text = decoder.decode(chunk, { stream: true });
         if (text === "") return;
-        const pieces = (endedInReturn ? text.replace(/^\n/, "") : text).split(/\r\n?|\n/);
-        endedInReturn = text.endsWith("\r");
-        pieces[0] = partial + pieces[0];
-        partial = pieces.pop() as string;
-        const whole = pieces.map(take).join("");
-        if (whole !== "") controller.enqueue(encoder.encode(whole));
+        const fresh = endedInReturn ? text.replace(/^\n/, "") : text;
+        endedInReturn = isReading && text.endsWith("\r");
+        const ready = isReading ? read(fresh) : fresh;
+        if (ready !== "") controller.enqueue(encoder.encode(ready));
       },
     }),
   );

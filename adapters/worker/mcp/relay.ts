@@ -16,6 +16,7 @@ export interface Exchange {
   readonly request: Request;
   readonly token: string;
   readonly content: Content | undefined;
+  readonly expectsList: boolean;
 }
 
 /** Carries one message to the upstream and its reply back, minding the session and the tool lists. */
@@ -38,7 +39,7 @@ export class Relay {
   }
 
   async send(verdict?: WireVerdict): Promise<Response> {
-    const { gate, mcp, request, token, content } = this.#exchange;
+    const { gate, mcp, request, token, content, expectsList } = this.#exchange;
     const outgoing = { path: mcp.path, content, verdict, session: this.#session };
     const response = await forward(gate.upstream, request, outgoing);
     const session = response.headers.get(SESSION_HEADER);
@@ -49,7 +50,7 @@ export class Relay {
           : await gate.sessions.seal(session, { subject: this.#subject, token });
       response.headers.set(SESSION_HEADER, sealed);
     }
-    return withToolsCut(response, (tool) => this.#shows(tool));
+    return withToolsCut(response, { expectsList, isShown: (tool) => this.#shows(tool) });
   }
 
   #shows(tool: string): boolean {

@@ -6,14 +6,14 @@ import { readContent, refuseQuery, refuseTwins } from "../../common/http/argumen
 import { logEntry } from "../../common/http/decision-log.ts";
 import { callerInHeaders, tokenInHeaders } from "../../common/http/headers.ts";
 import { readBody } from "../../common/http/read-body.ts";
-import { asRefusal, Refusal } from "../../common/http/refusal.ts";
+import { Refusal } from "../../common/http/refusal.ts";
 import { parseQuery } from "../../common/http/routes.ts";
 import { allowsOrigin } from "../cors.ts";
 import { dispatch } from "../dispatch.ts";
 import { actionResult } from "../mediated.ts";
 import { checkAtEdge, isForMediator } from "../mediator.ts";
 import type { GateSettings } from "../options.ts";
-import { askForToken, headersOf, respond } from "../respond.ts";
+import { askForToken, headersOf, loggedRefusal, respond } from "../respond.ts";
 import {
   checkMirrors,
   errorResponse,
@@ -64,12 +64,11 @@ export async function serveMcp(
     const message = request.method === "POST" ? readMessage(content?.json) : NO_MESSAGE;
     checkMirrors(message, header);
 
-    const exchange = { gate, mcp, request, token, content };
+    const expectsList = message.method === "tools/list" || request.method === "GET";
+    const exchange = { gate, mcp, request, token, content, expectsList };
     return await (message.method === "tools/call" ? serveCall : serveOther)(exchange, message);
   } catch (error) {
-    const refusal = asRefusal(error);
-    if (refusal.status <= 500) gate.log(logEntry("refused", refusal));
-    return errorResponse(id, refusal);
+    return errorResponse(id, loggedRefusal(gate.log, error));
   }
 }
 

@@ -2,7 +2,19 @@
 // a resumed stream, or on that of another request with the same id.
 
 import { isPlainObject, namesTool, parseJson, stringifyJson, type ToolGrant } from "capgate/core";
+import { upstreamFailed } from "../upstream.ts";
 import { rewriteEvents } from "./events.ts";
+import { holdReply } from "./hold.ts";
+
+/** How much of one message is held: where a list is expected, and elsewhere. */
+const LIST_BYTES = 8 * 2 ** 20;
+const OTHER_BYTES = 2 ** 20;
+
+interface Cut {
+  readonly isShown: (tool: string) => boolean;
+  /** A reply to `tools/list`, or to a GET, which may resume one. Nothing in it passes unread. */
+  readonly expectsList: boolean;
+}
 
 /** Whether some arguments could make the token cover a call to this tool. */
 export function couldCover(
@@ -19,22 +31,39 @@ export function couldCover(
   return (tool) => names.has(tool) || names.has("*");
 }
 
-/** `response` must have headers that can be changed. */
-export async function withToolsCut(
-  response: Response,
-  isShown: (tool: string) => boolean,
-): Promise<Response> {
+/** `response` must have headers that can be changed. @throws {Refusal} */
+export async function withToolsCut(response: Response, cut: Cut): Promise<Response> {
   const { body, headers } = response;
   if (body === null) return response;
-  for (const name of ["content-length", "content-encoding", "etag"]) headers.delete(name);
+  for (const name of ["content-length", "etag"]) headers.delete(name);
   headers.set("cache-control", "private, no-store, no-transform");
-  const cut = (text: string): string => cutText(text, isShown);
-  const isStream = /^text\/event-stream/i.test(headers.get("content-type") ?? "");
-  return new Response(isStream ? rewriteEvents(body, cut) : cut(await response.text()), response);
+  const mayHold = (size: number): boolean => {
+    if (!cut.expectsList) return size <= OTHER_BYTES;
+    if (size > LIST_BYTES) throw upstreamFailed(`the reply is larger than ${LIST_BYTES} bytes`);
+    return true;
+  };
+  // An error page need not be JSON.
+  const cutText = (text: string): string | undefined =>
+    (cut.expectsList && response.ok && text.trim() !== "") || MAY_SPELL_TOOLS.test(text)
+      ? cutJson(text, cut)
+      : text;
+  if (/^text\/event-stream/i.test(headers.get("content-type") ?? ""))
+    return new Response(
+      rewriteEvents(body, (data) => cutText(data) ?? "", mayHold),
+      response,
+    );
+
+  const held = await holdReply(body, mayHold);
+  if (held instanceof ReadableStream) return new Response(held, response);
+  const text = new TextDecoder().decode(held);
+  const shown = cutText(text);
+  if (shown === undefined) throw upstreamFailed("the upstream's reply is not JSON");
+  return new Response(shown === text ? held : shown, response);
 }
 
-function cutText(text: string, isShown: (tool: string) => boolean): string {
-  if (!text.includes('"tools"')) return text;
+const MAY_SPELL_TOOLS = /"tools"|\\u00[67]/;
+
+function cutJson(text: string, how: Cut): string | undefined {
   // The first pair keeps a schema's 64-bit bounds; the second takes what only the first refuses,
   // such as half an emoji in a description.
   for (const [parse, stringify] of [
@@ -43,20 +72,24 @@ function cutText(text: string, isShown: (tool: string) => boolean): string {
   ] as const) {
     try {
       const message: unknown = parse(text);
-      const cut = cutMessage(message, isShown);
+      const cut = cutMessage(message, how);
       return cut === message ? text : stringify(cut);
     } catch {
       // What neither can read is withheld.
     }
   }
-  return "";
+  return undefined;
 }
 
-function cutMessage(message: unknown, isShown: (tool: string) => boolean): unknown {
-  if (Array.isArray(message)) return message.map((each) => cutMessage(each, isShown));
+function cutMessage(message: unknown, cut: Cut): unknown {
+  if (Array.isArray(message)) return message.map((each) => cutMessage(each, cut));
   if (!isPlainObject(message)) return message;
   const { result } = message;
-  if (!isPlainObject(result) || !Array.isArray(result.tools) || "content" in result) return message;
-  const tools = result.tools.filter((tool) => typeof tool?.name === "string" && isShown(tool.name));
+  if (!isPlainObject(result) || !Array.isArray(result.tools)) return message;
+  // A tool's own result may have a member of that name.
+  if ("content" in result && !cut.expectsList) return message;
+  const tools = result.tools.filter(
+    (tool) => typeof tool?.name === "string" && cut.isShown(tool.name),
+  );
   return { ...message, result: { ...result, tools, cacheScope: "private" } };
 }

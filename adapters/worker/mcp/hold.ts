@@ -1,0 +1,37 @@
+import type { Bytes } from "../../common/bytes.ts";
+import { upstreamFailed } from "../upstream.ts";
+
+/**
+ * The whole body; or, once `mayHold` says no to its size, a stream of it from its start.
+ *
+ * @throws {Refusal}
+ */
+export async function holdReply(
+  body: ReadableStream<Uint8Array>,
+  mayHold: (size: number) => boolean,
+): Promise<Bytes | ReadableStream<Uint8Array>> {
+  const reader = body.getReader();
+  const chunks: Uint8Array[] = [];
+  try {
+    for (let size = 0; mayHold(size); ) {
+      const { done, value } = await reader.read().catch(() => {
+        throw upstreamFailed("the upstream's reply broke off");
+      });
+      if (done) return new Uint8Array(await new Blob(chunks as Bytes[]).arrayBuffer());
+      chunks.push(value);
+      size += value.length;
+    }
+  } catch (error) {
+    reader.cancel().catch(() => undefined);
+    throw error;
+  }
+  reader.releaseLock();
+  return body.pipeThrough(
+    new TransformStream({
+      start(controller) {
+        for (const chunk of chunks.splice(0)) controller.enqueue(chunk);
+      },
+      transform: (chunk, controller) => controller.enqueue(chunk),
+    }),
+  );
+}
