@@ -46,14 +46,16 @@ function gateFor(env: Env): GateSettings {
   if (!latest?.key.every((part, index) => part === key[index]))
     latest = { key, gate: readGateSettings(optionsOf(env)) };
   // A binding may belong to one request, so each request uses its own.
-  return AUTHORIZE || MEDIATOR || UPSTREAM
-    ? {
-        ...latest.gate,
-        ...(AUTHORIZE && { authorize: authorizeThrough(AUTHORIZE) }),
-        ...(MEDIATOR && { mediator: MEDIATOR }),
-        ...(UPSTREAM && { upstream: upstreamOption(UPSTREAM) }),
-      }
-    : latest.gate;
+  const { upstream, ...others } = bindingsOf(env);
+  return { ...latest.gate, ...others, ...(upstream && { upstream: upstreamOption(upstream) }) };
+}
+
+function bindingsOf({ UPSTREAM, AUTHORIZE, MEDIATOR }: Env) {
+  return {
+    ...(UPSTREAM && { upstream: UPSTREAM }),
+    ...(AUTHORIZE && { authorize: authorizeThrough(AUTHORIZE) }),
+    ...(MEDIATOR && { mediator: MEDIATOR }),
+  };
 }
 
 function asText(variable: unknown): string {
@@ -73,9 +75,7 @@ function optionsOf(env: Env): GateOptions {
     throw new InputError("give the binding MEDIATOR or the option mediator, not both");
   return {
     ...options,
-    ...(MEDIATOR && { mediator: MEDIATOR }),
-    ...(UPSTREAM && { upstream: UPSTREAM }),
-    ...(AUTHORIZE && { authorize: authorizeThrough(AUTHORIZE) }),
+    ...bindingsOf(env),
     ...(sessionSecret && options.mcp && { mcp: { ...options.mcp, sessionSecret } }),
   };
 }
