@@ -6,7 +6,7 @@ import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/heade
 import { Refusal } from "../common/http/refusal.ts";
 import type { WireVerdict } from "../common/wire-verdict.ts";
 
-export type Handler = (request: Request) => Response | Promise<Response>;
+type Handler = (request: Request) => Response | Promise<Response>;
 
 /** A service binding, or an app such as Hono's. */
 export interface Fetcher {

@@ -31,7 +31,7 @@ export const AUTHORITY_FIELDS = {
   authorizeTimeoutMs: withDefault(unsigned(2 ** 31 - 1), 10_000),
 };
 
-export interface Authority<Context> extends Required<AuthorityOptions> {
+interface Authority<Context> extends Required<AuthorityOptions> {
   readonly authorize?: Authorize<Context> | undefined;
 }
 

@@ -7,7 +7,7 @@ import type { WireVerdict } from "../wire-verdict.ts";
 export type HeaderReader = (name: string) => string | null | undefined;
 
 export const TOKEN_HEADER = "x-chio-capability";
-export const PARENT_HEADER = "x-chio-parent-capability";
+const PARENT_HEADER = "x-chio-parent-capability";
 export const AGENT_HEADER = "x-chio-agent";
 export const VERDICT_HEADER = "x-capgate-verdict";
 export const DIAGNOSTIC_HEADER = "x-capgate-diagnostic";
