@@ -93,7 +93,7 @@ function passedOn(given: Response): Response {
     // Of any other body there is no telling whether it is still compressed.
     if (!given.url || !/^(gzip|br)$/.test(encoding)) {
       body.cancel().catch(() => undefined);
-      throw upstreamFailed("the upstream compressed its reply, though asked not to");
+      throw upstreamFailed("the upstream's reply is compressed");
     }
     headers.delete("content-encoding");
     headers.delete("content-length");

@@ -11,11 +11,7 @@ export function refuseStrayMessage(headers: Headers, content: Content | undefine
   const hasHeader = [...headers.keys()].some((name) => /^(mcp[-_.]|last.event.id$)/.test(name));
   const body = content?.body;
   if (hasHeader || (body instanceof Uint8Array ? mayHoldMessage(body) : isMessage(content?.json)))
-    throw new Refusal(
-      400,
-      "stray_message",
-      "an MCP server could read this body or these headers as a message, which only mcp.path takes",
-    );
+    throw new Refusal(400, "stray_message", "the body or a header could be read as an MCP message");
 }
 
 /** As the most lenient server reads: names in any case, and `jsonrpc` left out. */

@@ -39,7 +39,8 @@ export async function withToolsCut(response: Response, cut: Cut): Promise<Respon
   headers.set("cache-control", "private, no-store, no-transform");
   const mayHold = (size: number): boolean => {
     if (!cut.expectsList) return size <= OTHER_BYTES;
-    if (size > LIST_BYTES) throw upstreamFailed(`the reply is larger than ${LIST_BYTES} bytes`);
+    if (size > LIST_BYTES)
+      throw upstreamFailed(`the upstream's reply is larger than ${LIST_BYTES} bytes`);
     return true;
   };
   // An error page need not be JSON.
