@@ -4,7 +4,11 @@ import { errorAt, InputError, isPlainObject, messageOf, type Shape, text } from 
 import { RE2JS } from "re2js";
 import { BoundedMap } from "../adapters/common/bounded-map.ts";
 
-export type Pattern = RE2JS;
+/** Spelt out, so that the package's types do not need the engine's. */
+export interface Pattern {
+  test(text: string): boolean;
+  programSize(): number;
+}
 
 const PATTERN_LENGTH = 1024;
 
