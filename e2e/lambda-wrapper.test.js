@@ -156,6 +156,48 @@ describe.each([
 });
 
 const event = FRONT_ENDS["a Function URL"](covered);
+const restEventOf = FRONT_ENDS["API Gateway v1"];
+
+async function handedOver(event) {
+  const { handler, invoke } = wrap(trust);
+  expect(await invoke(event)).toBe("ran");
+  return handler.mock.calls[0][0];
+}
+
+test("a direct invocation that poses as HTTP brings nothing unchecked", async () => {
+  const posing = { ...event, httpMethod: "DELETE", ...call({ path: "/etc" }) };
+  expect(await handedOver(posing)).toEqual({
+    ...(await handedOver(event)),
+    httpMethod: "POST",
+    headers: expect.any(Object),
+  });
+});
+
+test.each([
+  ["API Gateway v1", { id: "a%20b", path: "etc" }, { id: "a%20b" }],
+  ["API Gateway v1", { id: "other" }, {}],
+  ["API Gateway v2", { id: "a b", proxy: "notes/a b" }, { id: "a b" }],
+  ["API Gateway v2", { id: "a%20b" }, {}],
+])("of %s's path parameters %j, only the checked stay", async (name, pathParameters, kept) => {
+  const given = FRONT_ENDS[name]({ ...covered, url: "/notes/a%20b?path=/w" });
+  expect((await handedOver({ ...given, pathParameters })).pathParameters).toEqual(kept);
+});
+
+test("an HTTP API's stage is no part of the route in a version 1.0 event", async () => {
+  const staged = restEventOf({ ...covered, url: "/notes/notes/1?path=/w" });
+  expect((await handedOver({ ...staged, version: "1.0" })).path).toBe("/notes/notes/1");
+});
+
+test.each([
+  { ...event, cookies: ["a=1", "b=2"] },
+  restEventOf({ ...covered, headers: [TOKEN, ["Cookie", "a=1"], ["cookie", "b=2"]] }),
+])("authorize sees the cookies that the handler gets, case %#", async (given) => {
+  const authorize = ({ request }) => request.headers.get("Cookie") === "a=1; b=2";
+  const { handler, invoke } = wrap({ ...trust, authorize });
+  expect(await invoke(given)).toBe("ran");
+  const [{ cookies, headers }] = handler.mock.calls[0];
+  expect(cookies?.join("; ") ?? headers.cookie).toBe("a=1; b=2");
+});
 
 test.each([
   () => false,

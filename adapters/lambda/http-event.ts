@@ -1,15 +1,14 @@
 // The events of API Gateway (v1 and v2), Function URLs and load balancers, in and out.
 
 import type { Answer } from "../common/http/answers.ts";
-import type { Content } from "../common/http/arguments.ts";
-import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/headers.ts";
-import { type Pairs, parseQuery, writeQuery } from "../common/http/routes.ts";
-import type { WireVerdict } from "../common/wire-verdict.ts";
+import { type Pairs, parseQuery } from "../common/http/routes.ts";
 
 type Single = Readonly<Record<string, string>> | null | undefined;
 type Multiple = Readonly<Record<string, readonly string[]>> | null | undefined;
 
 export interface HttpEvent {
+  /** From an HTTP API or a Function URL. A REST API and a load balancer give none. */
+  readonly version?: string;
   readonly requestContext?: {
     readonly stage?: string;
     /** In v2 and from a Function URL. */
@@ -25,6 +24,9 @@ export interface HttpEvent {
   readonly multiValueHeaders?: Multiple;
   readonly queryStringParameters?: Single;
   readonly multiValueQueryStringParameters?: Multiple;
+  readonly pathParameters?: Single;
+  /** In v2, in place of the header. */
+  readonly cookies?: readonly string[];
   readonly body?: string | null;
   readonly isBase64Encoded?: boolean;
 }
@@ -37,14 +39,14 @@ export function methodOf(event: HttpEvent): string {
   return (event.requestContext?.http?.method ?? event.httpMethod) as string;
 }
 
-/** Only v2 puts a named stage before the path. */
-function stagePrefix({ rawPath, requestContext }: HttpEvent): string {
+/** Only an HTTP API puts a named stage before the path, in either version of its event. */
+export function stagePrefix({ version, rawPath, path, requestContext }: HttpEvent): string {
   const prefix = `/${requestContext?.stage}`;
-  return rawPath?.startsWith(`${prefix}/`) ? prefix : "";
+  return version && (rawPath ?? path)?.startsWith(`${prefix}/`) ? prefix : "";
 }
 
 export function pathOf(event: HttpEvent): string {
-  return event.rawPath?.slice(stagePrefix(event).length) ?? event.path ?? "";
+  return (event.rawPath ?? event.path ?? "").slice(stagePrefix(event).length);
 }
 
 /** By lower-case name. Repeats are joined, as `fetch` joins them, so two tokens make no token. */
@@ -52,7 +54,8 @@ export function headersOf(event: HttpEvent): Map<string, string> {
   const headers = new Map<string, string>();
   for (const [given, value] of pairsOf(event.headers, event.multiValueHeaders)) {
     const name = given.toLowerCase();
-    headers.set(name, headers.has(name) ? `${headers.get(name)}, ${value}` : value);
+    const separator = name === "cookie" ? "; " : ", ";
+    headers.set(name, headers.has(name) ? headers.get(name) + separator + value : value);
   }
   return headers;
 }
@@ -64,7 +67,11 @@ export interface RequestSummary {
 }
 
 export function requestOf(event: HttpEvent): RequestSummary {
-  const get = (name: string) => headersOf(event).get(name.toLowerCase()) ?? null;
+  const get = (name: string) => {
+    const headers = headersOf(event);
+    if (event.cookies) headers.set("cookie", event.cookies.join("; "));
+    return headers.get(name.toLowerCase()) ?? null;
+  };
   return { method: methodOf(event), headers: { get } };
 }
 
@@ -87,46 +94,6 @@ function pairsOf(single: Single, multiple: Multiple): Pairs {
   );
 }
 
-export interface CheckedRequest {
-  readonly path: string;
-  readonly query: Pairs;
-  readonly content: Content | undefined;
-}
-
-/** The event for the handler: each of its copies of the request says what was checked, and no more. */
-export function rewriteEvent(
-  event: HttpEvent,
-  { path, query, content }: CheckedRequest,
-  verdict: WireVerdict,
-): HttpEvent {
-  const headers = [...headersOf(event)].filter(
-    ([name, value]) => name === "host" || isForwarded(name, value),
-  );
-  headers.push([VERDICT_HEADER, verdictHeader(verdict)]);
-  const body = content?.body;
-  if (content)
-    headers.push(
-      ["content-type", content.type],
-      ["content-length", `${Buffer.byteLength(content.body)}`],
-    );
-  const parameters: Pairs = event.requestContext?.elb
-    ? query.map(([name, value]) => [encodeURIComponent(name), encodeURIComponent(value)])
-    : query;
-  const replacements = {
-    path,
-    rawPath: stagePrefix(event) + path,
-    rawQueryString: writeQuery(query),
-    headers: Object.fromEntries(headers),
-    multiValueHeaders: asMultiple(headers),
-    queryStringParameters: Object.fromEntries(parameters),
-    multiValueQueryStringParameters: asMultiple(parameters),
-    body: body instanceof Uint8Array ? Buffer.from(body).toString("base64") : body,
-  };
-  // What the event lacked or had as `null` stays so.
-  const present = Object.entries(replacements).filter(([name]) => event[name as keyof HttpEvent]);
-  return { ...event, ...Object.fromEntries(present), isBase64Encoded: body instanceof Uint8Array };
-}
-
 export interface HttpResult {
   readonly statusCode: number;
   readonly headers?: Single;
@@ -147,6 +114,6 @@ export function resultFor(event: HttpEvent, { status, json, headers: own }: Answ
   };
 }
 
-function asMultiple(pairs: Pairs): Multiple {
+export function asMultiple(pairs: Pairs): Multiple {
   return Object.fromEntries(pairs.map(([name, value]) => [name, [value]]));
 }

@@ -9,15 +9,8 @@ import { bodyTooLarge, Refusal, refuseBodyOn } from "../common/http/refusal.ts";
 import { findTarget } from "../common/http/routes.ts";
 import type { TokenInput } from "../common/token-text.ts";
 import type { WireVerdict } from "../common/wire-verdict.ts";
-import {
-  bodyOf,
-  type HttpEvent,
-  headersOf,
-  methodOf,
-  pathOf,
-  queryOf,
-  rewriteEvent,
-} from "./http-event.ts";
+import { rewriteEvent } from "./checked-event.ts";
+import { bodyOf, type HttpEvent, headersOf, methodOf, pathOf, queryOf } from "./http-event.ts";
 import type { WrapperSettings } from "./options.ts";
 
 export interface Presented {
@@ -42,7 +35,7 @@ export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Pres
   if (body.length > limits.argumentBytes) throw bodyTooLarge(limits.argumentBytes);
   refuseBodyOn(methodOf(event), body);
   const content = readContent(body, header, limits, target.route?.opaque);
-  const { server_id, tool_name, path } = target;
+  const { server_id, tool_name } = target;
   return {
     token,
     call: {
@@ -51,7 +44,7 @@ export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Pres
       arguments: argumentsOf(target, query, content),
       ...callerInHeaders(header),
     },
-    eventFor: (verdict) => rewriteEvent(event, { path, query, content }, verdict),
+    eventFor: (verdict) => rewriteEvent(event, { target, query, content }, verdict),
   };
 }
 
