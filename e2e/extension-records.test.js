@@ -3,7 +3,7 @@ import { createExtensionClient } from "capgate/lambda";
 import { test as base, expect } from "vitest";
 import { startExtension } from "./support/lambda.js";
 import { startTable } from "./support/lambda-table.js";
-import { call, issuer, keyNamed, mint } from "./support/tokens.js";
+import { call, canonical, issuer, keyNamed, mint } from "./support/tokens.js";
 import { postEvaluate, variablesFor } from "./support/worker.js";
 
 const capability = mint();
@@ -77,6 +77,45 @@ test("writes Chio's item in the background, without token or arguments", async (
   expect(JSON.stringify(items) + extension.output()).not.toMatch(
     new RegExp(`secret|${capability.signature}`),
   );
+});
+
+test("by default, passes no more unwritten checks than a shutdown can write", async ({
+  table,
+  start,
+}) => {
+  table.fault = () => "throttle";
+  const extension = await start();
+  const client = createExtensionClient({ address: extension.address, timeoutMs: 60_000 });
+  const burst = async () => {
+    const verdicts = await Promise.all(
+      Array.from({ length: 400 }, () => client.check(capability, call())),
+    );
+    return verdicts.filter(({ verdict }) => verdict === "pending_approval").length;
+  };
+  expect([await burst(), await burst(), await burst()]).toEqual([400, 400, 200]);
+});
+
+test("a token given in place of a name is not recorded", async ({ table, start }) => {
+  const extension = await start({ CHIO_CAPABILITY_TOKENS_JSON: canonical({ token: capability }) });
+  const { signature } = capability;
+  const text = JSON.stringify({ signature, ...JSON.parse(canonical(capability)) });
+  const encoded = Buffer.from(text).toString("base64url");
+  for (const token of [text, encoded]) {
+    await extension.check({ capability: undefined, capability_id: token });
+    await extension.check({ agent_id: token, request_id: token });
+    await extension.check({ tool_server: token, tool_name: token });
+  }
+  await extension.stop();
+  expect(extension.logged("capgate.check")).toHaveLength(6);
+  const kept = JSON.stringify(await table.items()) + extension.output();
+  expect(kept).not.toContain(signature);
+  expect(kept).not.toContain(encoded.slice(0, 128));
+});
+
+test("the answer has the whole of a long id, for a revocation list to find", async ({ start }) => {
+  const id = "i".repeat(300);
+  const extension = await start();
+  expect((await extension.check({ capability: mint({ id }) })).capability_id).toBe(id);
 });
 
 test("a record is in the log even if the extension is killed as it answers", async ({ start }) => {

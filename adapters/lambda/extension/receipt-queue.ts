@@ -24,6 +24,8 @@ export type WriteBatch = (items: readonly Item[]) => Promise<readonly Item[]>;
 const BATCH = 25;
 const BACKGROUND = { writers: 8, longestPauseMs: 2000 };
 const SHUTDOWN = { writers: 16, longestPauseMs: 40 };
+/** Well within the three seconds that clients wait for an answer. */
+const CATCH_UP_MS = 1000;
 
 export class ReceiptQueue {
   readonly #write: WriteBatch;
@@ -42,6 +44,12 @@ export class ReceiptQueue {
     this.#write = write;
     this.#capacity = capacity;
     this.#onError = onError;
+  }
+
+  /** Waits a while if the queue is over half full, so that a burst is slowed rather than denied. */
+  async catchUp(): Promise<void> {
+    const until = performance.now() + CATCH_UP_MS;
+    while (this.#unwritten.size > this.#capacity / 2 && performance.now() < until) await sleep(10);
   }
 
   /** `false` if the queue is full. */

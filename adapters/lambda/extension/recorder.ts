@@ -26,8 +26,7 @@ interface Observation {
 export interface Recorded {
   /** The kernel's, unless the check could not be recorded. */
   readonly verdict: WireVerdict;
-  /** The verdict and the observation, as one JSON object. */
-  readonly json: string;
+  readonly observation: Observation;
 }
 
 export interface Sinks {
@@ -43,10 +42,10 @@ export async function recordCheck({ queue, signing }: Sinks, checked: Checked): 
   const { reason, capability_id } = checked.verdict;
   const bounded = {
     ...checked.verdict,
-    reason: shorten(reason, 2048),
+    reason: shorten(withoutTokens(reason), 2048),
     capability_id: brief(capability_id) ?? null,
   };
-  const capabilityId = bounded.capability_id ?? brief(checked.claimedId) ?? "";
+  const capabilityId = bounded.capability_id ?? recordable(checked.claimedId) ?? "";
   let observation = observe(checked);
   if (signing) {
     const receipt = await sign(signing, observation, capabilityId, bounded);
@@ -60,7 +59,16 @@ export async function recordCheck({ queue, signing }: Sinks, checked: Checked): 
     return recordCheck({ queue, signing }, { ...checked, verdict, claimedId: capabilityId });
   }
   await writeLine(`{"event":"capgate.check","schema":"capgate.check.v1",${json.slice(1)}`);
-  return { verdict: checked.verdict, json };
+  return { verdict: checked.verdict, observation };
+}
+
+/** A caller may put a token where a name belongs. This cuts its signature, or its base64, short. */
+function withoutTokens(text: string): string {
+  return text.replace(/[\w+/-]+/g, (word) => (word.length < 128 ? word : shorten(word, 64)));
+}
+
+function recordable(name: unknown): string | undefined {
+  return brief(typeof name === "string" ? withoutTokens(name) : name);
 }
 
 function observe({ call, verdict }: Checked): Observation {
@@ -71,10 +79,10 @@ function observe({ call, verdict }: Checked): Observation {
     authoritative: false,
     receipt_kind: "trace_observation",
     boundary_class: "detect_only",
-    tool_server: brief(call.server_id) ?? "",
-    tool_name: brief(call.tool_name) ?? "",
+    tool_server: recordable(call.server_id) ?? "",
+    tool_name: recordable(call.tool_name) ?? "",
     timestamp: Math.floor(now / 1000),
-    request_id: brief(call.request_id),
+    request_id: recordable(call.request_id),
   };
 }
 

@@ -17,6 +17,9 @@ import { ReceiptQueue } from "./receipt-queue.ts";
 import { recordCheck, type Sinks } from "./recorder.ts";
 import { createExtensionServer } from "./server.ts";
 
+/** Few enough for a shutdown to write: three rounds of its writers. */
+const DEFAULT_QUEUE = 1000;
+
 export interface Service {
   /** Stores what records it can by the deadline, in Unix ms, and reports the rest. */
   stop(deadlineMs: number): Promise<void>;
@@ -31,12 +34,16 @@ export async function startService(env: NodeJS.ProcessEnv): Promise<Service> {
 
   const server = createExtensionServer(async (bytes, header) => {
     const body = parseEnvelope(bytes, kernel.limits);
+    // Before the check, so that no verdict grows old while it waits.
+    await sinks.queue?.catchUp();
     if (body.request !== undefined) {
       const { token, call } = readEnvelope(body, header);
       const verdict = await kernel.check(token, call);
       return JSON.stringify((await recordCheck(sinks, { call, verdict })).verdict);
     }
-    const { json } = await recordCheck(sinks, await checkChioRequest(kernel, stored, body, header));
+    const checked = await checkChioRequest(kernel, stored, body, header);
+    const { observation, verdict } = await recordCheck(sinks, checked);
+    const json = JSON.stringify({ ...observation, ...verdict });
     // Echoed, but not recorded: a caller may have put anything in it.
     return `${json.slice(0, -1)},"metadata":${stringifyJson(body.metadata ?? null)}}`;
   }, kernel.limits);
@@ -60,7 +67,7 @@ export async function startService(env: NodeJS.ProcessEnv): Promise<Service> {
 function queueOf(env: NodeJS.ProcessEnv): Sinks["queue"] {
   const table = env.CHIO_RECEIPT_TABLE;
   if (!table) return undefined;
-  const capacity = Number(env.CAPGATE_RECEIPT_QUEUE || 10_000);
+  const capacity = Number(env.CAPGATE_RECEIPT_QUEUE || DEFAULT_QUEUE);
   if (!Number.isSafeInteger(capacity) || capacity < 1)
     throw new InputError("CAPGATE_RECEIPT_QUEUE must be a number of records, at least 1");
   const load = createRequire(process.argv[1] as string);
