@@ -15,9 +15,7 @@ const CONNECTIONS = 32;
 const ROUND_MS = 250;
 const STORED = 100_000;
 
-const agent = new Agent({ keepAlive: true });
-
-function post(url, body, headers) {
+function post(url, body, headers, agent = false) {
   return new Promise((resolve, reject) => {
     request(url, { method: "POST", agent, headers }, (response) => resolve(text(response)))
       .on("error", reject)
@@ -30,18 +28,29 @@ let serial = 0;
 /** Microseconds for each request, with all connections busy. */
 function load(url, key, { padding = "" } = {}) {
   return async function round() {
+    // New for each round: workerd closes a connection that has been idle.
+    const agent = new Agent({ keepAlive: true });
+    // All connections are opened first, since a busy workerd is slow to accept one.
+    const { origin } = new URL(url);
+    await Promise.all(Array.from({ length: CONNECTIONS }, () => post(origin, "", {}, agent)));
     const start = performance.now();
     let count = 0;
     const connection = async () => {
       while (performance.now() - start < ROUND_MS) {
         const parameters = { path: `/workspace/${serial}`, padding };
         const call = { actuator: "s", operation: "t", parameters, request_id: `${serial++}` };
-        const answer = await post(url, JSON.stringify(call), { authorization: `Bearer ${key}` });
+        const answer = await post(
+          url,
+          JSON.stringify(call),
+          { authorization: `Bearer ${key}` },
+          agent,
+        );
         if (!answer.includes('"status":"executed"')) throw new Error(answer.slice(0, 500));
         count++;
       }
     };
     await Promise.all(Array.from({ length: CONNECTIONS }, connection));
+    agent.destroy();
     return ((performance.now() - start) * 1000) / count;
   };
 }
@@ -113,7 +122,6 @@ export default async function shell() {
       rows,
     );
   } finally {
-    agent.destroy();
     await Promise.all(servers.map(({ kill }) => kill()));
     rmSync(folder, { recursive: true });
   }

@@ -25,6 +25,7 @@ test("a provider's credential comes from a secret, and is shown to nobody", asyn
 
 test.each([
   [{ body: "plain" }, { status: "executed", result: "plain" }],
+  [{ body: '{"a":1,"a":"\\ud83d"}' }, { status: "executed", result: { a: "\ufffd" } }],
   [{ status: 204 }, { status: "executed", result: null }],
   [
     { body: "x".repeat(1_100_000) },
@@ -206,3 +207,45 @@ test("a tool behind a gate runs what the shell sent, once, and nothing else", as
     200,
   );
 });
+
+test.each(["2025-11-25", "2026-07-28"])(
+  "so does an MCP server behind a gate, on revision %s",
+  async (protocol_version) => {
+    const operations = { read: { risk: "low" } };
+    const actuator = { type: "mcp", url: `${shell.tool.url}/mcp`, protocol_version, operations };
+    const { submit, status } = await shell.tenant({ actuator });
+    const tools = await shell.runtime.getWorker("tools");
+    const gate = createGate({
+      trustedIssuers: [status.kernel_key],
+      mcp: { path: "/mcp", server_id: "s" },
+      authorize: createShellAuthorizer({ shellKey: status.kernel_key }),
+      async upstream(request) {
+        const { url, method, headers } = request;
+        const response = await tools.fetch(url, {
+          method,
+          headers: [...headers],
+          body: (await request.text()) || undefined,
+        });
+        return new Response((await response.text()) || null, {
+          status: response.status,
+          headers: [...response.headers],
+        });
+      },
+      log: false,
+    });
+    shell.tool.answer = async ({ path, method, headers, body }) => {
+      const response = await gate.fetch(
+        new Request(`http://gate${path}`, { method, headers, body: body || undefined }),
+      );
+      return {
+        status: response.status,
+        headers: Object.fromEntries(response.headers),
+        body: await response.text(),
+      };
+    };
+    expect((await submit("read", { path: "/a" })).result.content[0].text).toBe("read /a");
+    const sent = shell.tool.seen.find(({ body }) => body.includes("tools/call"));
+    await shell.tool.answer({ ...sent, body: sent.body.replace('"/a"', '"/b"') });
+    expect(await (await tools.fetch("http://tools/ran")).json()).toEqual(["read /a"]);
+  },
+);

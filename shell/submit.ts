@@ -1,21 +1,12 @@
-// A new action: admitted and queued, held for approval, or denied. Each is one transaction.
+// A submission is an action that the shell already has, or else a new one.
 
 import { hashJson } from "capgate/core";
 import { backend } from "#platform";
-import { randomHex } from "../adapters/common/bytes.ts";
 import { Refusal } from "../adapters/common/http/refusal.ts";
-import { RISKS, type Submission } from "../adapters/common/shell/action.ts";
-import { admit, type Cleared } from "./admission/admit.ts";
-import { takeBudget, takeCumulative } from "./admission/budget.ts";
-import { asDenied, SCOPE_PASSED } from "./admission/denied.ts";
-import { ReleaseFirst } from "./admission/hook.ts";
-import { readCapability } from "./admission/lineage.ts";
-import { checkLoad, checkRunning } from "./admission/standing.ts";
-import { CUMULATIVE, park } from "./approval/park.ts";
-import { deny, enqueue, verdictOf } from "./outcomes.ts";
-import type { FrozenCall, NewEvent, StoredAction } from "./store/actions.ts";
+import type { Submission } from "../adapters/common/shell/action.ts";
+import { propose } from "./propose.ts";
+import type { StoredAction } from "./store/actions.ts";
 import { type KeyOf, principalOf } from "./store/keys.ts";
-import { digestOf } from "./store/tokens.ts";
 import type { Tenant } from "./tenant.ts";
 
 /** Gives the action when it has run, is held or denied, or has been waited for long enough. */
@@ -31,7 +22,7 @@ export async function submit(
     `${principal} ${request_id ?? callHash}`,
     async () => {
       const earlier = earlierAction(tenant, principal, request_id, callHash);
-      const action = earlier ?? (await decide(tenant, key, submission, callHash));
+      const action = earlier ?? (await propose(tenant, key, submission, callHash));
       return { action, settled: tenant.scheduler.follow(action, earlier === undefined) };
     },
   );
@@ -59,123 +50,4 @@ function collected(tenant: Tenant, id: string): StoredAction {
   if (action.is_joinable && action.due_at === null)
     tenant.actions.save({ ...action, is_joinable: false }, tenant.now());
   return action;
-}
-
-async function decide(
-  tenant: Tenant,
-  key: KeyOf<"agent">,
-  submission: Submission,
-  callHash: string,
-): Promise<StoredAction> {
-  const { actuator, operation, parameters, governed_intent, actor, risk, gate } = submission;
-  const call: FrozenCall = { actuator, operation, parameters, governed_intent, actor, risk };
-  const proposed = proposedAction(tenant, key, submission, callHash);
-  const record = (action: StoredAction, verdict: NewEvent["data"]): StoredAction => {
-    const { id, request_id, authenticated_principal, capability } = action;
-    const received = {
-      action_id: id,
-      request_id,
-      authenticated_principal,
-      capability,
-      ...call,
-      gate,
-    };
-    tenant.actions.save(
-      action,
-      tenant.now(),
-      { type: "proposal_received", data: received },
-      { type: "verdict", data: { ...verdictOf(action), ...verdict } },
-    );
-    return action;
-  };
-
-  try {
-    checkRunning(tenant);
-    checkLoad(tenant);
-    const capability = readCapability(submission.capability ?? key.capability);
-    const { examined } = capability;
-    proposed.capability = { id: examined.token.id, digest: digestOf(examined) };
-    const ancestors = [submission.parent, submission.root, key.parent].filter(Boolean);
-    const application = { action: proposed, call, capability, ancestors };
-    return await admit(tenant, { ...application, proof: submission.dpop_proof }, (cleared) => {
-      // A copy, since this transaction may yet be rolled back.
-      const action = structuredClone(proposed);
-      return record(action, takeBudgetOrPark(tenant, action, cleared));
-    });
-  } catch (error) {
-    const denial = asDenied(error);
-    return tenant.database.transaction(() =>
-      record(proposed, { receipt: deny(tenant, proposed, call, denial) }),
-    );
-  }
-}
-
-/** The budget step, which is the only one that may hold a call. */
-function takeBudgetOrPark(
-  tenant: Tenant,
-  action: StoredAction,
-  cleared: Cleared,
-): NewEvent["data"] {
-  const { token, matched, amount, cumulative, demands } = cleared;
-  const triggers = new Set(demands.approval);
-  action.grant_index = matched.index;
-  action.evidence = cleared.evidence;
-  action.hold = {
-    budget: takeBudget(tenant.ledger, token, matched, amount),
-    account: cumulative && { id: cumulative.id, units: cumulative.units },
-  };
-  if (cumulative && takeCumulative(tenant.ledger, cumulative)) triggers.add(CUMULATIVE);
-
-  const needed = (name: string) => ({ name, passed: true, detail: "approval required" });
-  action.checks = [
-    ...SCOPE_PASSED,
-    ...(triggers.has("risk") ? [] : [{ name: "risk", passed: true }]),
-    ...[...triggers].map(needed),
-  ];
-  if (triggers.size === 0) {
-    enqueue(tenant, action, cleared);
-    return {};
-  }
-  if (cleared.isReserved) throw new ReleaseFirst([...triggers]);
-  return park(tenant, action, cleared, triggers);
-}
-
-function proposedAction(
-  tenant: Tenant,
-  key: KeyOf<"agent">,
-  submission: Submission,
-  call_hash: string,
-): StoredAction {
-  const { policy, catalog, policy_hash, catalog_hash } = tenant.settings.configuration;
-  const listed = catalog.actuators.get(submission.actuator)?.operations.get(submission.operation);
-  // Ids in order of time keep the newest rows of each index together.
-  const id = `act_${Date.now().toString(16).padStart(12, "0")}${randomHex(10)}`;
-  return {
-    id,
-    request_id: submission.request_id ?? id,
-    status: "execution_pending",
-    decision: "allow",
-    checks: [],
-    blocking_reasons: [],
-    effective_risk:
-      RISKS.findLast((each) => [listed?.risk, submission.risk].includes(each)) ?? "low",
-    approval_required_at: policy.approval_required_at,
-    review_route: null,
-    authenticated_principal: principalOf(key),
-    policy_hash,
-    catalog_hash,
-    audit_ref: "",
-    created_at: tenant.now(),
-    proposal: null,
-    result: null,
-    key_id: key.id,
-    call_hash,
-    is_joinable: submission.request_id === undefined,
-    evidence: [],
-    hold: {},
-    approvals: [],
-    attempts: 0,
-    due_at: null,
-    event_hashes: [],
-  };
 }

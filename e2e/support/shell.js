@@ -43,7 +43,7 @@ export async function startTool() {
   const server = createServer(async (request, response) => {
     const body = await text(request).catch(() => undefined);
     if (body === undefined) return;
-    const seen = { path: request.url, headers: request.headers, body };
+    const seen = { method: request.method, path: request.url, headers: request.headers, body };
     tool.seen.push(seen);
     const reply = await tool.answer(seen);
     if (reply.hangUp) response.destroy();

@@ -15,9 +15,9 @@ export function unavailable(gate: string): Denied {
 }
 
 export function checkRunning({ settings }: Tenant): void {
-  if (settings.get("emergency_stop") !== undefined)
-    throw new Denied("emergency_stop", "kernel emergency stop active");
-  if (settings.get("integrity_latch") !== undefined) throw unavailable("integrity latch");
+  const halt = settings.halt();
+  if (halt === "emergency_stop") throw new Denied("emergency_stop", "kernel emergency stop active");
+  if (halt !== undefined) throw unavailable("integrity latch");
 }
 
 export function checkLoad({ turns }: Tenant): void {

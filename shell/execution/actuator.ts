@@ -1,22 +1,7 @@
 // What the HTTP and MCP actuators have in common.
 
-import {
-  type Json,
-  parseJson,
-  signedTokenText,
-  stringifyJson,
-  TOKEN_SCHEMA,
-  utf8Length,
-} from "capgate/core";
-import { backend } from "#platform";
-import { TOKEN_HEADER } from "../../adapters/common/http/headers.ts";
+import { type Json, parseJson, stringifyJson, utf8Length } from "capgate/core";
 import type { ShellCall } from "../../adapters/common/shell/action.ts";
-import {
-  DISPATCH_HEADER,
-  DISPATCH_LIFETIME,
-  signedDispatchText,
-} from "../../adapters/common/shell/dispatch.ts";
-import { toolCallOf } from "../admission/context.ts";
 import type { Actuator } from "../config/catalog.ts";
 import { NESTING, RESULT_BYTES } from "../limits.ts";
 import type { StoredAction } from "../store/actions.ts";
@@ -43,42 +28,6 @@ export interface Reply {
 
 export const TOO_LARGE = `the answer is larger than ${RESULT_BYTES} bytes`;
 
-/**
- * A token for this tool alone, from the shell's own key, for a gate in front of the tool. The
- * agent's token is a credential, and is never passed on.
- */
-export function gateHeaders({ tenant, call }: Attempt): Record<string, string> {
-  const { publicKey, signText } = tenant.notary;
-  // The same text for minutes on end, which the gate's cache then knows.
-  const period = tenant.now() - (tenant.now() % 300);
-  const grant = {
-    server_id: call.actuator,
-    tool_name: call.operation,
-    operations: ["invoke"] as const,
-  };
-  const body = {
-    schema: TOKEN_SCHEMA,
-    id: `dispatch-${period}`,
-    issuer: publicKey,
-    subject: publicKey,
-    scope: { grants: [grant] },
-    issued_at: period - DISPATCH_LIFETIME,
-    expires_at: period + 300 + DISPATCH_LIFETIME,
-  };
-  return { [TOKEN_HEADER]: stringifyJson({ ...body, signature: signText(signedTokenText(body)) }) };
-}
-
-export function dispatchHeaders(attempt: Attempt): Record<string, string> {
-  const { tenant, action, call } = attempt;
-  const nonce = `${action.id}.${action.attempts}.${tenant.now() + DISPATCH_LIFETIME}`;
-  const signature = tenant.notary.signText(signedDispatchText(backend, nonce, toolCallOf(call)));
-  return {
-    ...gateHeaders(attempt),
-    [DISPATCH_HEADER]: `${nonce}.${signature}`,
-    "idempotency-key": action.id,
-  };
-}
-
 export function statusFailure({ ok, status }: Response): Reply {
   return ok ? {} : { error: `HTTP ${status}`, isTransient: [429, 502, 503, 504].includes(status) };
 }
@@ -91,11 +40,19 @@ export function readCost(reported: unknown): Reply["cost"] {
 
 /** JSON if the text is JSON, and otherwise the text. */
 export function readAnswer(text: string): Json {
-  try {
-    return parseJson(text, { nesting: NESTING });
-  } catch {
-    return text === "" ? null : text;
+  // The tool has run, so half an emoji or a repeated key must not lose its answer.
+  const mended = (): string =>
+    JSON.stringify(JSON.parse(text), (_, value) =>
+      typeof value === "string" ? value.toWellFormed() : value,
+    );
+  for (const reading of [() => text, mended]) {
+    try {
+      return parseJson(reading(), { nesting: NESTING });
+    } catch {
+      // Not JSON in this reading.
+    }
   }
+  return text === "" ? null : text;
 }
 
 export function kept(result: Json): Reply {

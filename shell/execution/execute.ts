@@ -6,7 +6,7 @@ import { agentOf, guardContext, targetOf } from "../admission/context.ts";
 import { asDenied, type Denied } from "../admission/denied.ts";
 import { release } from "../admission/hook.ts";
 import { readCapability } from "../admission/lineage.ts";
-import { checkStanding } from "../admission/standing.ts";
+import { checkConfiguration, checkStanding } from "../admission/standing.ts";
 import type { Actuator } from "../config/catalog.ts";
 import { revalidate } from "../guards/guard.ts";
 import { deny } from "../outcomes.ts";
@@ -32,7 +32,7 @@ export async function execute(tenant: Tenant, id: string): Promise<StoredAction>
     const { token } = readCapability(
       tenant.tokens.withDigest(action.capability?.digest ?? ""),
     ).examined;
-    checkStanding(tenant, action, token);
+    checkConfiguration(tenant, action);
     const target = targetOf(tenant, call);
     actuator = target.actuator;
     if (action.attempts > 0 && !mayRetry(actuator, action)) return finish(tenant, action, call);

@@ -2,7 +2,6 @@ import { stringifyJson } from "capgate/core";
 import { send } from "../config/endpoint.ts";
 import {
   type Attempt,
-  dispatchHeaders,
   kept,
   type Reply,
   readAnswer,
@@ -11,6 +10,7 @@ import {
   statusFailure,
   TOO_LARGE,
 } from "./actuator.ts";
+import { dispatchHeaders } from "./headers.ts";
 
 /** Posts the parameters, and takes the answer's body as the result. */
 export async function callHttp(attempt: Attempt): Promise<Reply> {

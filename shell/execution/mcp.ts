@@ -5,8 +5,6 @@ import { createParser } from "eventsource-parser";
 import { send } from "../config/endpoint.ts";
 import {
   type Attempt,
-  dispatchHeaders,
-  gateHeaders,
   kept,
   type Reply,
   readAnswer,
@@ -15,6 +13,7 @@ import {
   statusFailure,
   TOO_LARGE,
 } from "./actuator.ts";
+import { dispatchHeaders, gateHeaders } from "./headers.ts";
 
 const WITH_HANDSHAKE = "2025-11-25";
 const CLIENT = { name: "capgate-shell", version: "1" };

@@ -69,6 +69,13 @@ export class Settings {
       ?.value;
   }
 
+  /** The stop first, if both are set. */
+  halt(): Halt | undefined {
+    return this.#database.one<{ name: Halt }>(
+      "SELECT name FROM settings WHERE name IN ('emergency_stop', 'integrity_latch') ORDER BY name",
+    )?.name;
+  }
+
   set(name: DocumentName | Halt, value: string): void {
     this.#database.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value);
   }

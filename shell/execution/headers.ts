@@ -1,0 +1,56 @@
+// What shows a tool that a request is the shell's.
+
+import { signedTokenText, stringifyJson, TOKEN_SCHEMA } from "capgate/core";
+import { backend } from "#platform";
+import { BoundedMap } from "../../adapters/common/bounded-map.ts";
+import { TOKEN_HEADER } from "../../adapters/common/http/headers.ts";
+import {
+  DISPATCH_HEADER,
+  DISPATCH_LIFETIME,
+  signedDispatchText,
+} from "../../adapters/common/shell/dispatch.ts";
+import { toolCallOf } from "../admission/context.ts";
+import type { Attempt } from "./actuator.ts";
+
+/** Seconds for which one token serves, so that it is signed once, and a gate's cache knows it. */
+const PERIOD = 300;
+
+const gateTokens = new BoundedMap<string, string>(1024);
+
+/**
+ * A token for this tool alone, from the shell's own key, for a gate in front of the tool. The
+ * agent's token is a credential, and is never passed on.
+ */
+export function gateHeaders({ tenant, call }: Attempt): Record<string, string> {
+  const { publicKey, signText } = tenant.notary;
+  const { actuator: server_id, operation: tool_name } = call;
+  const start = Math.floor(tenant.now() / PERIOD) * PERIOD;
+  // The catalog's names have no spaces.
+  const name = `${publicKey} ${start} ${server_id} ${tool_name}`;
+  let token = gateTokens.get(name);
+  if (token === undefined) {
+    const body = {
+      schema: TOKEN_SCHEMA,
+      id: `dispatch-${start}`,
+      issuer: publicKey,
+      subject: publicKey,
+      scope: { grants: [{ server_id, tool_name, operations: ["invoke"] as const }] },
+      issued_at: start - DISPATCH_LIFETIME,
+      expires_at: start + PERIOD + DISPATCH_LIFETIME,
+    };
+    token = stringifyJson({ ...body, signature: signText(signedTokenText(body)) });
+    gateTokens.set(name, token);
+  }
+  return { [TOKEN_HEADER]: token };
+}
+
+export function dispatchHeaders(attempt: Attempt): Record<string, string> {
+  const { tenant, action, call } = attempt;
+  const nonce = `${action.id}.${action.attempts}.${tenant.now() + DISPATCH_LIFETIME}`;
+  const signature = tenant.notary.signText(signedDispatchText(backend, nonce, toolCallOf(call)));
+  return {
+    ...gateHeaders(attempt),
+    [DISPATCH_HEADER]: `${nonce}.${signature}`,
+    "idempotency-key": action.id,
+  };
+}
