@@ -1,5 +1,6 @@
 // Actuators, retries and the dispatch signature, on the shell in workerd.
 
+import * as lambda from "capgate/lambda";
 import { createShellAuthorizer, createShellClient } from "capgate/shell";
 import { createGate } from "capgate/worker";
 import { expect, test } from "vitest";
@@ -249,3 +250,34 @@ test.each(["2025-11-25", "2026-07-28"])(
     expect(await (await tools.fetch("http://tools/ran")).json()).toEqual(["read /a"]);
   },
 );
+
+test("so does a Lambda function behind the wrapper", async () => {
+  const actuator = { url: `${shell.tool.url}/chio/tools/s/{operation}` };
+  const { submit, status } = await shell.tenant({ actuator });
+  const ran = [];
+  const handler = lambda.withCapability(
+    {
+      trustedIssuers: [status.kernel_key],
+      authorize: lambda.createShellAuthorizer({ shellKey: status.kernel_key }),
+      log: false,
+    },
+    ({ body }) => ({ statusCode: 200, body: `${ran.push(body)}` }),
+  );
+  shell.tool.answer = async ({ path, method, headers, body }) => {
+    const event = {
+      version: "2.0",
+      rawPath: path,
+      rawQueryString: "",
+      requestContext: { http: { method, path } },
+      headers,
+      body,
+    };
+    const result = await handler(event, {});
+    return { status: result.statusCode, body: result.body };
+  };
+  expect(await submit("t", { a: 2n ** 63n })).toMatchObject({ status: "executed", result: 1 });
+  const [sent] = shell.tool.seen;
+  for (const body of [sent.body, '{"a":1}'])
+    expect((await shell.tool.answer({ ...sent, body })).status).toBe(403);
+  expect(ran).toEqual(['{"a":9223372036854775808}']);
+});

@@ -3,6 +3,7 @@
 export type { Question } from "../common/http/authority.ts";
 export type { LogEntry } from "../common/http/decision-log.ts";
 export type { Route } from "../common/http/routes.ts";
+export { createShellAuthorizer } from "../common/shell/authorizer.ts";
 export {
   createExtensionClient,
   type ExtensionClient,
