@@ -2,6 +2,7 @@
 
 import type { BudgetAdmission } from "./budget-registry.ts";
 import type { CryptoFloor } from "./crypto/floor.ts";
+import { quoteKey } from "./crypto/keys.ts";
 import { type Denial, deny, denyThrown } from "./denial.ts";
 import { firstFault } from "./fault.ts";
 import { type Guard, type GuardContext, runGuard } from "./guard.ts";
@@ -108,7 +109,7 @@ function decide(
   try {
     const { request, guards } = input;
     if (request.agent_id !== verified.subject_hex) {
-      const detail = `${request.agent_id} does not match capability subject ${verified.subject_hex}`;
+      const detail = `${quoteKey(String(request.agent_id))} does not match capability subject ${verified.subject_hex}`;
       return denied(step, deny("subject_mismatch", detail), verified);
     }
 

@@ -12,6 +12,7 @@ export {
   normalizePublicKey,
   normalizeSignature,
   publicKey,
+  quoteKey,
   signature,
   splitMaterial,
 } from "./crypto/keys.ts";

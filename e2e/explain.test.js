@@ -290,3 +290,10 @@ test("a low limit on arguments does not keep a parent out of the inputs", async 
   });
   expect(await replay(diagnostic)).toMatchObject({ identical: true, diagnostic: { hint: null } });
 });
+
+test("a token given as the agent or the request id is not repeated whole", async () => {
+  const text = JSON.stringify(mint());
+  const diagnostic = await kernel.explain(text, call({}, { agent_id: text, request_id: text }));
+  expect(diagnostic.verdict.code).toBe("subject_mismatch");
+  expect(JSON.stringify(diagnostic)).not.toContain(mint().signature);
+});

@@ -3,8 +3,8 @@ import {
   type Denial,
   type Explanation,
   explain,
+  quoteKey,
   readClock,
-  shorten,
   stringifyJson,
 } from "capgate/core";
 import type { Call } from "./call.ts";
@@ -78,7 +78,7 @@ function withoutArguments({
   const given = Object.entries({ server_id, tool_name, request_id, agent_id });
   return Object.fromEntries(
     given.flatMap(([name, text]) =>
-      text === undefined ? [] : [[name, shorten(text, 8192).toWellFormed()]],
+      text === undefined ? [] : [[name, quoteKey(text).toWellFormed()]],
     ),
   ) as Diagnostic["call"];
 }

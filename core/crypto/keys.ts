@@ -1,6 +1,7 @@
 // Chio's text for public keys and signatures. The normal form is lower case, without `0x`.
 
 import { expected, type Shape } from "../json/shape.ts";
+import { shorten } from "../text.ts";
 
 export type ClassicalAlgorithm = "ed25519" | "p256" | "p384";
 export type Algorithm = ClassicalAlgorithm | "hybrid";
@@ -82,3 +83,8 @@ export const publicKey: Shape<string> = (value, place) =>
 export const signature: Shape<string> = (value, place) =>
   (typeof value === "string" ? normalizeSignature(value) : undefined) ??
   expected("signature (128 hex digits, or p256:, p384: or hybrid: text)", value, place);
+
+/** A key whole, and anything else cut short: it may be a token that was put in the wrong field. */
+export function quoteKey(claimed: string): string {
+  return normalizePublicKey(claimed) === undefined ? shorten(claimed, 128) : claimed;
+}
