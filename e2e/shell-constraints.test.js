@@ -190,3 +190,29 @@ test("a proof is good once, even after a restart, and a held call needs no secon
     { kept: 1 },
   ]);
 });
+
+test("an amount that a threshold cannot read is denied, though a plain grant covers the call", async () => {
+  const cumulative = constraint("require_cumulative_approval_above", {
+    threshold: usd(100),
+    approval_budget_id: "b",
+    approval_budget_epoch: 1,
+  });
+  const run = (first, parameters) =>
+    tenant.submit("t", parameters, { capability: tokenOf(first, grant([], { tool_name: "*" })) });
+  for (const threshold of [constraint(...above), cumulative]) {
+    for (const parameters of [
+      { amount: 5000.5 },
+      { amount: "5000" },
+      { amount: 5000, amount_units: 1 },
+      { amount: 5000, currency: "x" },
+      {},
+    ])
+      expect((await run(grant([threshold]), parameters)).status).toBe("denied");
+  }
+  const euros = { amount: 5000, currency: "EUR" };
+  const caps = [{ max_cost_per_invocation: usd(9000) }, { max_total_cost: usd(9000) }];
+  for (const cap of caps)
+    expect((await run(grant([constraint(...above)], cap), euros)).status).toBe("denied");
+  expect(shell.tool.seen).toEqual([]);
+  for (const cap of caps) expect((await run(grant([], cap), euros)).status).toBe(RUNS);
+});

@@ -1,10 +1,10 @@
 // How much money a call moves. Every source counts, and the greatest wins, so that understating it
 // in one place gains nothing.
 
-import { isPlainObject, type Money, quoteName, type ToolGrant } from "capgate/core";
+import { isCumulative, isPlainObject, type Money, quoteName, type ToolGrant } from "capgate/core";
 import type { Intent } from "../../adapters/common/shell/action.ts";
 import type { Operation } from "../config/catalog.ts";
-import { GrantFailed } from "./denied.ts";
+import { type CheckName, Denied, GrantFailed } from "./denied.ts";
 
 /** Without regard to case, as some parsers read keys. */
 const USUAL_FIELD = /^amount(?:_?units)?$/i;
@@ -16,8 +16,18 @@ export interface Amount {
   readonly currency: string | undefined;
 }
 
-function fail(detail: string): never {
-  throw new GrantFailed("parameter_constraints", `amount unreadable: ${detail}`);
+/** It ends the request: another grant, with no threshold, must not get to run the call. */
+export function unreadable(detail: string): never {
+  throw new Denied("parameter_constraints", `amount unreadable: ${detail}`);
+}
+
+export function hasThreshold({ constraints = [] }: ToolGrant): boolean {
+  return constraints.some((each) => each.type === "require_approval_above" || isCumulative(each));
+}
+
+/** A token may have a grant for each currency, but changing currency is no way round a threshold. */
+export function otherCurrency(grant: ToolGrant, check: CheckName, reason: string): Denied {
+  return new (hasThreshold(grant) ? Denied : GrantFailed)(check, reason);
 }
 
 /** What the call itself says, in its arguments or its intent. */
@@ -31,25 +41,28 @@ export function statedAmount(
 }
 
 export function amountUnder(grant: ToolGrant, stated: Amount | undefined): Amount | undefined {
-  return greatest(stated, moneyAmount(grant.max_cost_per_invocation, "max_cost_per_invocation"));
+  const cap = grant.max_cost_per_invocation;
+  if (stated && cap && !isIn(stated, cap))
+    throw otherCurrency(grant, "parameter_constraints", "the call's and the cap's currencies disagree");
+  return greatest(stated, moneyAmount(cap, "max_cost_per_invocation"));
 }
 
 function argumentAmount(parameters: unknown, { amount: where }: Operation): Amount | undefined {
   const members = isPlainObject(parameters) ? parameters : {};
   const keys = Object.keys(members);
   const { field, currency, currency_field = "currency" } = where || {};
-  if (field !== undefined && !keys.includes(field)) fail(`${quoteName(field)} is missing`);
+  if (field !== undefined && !keys.includes(field)) unreadable(`${quoteName(field)} is missing`);
   const fields =
     field && !USUAL_FIELD.test(field) ? [field] : keys.filter((key) => USUAL_FIELD.test(key));
   const [units, ...others] = fields.map((name) => wholeUnits(members[name], quoteName(name)));
   if (units === undefined) return undefined;
-  if (others.some((other) => other !== units)) fail(`${fields.join(" and ")} disagree`);
+  if (others.some((other) => other !== units)) unreadable(`${fields.join(" and ")} disagree`);
 
   const currencyKey = keys.find((key) => key.toLowerCase() === currency_field.toLowerCase());
   const given = currencyKey === undefined ? undefined : members[currencyKey];
   if (given === undefined && (!where || currency !== undefined)) return { units, currency };
   if (typeof given !== "string" || !/^[a-z]{3}$/i.test(given))
-    fail(`${quoteName(currency_field)} is not a currency code`);
+    unreadable(`${quoteName(currency_field)} is not a currency code`);
   return greatest({ units, currency }, { units, currency: given.toUpperCase() });
 }
 
@@ -60,13 +73,13 @@ function moneyAmount(money: Money | undefined, name: string): Amount | undefined
 function wholeUnits(value: unknown, name: string): number {
   return Number.isSafeInteger(value) && (value as number) >= 0
     ? (value as number)
-    : fail(`${name} is not an integer from 0 to 2^53 - 1`);
+    : unreadable(`${name} is not an integer from 0 to 2^53 - 1`);
 }
 
 function greatest(left: Amount | undefined, right: Amount | undefined): Amount | undefined {
   if (left === undefined || right === undefined) return left ?? right;
   const currency = left.currency ?? right.currency;
-  if (currency !== (right.currency ?? currency)) fail("the currencies disagree");
+  if (currency !== (right.currency ?? currency)) unreadable("the currencies disagree");
   return { units: Math.max(left.units, right.units), currency };
 }
 

@@ -16,7 +16,7 @@ import { backend } from "#platform";
 import type { Actuator } from "../config/catalog.ts";
 import type { Policy } from "../config/policy.ts";
 import type { BudgetHold, Lease, Ledger } from "../store/ledger.ts";
-import { type Amount, isIn } from "./amount.ts";
+import { type Amount, isIn, otherCurrency } from "./amount.ts";
 import { Denied, DURABLE, GOVERNED, GrantFailed } from "./denied.ts";
 import type { MatchedGrant } from "./scope.ts";
 
@@ -33,10 +33,11 @@ export function takeBudget(
   const { max_invocations, max_cost_per_invocation: perCall, max_total_cost: total } = grant;
   const cap = total ?? perCall;
   if (cap === undefined && max_invocations === undefined) return undefined;
-  const fail = (detail = "") =>
-    new GrantFailed("budget", `invocation budget exhausted for capability ${token.id}${detail}`);
-  if (cap && !amount) throw fail(": max_total_cost needs an amount, and the call has none");
-  if (cap && amount && !isIn(amount, cap)) throw fail(": the amount is in another currency");
+  const exhausted = `invocation budget exhausted for capability ${token.id}`;
+  if (cap && !amount)
+    throw new Denied("budget", `${exhausted}: max_total_cost needs an amount, and the call has none`);
+  if (cap && amount && !isIn(amount, cap))
+    throw otherCurrency(grant, "budget", `${exhausted}: the amount is in another currency`);
 
   const units = cap && amount ? amount.units : 0;
   const hold = { capability_id: token.id, grant_index: index, units, currency: cap?.currency };
@@ -51,7 +52,7 @@ export function takeBudget(
       maxCostPerInvocation: perCall?.units,
       maxTotalCost: total?.units,
     });
-  if (!isAdmitted) throw fail();
+  if (!isAdmitted) throw new GrantFailed("budget", exhausted);
   ledger.charge(hold, 1, units);
   return hold;
 }

@@ -11,7 +11,7 @@ import type { Operation } from "../config/catalog.ts";
 import { compilePattern, type PatternSearch, stringsIn } from "../patterns.ts";
 import type { FrozenCall } from "../store/actions.ts";
 import { type AgentRegistration, SAFETY_TIERS } from "../store/keys.ts";
-import type { Amount } from "./amount.ts";
+import { type Amount, unreadable } from "./amount.ts";
 import { cannotEnforce, Denied, GOVERNED, GrantFailed } from "./denied.ts";
 
 export interface Facts {
@@ -70,13 +70,11 @@ function faultOf(constraint: Constraint, facts: Facts, demands: Demands): string
       if (call.governed_intent) return undefined;
       throw new GrantFailed("governed_intent", `${GOVERNED}the grant requires a governed intent`);
     case "require_approval_above": {
-      const amount = facts.amount();
-      if (amount === undefined) return "the call has no amount";
-      if (amount.units >= value.threshold_units) demands.approval.push(type);
+      if (amountIn(facts).units >= value.threshold_units) demands.approval.push(type);
       return undefined;
     }
     case "max_transaction_amount_usd":
-      return dollarFault(centsOf(value), facts.amount());
+      return dollarFault(centsOf(value), amountIn(facts));
     case "seller_exact":
       return sellerFault(value, facts);
     case "model_constraint":
@@ -117,8 +115,11 @@ function centsOf(dollars: string): bigint {
   return BigInt(whole + fraction.padEnd(2, "0").slice(0, 2));
 }
 
-function dollarFault(cents: bigint, amount: Amount | undefined): string | undefined {
-  if (amount === undefined) return "the call has no amount";
+function amountIn(facts: Facts): Amount {
+  return facts.amount() ?? unreadable("the call has no amount");
+}
+
+function dollarFault(cents: bigint, amount: Amount): string | undefined {
   if (amount.currency !== "USD") return "the amount is not known to be in USD";
   return amount.units <= cents ? undefined : "the amount is above the limit";
 }

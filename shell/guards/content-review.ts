@@ -1,7 +1,6 @@
 // What an agent says to the outside world, and whether a payment has a threshold over it.
 
 import {
-  isCumulative,
   isPlainObject,
   list,
   record,
@@ -10,7 +9,7 @@ import {
   Verdict,
   withDefault,
 } from "capgate/core";
-import { statedAmount } from "../admission/amount.ts";
+import { hasThreshold, statedAmount } from "../admission/amount.ts";
 import { shortText } from "../config/shapes.ts";
 import { stringsIn } from "../patterns.ts";
 import { guardOf, type ShellGuard, type ShellGuardContext } from "./guard.ts";
@@ -106,10 +105,7 @@ function paymentFault(context: ShellGuardContext): string | undefined {
   const { scope, matched_grant_index, request, operation, governed_intent } = context;
   const grant = scope.grants?.[matched_grant_index];
   if (grant === undefined) return "no matched grant";
-  if (
-    !grant.constraints?.some((each) => each.type === "require_approval_above" || isCumulative(each))
-  )
-    return "no approval threshold";
+  if (!hasThreshold(grant)) return "no approval threshold";
   return statedAmount(request.arguments, operation, governed_intent)
     ? undefined
     : "amount unreadable";
