@@ -107,8 +107,37 @@ test("a slow execution is 202, and a call without an id then joins it", async ()
   expect(await bot.request("POST", "/v1/actions", call)).toMatchObject({ id, result: 7 });
   expect(shell.tool.seen).toHaveLength(1);
 
-  const fresh = await times(3, () => bot.request("POST", "/v1/actions", call));
-  expect(new Set([id, ...fresh.map((action) => action.id)]).size).toBe(4);
+  expect((await bot.request("POST", "/v1/actions", call)).id).not.toBe(id);
+});
+
+test("a retry without an id joins the running action, and the last to join has the outcome", async () => {
+  const { bot } = await shell.tenant();
+  const finish = shell.tool.stall("/t");
+  const call = { actuator: "s", operation: "t", parameters: {}, join: true };
+  const send = () => bot.request("POST", "/v1/actions", call).catch((error) => error);
+  const first = send();
+  await expect.poll(() => shell.tool.seen.length).toBe(1);
+  const retries = times(2, send);
+  await new Promise((resolve) => setTimeout(resolve, 700));
+  finish({ body: "7" });
+  expect((await first).code).toBe("outcome_collected");
+  expect(tally((await retries).map(({ code, result }) => code ?? result))).toEqual({
+    7: 1,
+    outcome_collected: 1,
+  });
+  expect(shell.tool.seen).toHaveLength(1);
+});
+
+test("a fresh token does not join what a revoked one left held", async () => {
+  const { bot, admin } = await shell.tenant();
+  const call = { actuator: "s", operation: "refund", parameters: {}, join: true };
+  const send = (capability) => bot.request("POST", "/v1/actions", { ...call, capability });
+  const old = tokenWith();
+  const { id } = await send(old);
+  expect((await send(tokenWith())).id).toBe(id);
+  await admin("POST", "revocations", { capability_id: old.id });
+  const next = await send(tokenWith());
+  expect([next.status, next.id === id]).toEqual(["pending_approval", false]);
 });
 
 test("more calls than may run at once all run", async () => {

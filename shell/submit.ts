@@ -4,6 +4,9 @@ import { hashJson } from "capgate/core";
 import { backend } from "#platform";
 import { Refusal } from "../adapters/common/http/refusal.ts";
 import type { Submission } from "../adapters/common/shell/action.ts";
+import { asDenied } from "./admission/denied.ts";
+import { readCapability } from "./admission/lineage.ts";
+import { checkStanding } from "./admission/standing.ts";
 import { propose } from "./propose.ts";
 import type { StoredAction } from "./store/actions.ts";
 import { type KeyOf, principalOf } from "./store/keys.ts";
@@ -23,30 +26,54 @@ export async function submit(
     async () => {
       const earlier = earlierAction(tenant, principal, request_id, callHash);
       const action = earlier ?? (await propose(tenant, key, submission, callHash));
-      return { action, settled: tenant.scheduler.follow(action, earlier === undefined) };
+      if (request_id === undefined) tenant.collectors.set(action.id, submission);
+      return { action, settled: tenant.scheduler.follow(action) };
     },
   );
-  const latest = (await settled) ?? action;
-  return request_id === undefined ? collected(tenant, latest.id) : latest;
+  try {
+    const latest = (await settled) ?? action;
+    return request_id === undefined ? collected(tenant, latest.id, submission) : latest;
+  } finally {
+    if (tenant.collectors.get(action.id) === submission) tenant.collectors.delete(action.id);
+  }
 }
 
 function earlierAction(
-  { actions, scheduler }: Tenant,
+  tenant: Tenant,
   principal: string,
   requestId: string | undefined,
   callHash: string,
 ): StoredAction | undefined {
-  // Two identical calls at once are two calls. Only one that has had no outcome yet is joined.
+  // A retry after a dropped connection looks just like a second call, so both are joined.
   if (requestId === undefined)
-    return actions.joinable(principal, callHash).find(({ id }) => !scheduler.hasSubmitter(id));
-  const earlier = actions.withRequestId(principal, requestId);
+    return tenant.actions.joinable(principal, callHash).find((each) => !isStranded(tenant, each));
+  const earlier = tenant.actions.withRequestId(principal, requestId);
   if (earlier === undefined || earlier.call_hash === callHash) return earlier;
   throw new Refusal(409, "request_id_conflict", "this request_id was used for a different call");
 }
 
-/** An outcome is given to a joining call once. The next identical call is a new action. */
-function collected(tenant: Tenant, id: string): StoredAction {
+/** Whether it is held, and approving it would only deny it. */
+function isStranded(tenant: Tenant, action: StoredAction): boolean {
+  if (action.status !== "pending_approval") return false;
+  try {
+    const stored = tenant.tokens.withDigest(action.capability?.digest ?? "");
+    checkStanding(tenant, action, readCapability(stored).examined.token);
+    return false;
+  } catch (error) {
+    return asDenied(error).check !== "emergency_stop";
+  }
+}
+
+/**
+ * An outcome is given once, to the last call that joined: the earlier ones may have hung up. The
+ * next identical call is a new action.
+ */
+function collected(tenant: Tenant, id: string, caller: Submission): StoredAction {
   const action = tenant.actions.withId(id) as StoredAction;
+  if (action.due_at === null && action.attempts > 0 && tenant.collectors.get(id) !== caller) {
+    const message = `identical calls without request ids ran once, as ${id}, and the last was given the outcome`;
+    throw new Refusal(409, "outcome_collected", message);
+  }
   if (action.is_joinable && action.due_at === null)
     tenant.actions.save({ ...action, is_joinable: false }, tenant.now());
   return action;

@@ -26,6 +26,8 @@ export class Tenant {
   readonly scheduler: Scheduler;
   /** Requests interleave while a guard runs, so those on one action or request id take turns. */
   readonly turns = new Turns();
+  /** For each action that calls without a request id are waiting on, the last of them to arrive. */
+  readonly collectors = new Map<string, object>();
 
   constructor(database: Database, variables: ShellVariables, options: Options) {
     const { name, seed } = database.identity();

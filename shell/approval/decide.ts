@@ -38,7 +38,7 @@ export async function decide(
     if (decision === "rejected") return close(tenant, action, answer, "approval rejected");
     return approve(tenant, action, answer.approver, token as ApprovalToken, answer);
   });
-  return (await tenant.scheduler.follow(decided, false)) ?? decided;
+  return (await tenant.scheduler.follow(decided)) ?? decided;
 }
 
 /** The action as it is once any deadline that has passed is acted on. It needs the action's turn. */

@@ -23,7 +23,6 @@ export class Scheduler {
   readonly #expiring = new Set<string>();
   readonly #notifying = new Set<string>();
   readonly #waiters = new Map<string, Set<(action?: StoredAction) => void>>();
-  readonly #submitters = new Set<string>();
   #hasBacklog = false;
   #alarmAt = Number.POSITIVE_INFINITY;
 
@@ -35,21 +34,13 @@ export class Scheduler {
    * Takes up an action that was just committed or found. If it is to run, gives it when it has
    * settled, or nothing once patience is up.
    */
-  async follow(action: StoredAction, isSubmitter: boolean): Promise<StoredAction | undefined> {
+  async follow(action: StoredAction): Promise<StoredAction | undefined> {
     const { id, status, due_at } = action;
     if (status === "pending_approval") this.#startDue();
     if (status !== "execution_pending") return action;
     this.#wakeBy(this.#now() + WATCHDOG);
     if ((due_at as number) <= this.#now()) this.#execute(id);
-    if (isSubmitter) this.#submitters.add(id);
-    const settled = await this.#settled(id);
-    if (isSubmitter) this.#submitters.delete(id);
-    return settled ?? this.#tenant.actions.withId(id);
-  }
-
-  /** Whether the request that made this action is still waiting for it. */
-  hasSubmitter(id: string): boolean {
-    return this.#submitters.has(id);
+    return (await this.#settled(id)) ?? this.#tenant.actions.withId(id);
   }
 
   onAlarm(): void {
