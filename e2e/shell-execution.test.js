@@ -5,7 +5,7 @@ import { createShellAuthorizer, createShellClient } from "capgate/shell";
 import { createGate } from "capgate/worker";
 import { expect, test } from "vitest";
 import { workerFrom } from "../build/workerd.ts";
-import { outcome, tally, times, tokenWith, useShell } from "./support/shell.js";
+import { outcome, tally, times, tokenWith, usd, useShell } from "./support/shell.js";
 import { constraint } from "./support/tokens.js";
 
 const shell = useShell({
@@ -309,4 +309,61 @@ test("so does a Lambda function behind the wrapper", async () => {
   for (const body of [sent.body, '{"a":1}'])
     expect((await shell.tool.answer({ ...sent, body })).status).toBe(403);
   expect(ran).toEqual(['{"a":9223372036854775808}']);
+});
+
+test.each([
+  [{ hangUp: true }, ["outcome unknown", "tool server error: HTTP 409"], 100],
+  [{ status: 504 }, ["outcome unknown", "tool server error: HTTP 409"], 100],
+  [{ status: 429 }, ["tool server error: HTTP 409"], 0],
+])("after %j, a retry's free failure gives %j and costs %i", async (first, reasons, cost) => {
+  const { submit, admin } = await shell.tenant({ actuator: { idempotent: true } });
+  const conflict = { status: 409, headers: { "x-capgate-cost": "0 USD" } };
+  shell.tool.answer = () => (shell.tool.seen.length === 1 ? first : conflict);
+  const capability = tokenWith([], { max_total_cost: usd(100) });
+  expect((await submit("pay", { amount: 100 }, { capability })).blocking_reasons).toEqual(reasons);
+  const { budgets } = await admin("GET", `budgets?capability_id=${capability.id}`);
+  expect(budgets).toMatchObject([{ cost }]);
+});
+
+const event = (message) => `data: ${JSON.stringify({ jsonrpc: "2.0", ...message })}\n\n`;
+const chatter = event({ method: "notifications/message", params: { data: "x".repeat(1000) } });
+
+test.each([
+  ["tool server error: the tool reported an error", 1100, { isError: true, content: [] }],
+  ["executed", 1100, { content: [] }],
+  ["outcome unknown", 0, { content: ["x".repeat(3_000_000)], isError: true }],
+])("a long MCP stream is judged by its answer: %s", async (expected, notices, result) => {
+  const actuator = { type: "mcp", url: shell.tool.url, protocol_version: "2026-07-28" };
+  const { submit } = await shell.tenant({ actuator });
+  shell.tool.answer = () => ({
+    headers: { "content-type": "text/event-stream" },
+    body: chatter.repeat(notices) + event({ id: 1, result }),
+  });
+  expect(await outcome(submit("t"))).toBe(expected);
+});
+
+test("a failed MCP handshake spends nothing", async () => {
+  const { submit } = await shell.tenant({ actuator: { type: "mcp", url: shell.tool.url } });
+  shell.tool.answer = () => ({ status: 503 });
+  const capability = tokenWith([], { max_invocations: 1, max_total_cost: usd(100) });
+  for (const _ of [1, 2])
+    expect(await submit("pay", { amount: 100 }, { capability })).toMatchObject({
+      status: "execution_failed",
+      blocking_reasons: ["tool server error: the MCP handshake failed"],
+    });
+});
+
+test.each([
+  [{ filesystem_roots: [] }, 1],
+  [{ model: { model_id: "other" } }, 1],
+  [{ capability: tokenWith() }, 2],
+])("a key that changes between attempts is checked again (%#)", async (changes, attempts) => {
+  const { submit, admin, bot } = await shell.tenant({ actuator: { idempotent: true } });
+  shell.tool.answer = async () => {
+    await admin("PATCH", `keys/${bot.id}`, changes);
+    return { status: shell.tool.seen.length === 1 ? 503 : 200 };
+  };
+  const { blocking_reasons } = await submit("t");
+  expect(shell.tool.seen).toHaveLength(attempts);
+  expect(blocking_reasons.join().includes("key has changed")).toBe(attempts === 1);
 });

@@ -295,3 +295,16 @@ test("a page keeps one key that cannot be read, and signs proofs with it", async
   const { bot } = await shell.tenant({ registration: { subject, capability } });
   expect(await outcome(bot.submit({ ...call, dpop_proof }))).toBe("executed");
 });
+
+test("an HTTP tool's result is data to an MCP client, whatever it looks like", async () => {
+  const { bot } = await shell.tenant();
+  const invoices = { content: [{ type: "invoice", id: 3 }] };
+  const client = new Client({ name: "agent", version: "1.0.0" });
+  const requestInit = { headers: headersFor(tokenWith(), bot) };
+  await client.connect(new StreamableHTTPClientTransport(new URL("/mcp", gateUrl), { requestInit }));
+  expect(await client.callTool({ name: "t", arguments: invoices })).toMatchObject({
+    content: [{ type: "text", text: JSON.stringify(invoices) }],
+    structuredContent: invoices,
+  });
+  await client.close();
+});

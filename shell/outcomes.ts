@@ -6,6 +6,7 @@ import type { ShellCall, Status } from "../adapters/common/shell/action.ts";
 import type { Cleared } from "./admission/admit.ts";
 import { takeLease } from "./admission/budget.ts";
 import type { Denied } from "./admission/denied.ts";
+import { registrationHash } from "./admission/standing.ts";
 import { type ParkState, receiptFor } from "./receipts.ts";
 import type { StoredAction } from "./store/actions.ts";
 import type { Tenant } from "./tenant.ts";
@@ -16,6 +17,7 @@ export function enqueue(tenant: Tenant, action: StoredAction, cleared: Cleared):
   if (parent)
     action.hold = { ...action.hold, lease: takeLease(tenant.ledger, cleared.token, parent) };
   action.evidence = cleared.evidence;
+  action.registration_hash = registrationHash(cleared.agent);
   action.has_reservation = cleared.isReserved;
   action.status = "execution_pending";
   action.due_at = tenant.options.clock();

@@ -55,10 +55,7 @@ function settledResult(action: Action): object {
   const members = isPlainObject(result) ? result : undefined;
   const isError = hasRun ? undefined : true;
   // An MCP actuator's result is one already.
-  if (
-    Array.isArray(members?.content) &&
-    members.content.every((item) => typeof item?.type === "string")
-  )
+  if (action.actuator_type === "mcp" && Array.isArray(members?.content))
     return { ...members, isError, _meta: { ...(members._meta as object), chio } };
   const hasResult = hasRun && result_omitted === undefined;
   return {

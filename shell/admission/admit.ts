@@ -12,14 +12,14 @@ import type { Tenant } from "../tenant.ts";
 import { type Amount, amountUnder, statedAmount } from "./amount.ts";
 import { type CumulativeClaim, cumulativeClaim, hasCostCap } from "./budget.ts";
 import { checkConstraints, type Demands } from "./constraints.ts";
-import { agentOf, type Covered, guardContext, targetOf, toolCallOf } from "./context.ts";
+import { type Covered, guardContext, targetOf, toolCallOf } from "./context.ts";
 import { type CheckName, Denied, DURABLE, GrantFailed } from "./denied.ts";
 import { ReleaseFirst, release, reserve } from "./hook.ts";
 import { checkIntent, checkIntentCovers } from "./intent.ts";
 import { type Lineage, verifyLineage } from "./lineage.ts";
 import { checkPossession } from "./possession.ts";
 import { checkSubject, type MatchedGrant, matchingGrants } from "./scope.ts";
-import { checkStanding } from "./standing.ts";
+import { agentOf, checkStanding, registrationHash } from "./standing.ts";
 
 export interface Application {
   readonly action: StoredAction;
@@ -124,7 +124,7 @@ async function commitOrRelease<T>(
   const { action, token, isReserved } = cleared;
   try {
     return tenant.database.transaction(() => {
-      checkStanding(tenant, action, token);
+      checkStanding(tenant, action, token, registrationHash(cleared.agent));
       return commit(cleared);
     });
   } catch (error) {

@@ -8,7 +8,6 @@ import type { FrozenCall, StoredAction } from "../store/actions.ts";
 import type { AgentRegistration } from "../store/keys.ts";
 import type { Tenant } from "../tenant.ts";
 import { Denied } from "./denied.ts";
-import { keyRemoved } from "./standing.ts";
 
 export interface Target {
   readonly actuator: Actuator;
@@ -28,12 +27,6 @@ export function targetOf(tenant: Tenant, call: ShellCall): Target {
   const fault = endpointFault(actuator, tenant.variables);
   if (fault !== undefined) throw fail(fault);
   return { actuator, operation };
-}
-
-export function agentOf(tenant: Tenant, action: StoredAction): AgentRegistration {
-  const key = tenant.keys.withId(action.key_id);
-  if (key?.role !== "agent") throw keyRemoved();
-  return key;
 }
 
 /** A call that the token covers and the catalog lists. */

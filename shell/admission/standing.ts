@@ -1,7 +1,9 @@
 // What can change at any moment. It is checked first, again before a commit, and before each dispatch.
 
-import { deny, type Token } from "capgate/core";
+import { deny, hashJson, type Token } from "capgate/core";
+import { backend } from "#platform";
 import type { StoredAction } from "../store/actions.ts";
+import type { AgentRegistration } from "../store/keys.ts";
 import type { Tenant } from "../tenant.ts";
 import { Denied } from "./denied.ts";
 
@@ -42,16 +44,29 @@ export function checkConfiguration({ settings }: Tenant, action: StoredAction): 
   }
 }
 
-export function keyRemoved(): Denied {
-  return new Denied("subject", "the agent's key has been removed");
+export function agentOf(tenant: Tenant, action: StoredAction): AgentRegistration {
+  const key = tenant.keys.withId(action.key_id);
+  if (key?.role === "agent") return key;
+  throw new Denied("subject", "the agent's key has been removed");
 }
 
-/** A child never outlives its ancestors, so its own expiry stands for theirs. */
-export function checkStanding(tenant: Tenant, action: StoredAction, token: Token): void {
+/** Of all that admission reads from a key. Renewing its default token changes none of it. */
+export function registrationHash({ subject, model, filesystem_roots }: AgentRegistration): string {
+  return hashJson(backend, { subject, model, filesystem_roots });
+}
+
+/**
+ * A child never outlives its ancestors, so its own expiry stands for theirs.
+ *
+ * @param admitted The registration that the call was judged under. A held one is judged again.
+ */
+export function checkStanding(tenant: Tenant, action: StoredAction, token: Token, admitted = action.registration_hash): void {
   checkRunning(tenant);
   if (tenant.now() >= token.expires_at)
     throw new Denied("capability", UNVERIFIED + deny("expired").reason);
   checkRevocation(tenant, token);
-  if (!tenant.keys.has(action.key_id)) throw keyRemoved();
+  const current = registrationHash(agentOf(tenant, action));
+  if (current !== (admitted ?? current))
+    throw new Denied("subject", "the agent's key has changed since the call was admitted");
   checkConfiguration(tenant, action);
 }

@@ -13,6 +13,8 @@ export interface Attempt {
   readonly call: ShellCall;
   readonly actuator: Actuator;
   readonly signal: AbortSignal;
+  /** Called just before the call itself leaves. It records the attempt, or throws to stop it. */
+  begin(): void;
 }
 
 /** A throw in place of this means that nobody knows whether the tool ran. */
@@ -24,12 +26,18 @@ export interface Reply {
   readonly error?: string | undefined;
   /** Whether the error may pass, so that an idempotent actuator is worth asking again. */
   readonly isTransient?: boolean;
+  /** Set for an error that leaves open whether the tool ran. */
+  readonly isInconclusive?: boolean;
 }
 
 export const TOO_LARGE = `the answer is larger than ${RESULT_BYTES} bytes`;
 
 export function statusFailure({ ok, status }: Response): Reply {
-  return ok ? {} : { error: `HTTP ${status}`, isTransient: [429, 502, 503, 504].includes(status) };
+  if (ok) return {};
+  // These two are a proxy's word that it had no answer.
+  const isInconclusive = status === 502 || status === 504;
+  const isTransient = isInconclusive || status === 429 || status === 503;
+  return { error: `HTTP ${status}`, isTransient, isInconclusive };
 }
 
 /** Such as `1200 USD`, in minor units. */
@@ -60,16 +68,16 @@ export function kept(result: Json): Reply {
 }
 
 /** Passes on the body's text as it arrives, until `take` has had enough. `false` if it is too large. */
-export async function readText(response: Response, take: (text: string) => unknown) {
+export async function readText(response: Response, take: (text: string) => unknown, mostBytes = RESULT_BYTES) {
   const reader = response.body?.getReader();
   const decoder = new TextDecoder();
   let bytes = 0;
   while (reader) {
     const { done, value } = await reader.read();
     bytes += value?.length ?? 0;
-    if (bytes > RESULT_BYTES || take(decoder.decode(value, { stream: !done })) === true || done)
+    if (bytes > mostBytes || take(decoder.decode(value, { stream: !done })) === true || done)
       break;
   }
   reader?.cancel().catch(() => undefined);
-  return bytes <= RESULT_BYTES;
+  return bytes <= mostBytes;
 }

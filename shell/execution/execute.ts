@@ -2,11 +2,11 @@
 // that comes here with one recorded may have run.
 
 import type { Decision, Receipt } from "capgate/core";
-import { agentOf, guardContext, targetOf } from "../admission/context.ts";
-import { asDenied, type Denied } from "../admission/denied.ts";
+import { guardContext, targetOf } from "../admission/context.ts";
+import { asDenied, Denied } from "../admission/denied.ts";
 import { release } from "../admission/hook.ts";
 import { readCapability } from "../admission/lineage.ts";
-import { checkConfiguration, checkStanding } from "../admission/standing.ts";
+import { agentOf, checkConfiguration, checkStanding } from "../admission/standing.ts";
 import type { Actuator } from "../config/catalog.ts";
 import { revalidate } from "../guards/guard.ts";
 import { deny } from "../outcomes.ts";
@@ -14,13 +14,13 @@ import { receiptFor } from "../receipts.ts";
 import type { FrozenCall, StoredAction } from "../store/actions.ts";
 import type { Tenant } from "../tenant.ts";
 import type { Reply } from "./actuator.ts";
-import { callHttp } from "./http.ts";
-import { callMcp } from "./mcp.ts";
+import { dispatch } from "./dispatch.ts";
 
 /** Seconds before each further attempt, for an idempotent actuator. */
 const RETRY_DELAYS = [0.25, 1, 4, 16];
 
 const UNKNOWN = "outcome unknown";
+const TOOL_ERROR = "tool server error: ";
 
 export async function execute(tenant: Tenant, id: string): Promise<StoredAction> {
   const action = tenant.actions.withId(id) as StoredAction;
@@ -28,6 +28,7 @@ export async function execute(tenant: Tenant, id: string): Promise<StoredAction>
   const call = tenant.actions.callOf(action);
 
   let actuator: Actuator;
+  let reply: Reply | undefined;
   try {
     const { token } = readCapability(
       tenant.tokens.withDigest(action.capability?.digest ?? ""),
@@ -39,48 +40,31 @@ export async function execute(tenant: Tenant, id: string): Promise<StoredAction>
     const covered = { action, call, token, target, agent: agentOf(tenant, action) };
     const context = guardContext(tenant, covered, action.grant_index as number);
     await revalidate(tenant.settings.configuration.guard, context);
-    tenant.database.transaction(() => {
-      checkStanding(tenant, action, token);
-      action.hold = tenant.ledger.capture(action.hold);
-      action.attempts++;
-      tenant.actions.save(action, tenant.now());
-    });
+    // A handshake is not begun for a call that may not run. HTTP has none.
+    if (actuator.type === "mcp") checkStanding(tenant, action, token);
+    reply = await dispatch({ tenant, action, call, actuator }, token);
   } catch (error) {
     return await stop(tenant, action, call, asDenied(error));
   }
 
-  const reply = await dispatch(tenant, action, call, actuator);
-  if ((reply && !reply.isTransient) || !mayRetry(actuator, action))
-    return finish(tenant, action, call, reply);
-  action.due_at = tenant.options.clock() + (RETRY_DELAYS[action.attempts - 1] as number);
+  if ((reply && !reply.isTransient) || !mayRetry(actuator, action)) {
+    if (action.attempts > 0) return finish(tenant, action, call, reply);
+    return await stop(tenant, action, call, new Denied("availability", TOOL_ERROR + reply?.error));
+  }
+  action.due_at = tenant.options.clock() + (RETRY_DELAYS[triesOf(action) - 1] as number);
   tenant.actions.save(action, tenant.now());
   return action;
 }
 
-function mayRetry({ idempotent }: Actuator, { attempts }: StoredAction): boolean {
-  return idempotent && attempts <= RETRY_DELAYS.length;
+function triesOf({ attempts, false_starts = 0 }: StoredAction): number {
+  return attempts + false_starts;
 }
 
-/** Gives nothing when the outcome is unknown. The platform's error may quote a secret URL. */
-async function dispatch(
-  tenant: Tenant,
-  action: StoredAction,
-  call: FrozenCall,
-  actuator: Actuator,
-) {
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), actuator.timeout_seconds * 1000);
-  try {
-    const attempt = { tenant, action, call, actuator, signal: timeout.signal };
-    return await (actuator.type === "mcp" ? callMcp(attempt) : callHttp(attempt));
-  } catch {
-    return undefined;
-  } finally {
-    clearTimeout(timer);
-  }
+function mayRetry({ idempotent }: Actuator, action: StoredAction): boolean {
+  return idempotent && triesOf(action) <= RETRY_DELAYS.length;
 }
 
-/** The last check said no. If an earlier attempt may have run, what it holds stays counted. */
+/** The call will not be sent now. If an earlier attempt may have run, what it holds stays counted. */
 async function stop(tenant: Tenant, action: StoredAction, call: FrozenCall, denial: Denied) {
   if (action.attempts > 0) return finish(tenant, action, call, undefined, denial.message);
   tenant.database.transaction(() => {
@@ -98,14 +82,18 @@ function finish(
   reply?: Reply,
   ...otherReasons: string[]
 ): StoredAction {
-  const reason = reply ? reply.error && `tool server error: ${reply.error}` : UNKNOWN;
+  const failure = reply?.error && TOOL_ERROR + reply.error;
+  // A failure, and its cost, say nothing of an earlier attempt that was never answered.
+  const isUnknown = !reply || Boolean(failure && action.unanswered);
+  const reasons = [isUnknown && UNKNOWN, failure, ...otherReasons].filter(Boolean) as string[];
+  const [reason] = reasons;
   const decision: Decision = reason ? { verdict: "incomplete", reason } : { verdict: "allow" };
   return tenant.database.transaction(() => {
-    const cost = tenant.ledger.settle(action.hold, reply?.cost);
+    const cost = tenant.ledger.settle(action.hold, isUnknown ? undefined : reply.cost);
     action.hold = {};
     action.due_at = null;
     action.status = reason ? "execution_failed" : "executed";
-    action.blocking_reasons = reason ? [reason, ...otherReasons] : [];
+    action.blocking_reasons = reasons;
     action.result = reply?.result ?? null;
     action.result_omitted = reply?.omitted;
     const outcome = { decision, park: "approved", result: action.result, cost } as const;

@@ -15,6 +15,7 @@ import { dispatchHeaders } from "./headers.ts";
 /** Posts the parameters, and takes the answer's body as the result. */
 export async function callHttp(attempt: Attempt): Promise<Reply> {
   const { tenant, call, actuator, signal } = attempt;
+  attempt.begin();
   const response = await send(actuator, tenant.variables, {
     headers: { ...dispatchHeaders(attempt), "x-capgate-operation": call.operation },
     body: stringifyJson(call.parameters),

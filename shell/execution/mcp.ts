@@ -1,8 +1,9 @@
 // One `tools/call` over Streamable HTTP. It is sent once: whether to try again is not decided here.
 
-import { isPlainObject, type Json, type JsonObject, stringifyJson } from "capgate/core";
+import { isPlainObject, type Json, type JsonObject, stringifyJson, utf8Length } from "capgate/core";
 import { createParser } from "eventsource-parser";
 import { send } from "../config/endpoint.ts";
+import { RESULT_BYTES } from "../limits.ts";
 import {
   type Attempt,
   kept,
@@ -71,6 +72,7 @@ function closeSession({ tenant, actuator }: Attempt, headers: Headers): void {
 
 async function callTool(attempt: Attempt, headers: Headers, meta: JsonObject): Promise<Reply> {
   const { action, call } = attempt;
+  attempt.begin();
   const _meta = { ...meta, chioRequestId: action.id };
   const response = await post(
     attempt,
@@ -83,7 +85,7 @@ async function callTool(attempt: Attempt, headers: Headers, meta: JsonObject): P
   );
   const answer = await answerTo(1, response);
   if (!response.ok) return { ...statusFailure(response), ...kept(answer?.error ?? null) };
-  if (answer === null) return { omitted: TOO_LARGE };
+  if (answer === null) return { error: TOO_LARGE, isInconclusive: true };
   if (answer === undefined) throw new Error("the response ended without an answer");
   const { result, error = null } = answer;
   if (!isPlainObject(result))
@@ -105,10 +107,12 @@ function post({ tenant, actuator, signal }: Attempt, headers: Headers, message: 
   });
 }
 
-/** `null` when the response is too large to read. */
+/** `null` when a message is too large to read. A stream may have any number of them. */
 async function answerTo(id: number, response: Response): Promise<JsonObject | null | undefined> {
   let answer: JsonObject | undefined;
+  let unparsed = 0;
   const consider = (text: string): void => {
+    unparsed = 0;
     const message = readAnswer(text);
     if (isPlainObject(message) && message.id === id && !("method" in message))
       answer ??= message as JsonObject;
@@ -116,12 +120,14 @@ async function answerTo(id: number, response: Response): Promise<JsonObject | nu
   const events = createParser({ onEvent: ({ data }) => consider(data) });
   const isStream = /^text\/event-stream/i.test(response.headers.get("content-type") ?? "");
   const parts: string[] = [];
-  const isWhole = await readText(response, (text) => {
+  const take = (text: string): boolean => {
+    unparsed += utf8Length(text);
     if (isStream) events.feed(text);
     else parts.push(text);
-    return answer !== undefined;
-  });
-  if (!isWhole) return null;
+    return answer !== undefined || unparsed > RESULT_BYTES;
+  };
+  await readText(response, take, Number.POSITIVE_INFINITY);
+  if (answer === undefined && unparsed > RESULT_BYTES) return null;
   if (!isStream) consider(parts.join(""));
   return answer;
 }

@@ -59,6 +59,7 @@ export function viewOf({ actions }: Tenant, action: StoredAction): Action {
     approved_by: action.approvals.map(({ approver }) => approver),
     receipt: actions.receiptOf(action),
     result: action.result,
+    actuator_type: action.actuator_type,
     result_omitted: action.result_omitted,
     polling_url: action.status === "execution_pending" ? `/v1/actions/${action.id}` : undefined,
   };

@@ -35,7 +35,14 @@ export interface StoredAction
   has_reservation?: boolean;
   eligible?: readonly { readonly identifier: string; readonly public_key: string }[];
   approvals: readonly { readonly approver: string; readonly token: ApprovalToken }[];
+  /** Of the agent's key, as it was when the call was authorized. */
+  registration_hash?: string;
+  /** How many times the call has been sent. */
   attempts: number;
+  /** How many of those may have run without the shell hearing of it. */
+  unanswered?: number;
+  /** Tries that ended before the call was sent. */
+  false_starts?: number;
   /** When the scheduler next looks at it: a held action's deadline, or the time of an attempt. */
   due_at: number | null;
   event_hashes: string[];

@@ -90,6 +90,8 @@ export interface Action {
   /** The latest receipt. An allowed action has none until it has run. */
   readonly receipt: Receipt | null;
   readonly result: Json;
+  /** Set once the call has been sent. It says how to read the result. */
+  readonly actuator_type?: "http" | "mcp" | undefined;
   /** Set when the tool ran and its answer could not be kept. */
   readonly result_omitted?: string | undefined;
   /** Set while the execution is unfinished. */
