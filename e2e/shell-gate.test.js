@@ -301,7 +301,9 @@ test("an HTTP tool's result is data to an MCP client, whatever it looks like", a
   const invoices = { content: [{ type: "invoice", id: 3 }] };
   const client = new Client({ name: "agent", version: "1.0.0" });
   const requestInit = { headers: headersFor(tokenWith(), bot) };
-  await client.connect(new StreamableHTTPClientTransport(new URL("/mcp", gateUrl), { requestInit }));
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL("/mcp", gateUrl), { requestInit }),
+  );
   expect(await client.callTool({ name: "t", arguments: invoices })).toMatchObject({
     content: [{ type: "text", text: JSON.stringify(invoices) }],
     structuredContent: invoices,

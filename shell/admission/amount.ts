@@ -43,7 +43,11 @@ export function statedAmount(
 export function amountUnder(grant: ToolGrant, stated: Amount | undefined): Amount | undefined {
   const cap = grant.max_cost_per_invocation;
   if (stated && cap && !isIn(stated, cap))
-    throw otherCurrency(grant, "parameter_constraints", "the call's and the cap's currencies disagree");
+    throw otherCurrency(
+      grant,
+      "parameter_constraints",
+      "the call's and the cap's currencies disagree",
+    );
   return greatest(stated, moneyAmount(cap, "max_cost_per_invocation"));
 }
 

@@ -35,7 +35,10 @@ export function takeBudget(
   if (cap === undefined && max_invocations === undefined) return undefined;
   const exhausted = `invocation budget exhausted for capability ${token.id}`;
   if (cap && !amount)
-    throw new Denied("budget", `${exhausted}: max_total_cost needs an amount, and the call has none`);
+    throw new Denied(
+      "budget",
+      `${exhausted}: max_total_cost needs an amount, and the call has none`,
+    );
   if (cap && amount && !isIn(amount, cap))
     throw otherCurrency(grant, "budget", `${exhausted}: the amount is in another currency`);
 

@@ -60,7 +60,12 @@ export function registrationHash({ subject, model, filesystem_roots }: AgentRegi
  *
  * @param admitted The registration that the call was judged under. A held one is judged again.
  */
-export function checkStanding(tenant: Tenant, action: StoredAction, token: Token, admitted = action.registration_hash): void {
+export function checkStanding(
+  tenant: Tenant,
+  action: StoredAction,
+  token: Token,
+  admitted = action.registration_hash,
+): void {
   checkRunning(tenant);
   if (tenant.now() >= token.expires_at)
     throw new Denied("capability", UNVERIFIED + deny("expired").reason);

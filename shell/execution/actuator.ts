@@ -68,15 +68,18 @@ export function kept(result: Json): Reply {
 }
 
 /** Passes on the body's text as it arrives, until `take` has had enough. `false` if it is too large. */
-export async function readText(response: Response, take: (text: string) => unknown, mostBytes = RESULT_BYTES) {
+export async function readText(
+  response: Response,
+  take: (text: string) => unknown,
+  mostBytes = RESULT_BYTES,
+) {
   const reader = response.body?.getReader();
   const decoder = new TextDecoder();
   let bytes = 0;
   while (reader) {
     const { done, value } = await reader.read();
     bytes += value?.length ?? 0;
-    if (bytes > mostBytes || take(decoder.decode(value, { stream: !done })) === true || done)
-      break;
+    if (bytes > mostBytes || take(decoder.decode(value, { stream: !done })) === true || done) break;
   }
   reader?.cancel().catch(() => undefined);
   return bytes <= mostBytes;
