@@ -98,6 +98,7 @@ export { ExaminedReceipt, type ReceiptReport } from "./receipt/verify.ts";
 export type { ToolCall, ToolCallRequest } from "./request.ts";
 export { type Installation, RevocationSnapshot, RevocationView } from "./revocation.ts";
 export { isGlobTooWide } from "./scope/hosts.ts";
+export { foldCase } from "./scope/key-roles.ts";
 export {
   type GrantRejection,
   type MatchOptions,

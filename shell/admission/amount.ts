@@ -1,13 +1,20 @@
 // How much money a call moves. Every source counts, and the greatest wins, so that understating it
 // in one place gains nothing.
 
-import { isCumulative, isPlainObject, type Money, quoteName, type ToolGrant } from "capgate/core";
+import {
+  foldCase,
+  isCumulative,
+  isPlainObject,
+  type Money,
+  quoteName,
+  type ToolGrant,
+} from "capgate/core";
 import type { Intent } from "../../adapters/common/shell/action.ts";
 import type { Operation } from "../config/catalog.ts";
 import { type CheckName, Denied, GrantFailed } from "./denied.ts";
 
 /** Without regard to case, as some parsers read keys. */
-const USUAL_FIELD = /^amount(?:_?units)?$/i;
+const isUsualField = (key: string): boolean => /^amount(?:_?units)?$/.test(foldCase(key));
 
 export interface Amount {
   /** In minor units. */
@@ -56,13 +63,12 @@ function argumentAmount(parameters: unknown, { amount: where }: Operation): Amou
   const keys = Object.keys(members);
   const { field, currency, currency_field = "currency" } = where || {};
   if (field !== undefined && !keys.includes(field)) unreadable(`${quoteName(field)} is missing`);
-  const fields =
-    field && !USUAL_FIELD.test(field) ? [field] : keys.filter((key) => USUAL_FIELD.test(key));
+  const fields = field && !isUsualField(field) ? [field] : keys.filter(isUsualField);
   const [units, ...others] = fields.map((name) => wholeUnits(members[name], quoteName(name)));
   if (units === undefined) return undefined;
   if (others.some((other) => other !== units)) unreadable(`${fields.join(" and ")} disagree`);
 
-  const currencyKey = keys.find((key) => key.toLowerCase() === currency_field.toLowerCase());
+  const currencyKey = keys.find((key) => foldCase(key) === foldCase(currency_field));
   const given = currencyKey === undefined ? undefined : members[currencyKey];
   if (given === undefined && (!where || currency !== undefined)) return { units, currency };
   if (typeof given !== "string" || !/^[a-z]{3}$/i.test(given))

@@ -1,6 +1,7 @@
 // What kind of thing a call does, and the arguments that say to what.
 
-import { isPlainObject } from "capgate/core";
+import { foldCase, isPlainObject } from "capgate/core";
+import { filesPatchedBy } from "./patched-files.ts";
 
 export const KINDS = [
   "read",
@@ -44,6 +45,8 @@ export interface Classification {
   readonly kind: Kind;
   /** A tool may read any of the arguments that could name a file, so these are all of them. */
   readonly paths: readonly string[];
+  /** Those of them that a patch names in its own headers. They come last. */
+  readonly patched: readonly string[];
   /** A write's content, a patch, a shell command or a URL, again under every name that it has. */
   readonly texts: readonly string[];
   /** Set when an argument that this kind needs is missing, or is not a string. */
@@ -58,16 +61,12 @@ const TEXT_KEYS: Partial<Record<Kind, readonly string[]>> = {
   egress: ["url", "uri"],
 };
 
-/** The files that a patch names in its own headers, in the unified and the `*** Add File:` formats. */
-const PATCHED_FILE =
-  /^(?:(?:---|\+\+\+) "?(?:[ab]\/)?|(?:rename|copy) (?:from|to) "?|\*\*\* (?:\w+ File|Move to): )([^\t\r\n"]+)/gm;
-
 export function classify(tool: string, parameters: unknown, listed?: Kind): Classification {
   const members = isPlainObject(parameters) ? Object.entries(parameters) : [];
   // Some parsers match keys without regard to case.
   const valuesOf = (keys: readonly string[] = []): unknown[] =>
     members.flatMap(([key, value]) =>
-      value !== null && keys.includes(key.toLowerCase()) ? [value] : [],
+      value !== null && keys.includes(foldCase(key)) ? [value] : [],
     );
   const kind = listed ?? kindOf(tool.toLowerCase(), valuesOf);
 
@@ -81,6 +80,7 @@ export function classify(tool: string, parameters: unknown, listed?: Kind): Clas
   return {
     kind,
     paths: [...paths.filter(isText), ...patched],
+    patched,
     texts: texts.filter(isText),
     lacks:
       lacking(paths, isOnFiles && kind !== "patch", "path") ??
@@ -96,12 +96,6 @@ function kindOf(tool: string, valuesOf: (keys: string[]) => unknown[]): Kind {
     return saysWrite || valuesOf(["content"]).length > 0 ? "write" : "read";
   }
   return TOOL_KINDS.get(tool) ?? SERVICE_KINDS.get(/^[^_]+(?=_)/.exec(tool)?.[0] ?? "") ?? "other";
-}
-
-function filesPatchedBy(patch: string): string[] {
-  return Array.from(patch.matchAll(PATCHED_FILE), ([, path = ""]) => path.trimEnd()).filter(
-    (path) => path !== "/dev/null",
-  );
 }
 
 /** The fault of a call that a guard cannot judge. */

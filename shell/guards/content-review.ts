@@ -1,6 +1,8 @@
 // What an agent says to the outside world, and whether a payment has a threshold over it.
 
 import {
+  canonicalize,
+  foldCase,
   isPlainObject,
   list,
   record,
@@ -11,12 +13,11 @@ import {
 } from "capgate/core";
 import { hasThreshold, statedAmount } from "../admission/amount.ts";
 import { shortText } from "../config/shapes.ts";
-import { stringsIn } from "../patterns.ts";
 import { guardOf, type ShellGuard, type ShellGuardContext } from "./guard.ts";
 
 const NAME = "content-review";
 const MOST_BYTES = 65_536;
-const TEXT_KEYS = /^(?:text|body|message|content|subject|html|description|summary|note)$/i;
+const TEXT_KEYS = /^(?:text|body|message|content|subject|html|description|summary|note)$/;
 const OCTET = String.raw`(?:25[0-5]|2[0-4]\d|1?\d?\d)`;
 
 // Every repetition is bounded, so these are linear on the language's own, faster engine.
@@ -72,11 +73,14 @@ function textFault(parameters: unknown, banned: readonly string[]): string | und
 }
 
 /** At any depth, which takes in `blocks[].text.text`. */
-function reviewedTexts(value: unknown): string[] {
-  if (Array.isArray(value)) return value.flatMap(reviewedTexts);
-  return Object.entries(isPlainObject(value) ? value : {}).flatMap(([key, member]) =>
-    TEXT_KEYS.test(key) ? stringsIn(member) : reviewedTexts(member),
-  );
+function reviewedTexts(value: unknown, isText = false): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => reviewedTexts(item, isText));
+  if (isPlainObject(value))
+    return Object.entries(value).flatMap(([key, member]) =>
+      reviewedTexts(member, isText || TEXT_KEYS.test(foldCase(key))),
+    );
+  if (!isText || value === null || typeof value === "boolean") return [];
+  return [typeof value === "string" ? value : canonicalize(value)];
 }
 
 /** Not as part of a longer word, in scripts that put spaces between words. */

@@ -3,6 +3,7 @@ import { wholeNumber } from "../../adapters/common/shell/approval.ts";
 import { pattern } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
 import { guardOf, type ShellGuard } from "./guard.ts";
+import { startsFile } from "./patched-files.ts";
 import { removesRoot } from "./shell-command.ts";
 
 // Every repetition is bounded, so these are linear on the language's own, faster engine.
@@ -32,9 +33,9 @@ export function patchIntegrity(settings: TypeOf<typeof PatchIntegritySettings>):
   function faultOf(patch: string): string | undefined {
     const lines = patch.split("\n");
     // An added line may itself start with `++`, so a header is known by the pair and its hunk.
-    const startsHeader = (index: number): boolean =>
-      ["--- ", "+++ ", "@@"].every((start, offset) => lines[index + offset]?.startsWith(start));
-    const changed = lines.filter((_, index) => !startsHeader(index) && !startsHeader(index - 1));
+    const changed = lines.filter(
+      (_, index) => !startsFile(lines, index) && !startsFile(lines, index - 1),
+    );
     const count = (sign: string): number => changed.filter((line) => line.startsWith(sign)).length;
     if (count("+") > max_additions) return `the patch adds more than ${max_additions} lines`;
     if (count("-") > max_deletions) return `the patch deletes more than ${max_deletions} lines`;

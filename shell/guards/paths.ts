@@ -2,7 +2,7 @@
 
 import { list, optional, record, resolvePath, type TypeOf, text, withDefault } from "capgate/core";
 import { pattern } from "../patterns.ts";
-import { lackOf } from "./classify.ts";
+import { type Classification, lackOf } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
 import { guardOf, type ShellGuard } from "./guard.ts";
 
@@ -10,15 +10,16 @@ import { guardOf, type ShellGuard } from "./guard.ts";
 const FORBIDDEN = new RegExp(
   [
     String.raw`/\.(?:ssh|aws|gnupg|kube|docker|password-store|1password)/`,
-    "/pass/[^/]",
     String.raw`/(?:id_(?:rsa|ed25519|ecdsa)[^/]*|\.env(?:\.[^/]*)?|\.git-credentials|\.gitconfig|\.npmrc)/$`,
-    String.raw`\.reg/$`,
     String.raw`^(?:/private|/proc/[^/]+/root)?/etc/(?:(?:shadow|passwd)-?|sudoers(?:\.d)?)/`,
     "/appdata/(?:roaming|local)/microsoft/(?:credentials|protect|vault|crypto|systemcertificates)/",
     "/windows/system32/config/(?:regback/)?(?:sam|security|system)/",
     String.raw`/ntuser\.dat[^/]*/$`,
   ].join("|"),
 );
+
+/** Forbidden too, but they also turn up in prose and in code: `pass/fail`, `a.reg`. */
+const FORBIDDEN_IF_PATH = /\/pass\/[^/]|\.reg\/$/;
 
 export const ForbiddenPathSettings = record({
   /** More to forbid, and what to let through after all. Each is tried on the resolved path. */
@@ -30,12 +31,16 @@ export type ForbiddenPathSettings = TypeOf<typeof ForbiddenPathSettings>;
 export function isForbidden(
   path: string,
   { patterns, exceptions }: ForbiddenPathSettings,
+  isSurelyPath = true,
 ): boolean {
   return readingsOf(path).some((resolved) => {
     const isFound = (each: { test(text: string): boolean }) =>
       each.test(resolved.replace(/^\.\/|\/$/g, ""));
+    const lowered = resolved.toLowerCase();
     return (
-      (FORBIDDEN.test(resolved.toLowerCase()) || patterns.some(isFound)) &&
+      (FORBIDDEN.test(lowered) ||
+        (isSurelyPath && FORBIDDEN_IF_PATH.test(lowered)) ||
+        patterns.some(isFound)) &&
       !exceptions.some(isFound)
     );
   });
@@ -69,6 +74,20 @@ export function forbiddenPath(settings: ForbiddenPathSettings): ShellGuard {
   });
 }
 
+/**
+ * A patch's relative names start where the call's path says: at the folder that makes one of them
+ * that path, or else at the path itself. With no path, or several, they stay as they are.
+ */
+function placedPaths({ paths, patched }: Classification): readonly string[] {
+  const [given, ...others] = new Set(paths.slice(0, paths.length - patched.length));
+  if (given === undefined || others.length > 0) return paths;
+  const same = patched.find((name) => `/${given}`.endsWith(`/${name}`));
+  const folder = same ? given.slice(0, -same.length) : given.replace(/\/?$/, "/");
+  // Copying a long folder for each name would take more than linear time.
+  if (folder.length > 4096) return paths;
+  return [given, ...patched.map((name) => (/^(?:[/\\~]|\w+:)/.test(name) ? name : folder + name))];
+}
+
 const prefixes = optional(list(text));
 
 /** Path prefixes. A kind without a list is not restricted by it; `patch` defaults to `write`. */
@@ -85,10 +104,11 @@ export function pathAllowlist(settings: TypeOf<typeof PathAllowlistSettings>): S
   const lists = { read: under(read), write: under(write), patch: under(patch) };
 
   return guardOf("path-allowlist", ({ classification, session_filesystem_roots }) => {
-    const { kind, paths } = classification;
+    const { kind } = classification;
     if (kind !== "read" && kind !== "write" && kind !== "patch") return null;
     const [inSession, inList] = [under(session_filesystem_roots), lists[kind]];
     if (!inSession && !inList) return null;
+    const paths = placedPaths(classification);
     if (paths.length === 0) return "the call names no path";
     if (inSession && !paths.every(inSession)) return "a path is outside the session's roots";
     return inList && !paths.every(inList) ? `a path is outside the ${kind} allowlist` : undefined;

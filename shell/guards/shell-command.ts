@@ -24,16 +24,15 @@ export function shellCommand(
   forbidden: ForbiddenPathSettings,
 ): ShellGuard {
   function faultOf(written: string): string | undefined {
-    // Quotes and escapes change how a word is written, not what it is.
-    const command = written.replace(/\\\r?\n|["'\\]/g, "");
+    const command = unquoted(written);
     if (removesRoot(command)) return "the root directory is removed";
     const danger = DANGERS.find(([, source]) => compilePattern(source).test(command));
     if (danger) return danger[0];
     if (patterns.some((each) => each.test(written) || each.test(command)))
       return "the command matches a pattern of the policy's";
-    // With its backslashes too, which are separators on Windows.
-    const words = new Set(`${command} ${written}`.split(/[\s;&|<>()`=@,:"'{}]+/));
-    return [...words].some((word) => isForbidden(word, forbidden))
+    const operands = wordsOf(withoutProse(written));
+    const isSurelyPath = (word: string): boolean => operands.has(word) || /^[/\\~.$]/.test(word);
+    return [...wordsOf(written)].some((word) => isForbidden(word, forbidden, isSurelyPath(word)))
       ? "the command names a forbidden path"
       : undefined;
   }
@@ -43,6 +42,23 @@ export function shellCommand(
       ? (lackOf(classification) ?? classification.texts.map(faultOf).find(Boolean))
       : null,
   );
+}
+
+/** Quotes and escapes change how a word is written, not what it is. */
+function unquoted(written: string): string {
+  return written.replace(/\\\r?\n|["'\\]/g, "");
+}
+
+/** With their backslashes too, which are separators on Windows. */
+function wordsOf(written: string): Set<string> {
+  return new Set(`${unquoted(written)} ${written}`.split(/[\s;&|<>()`=@,:"'{}]+/));
+}
+
+/** Without quoted sentences and code, and what is only printed. */
+function withoutProse(written: string): string {
+  return written
+    .replace(/'[^']*'|"[^"]*"/g, (quoted) => (/[\s(]/.test(quoted) ? " " : quoted))
+    .replace(/(?<=^|[;&|\n] ?)(?:echo|printf) [^;&|<>$`\n]*/g, "");
 }
 
 export function removesRoot(commands: string): boolean {
