@@ -312,3 +312,30 @@ test("the database is migrated on opening, and a later release's is left alone",
     kernel_key: status.kernel_key,
   });
 });
+
+test("an export is exact about 500 and 500.0, and about a null prev_hash", async () => {
+  const { bot, status } = await shell.tenant();
+  const headers = { authorization: `Bearer ${bot.key}` };
+  const body = '{"actuator":"s","operation":"t","parameters":{"a":500,"b":7.0},"request_id":"r"}';
+  const { id } = await (
+    await fetch(`${shell.url}/v1/actions`, { method: "POST", headers, body })
+  ).json();
+  const audit = await (
+    await fetch(`${shell.url}/v1/actions/${id}/audit-export`, { headers })
+  ).text();
+  const verify = async (given) => (await verifyAudit(given, status.kernel_key)).fault;
+  expect([await verify(audit), await verify(await bot.auditExport(id))]).toEqual([null, null]);
+  expect(await verify(audit.replace('"a":500', '"a":500.0'))).toBe("event 0 was edited");
+  expect(await verify(audit.replace('"b":7.0', '"b":7'))).toBe("event 0 was edited");
+  await expect(verify(audit.replace('"prev_hash":null,', ""))).rejects.toThrow("prev_hash");
+});
+
+test("a weak Ed25519 key is not registered", async () => {
+  const { addKey } = await shell.tenant();
+  const weak = `01${"00".repeat(31)}`;
+  for (const key of [
+    { role: "approver", public_key: weak },
+    { role: "agent", subject: weak },
+  ])
+    await expect(addKey({ name: "weak", ...key })).rejects.toThrow("weak Ed25519");
+});

@@ -4,12 +4,14 @@ import {
   canonicalize,
   InputError,
   isPlainObject,
+  isStrictPoint,
   list,
   oneOf,
   optional,
   pointerTo,
   record,
   type Shape,
+  splitMaterial,
   tagged,
   text,
 } from "capgate/core";
@@ -25,7 +27,12 @@ import type { Tenant } from "../tenant.ts";
 import { json } from "./responses.ts";
 import { type Exchange, route } from "./route.ts";
 
-const anyPublicKey: Shape<string> = (value, place) => readPublicKey(value, pointerTo(place));
+const anyPublicKey: Shape<string> = (value, place) => {
+  const key = readPublicKey(value, pointerTo(place));
+  const parts = splitMaterial(key);
+  if (parts?.algorithm !== "ed25519" || isStrictPoint(parts.classical)) return key;
+  throw new InputError(`${pointerTo(place)}: a weak Ed25519 key, for which anyone could sign`);
+};
 
 const tokenText: Shape<string> = (value, place) =>
   naming(pointerTo(place), () => canonicalize(presentToken(value).examined.token));

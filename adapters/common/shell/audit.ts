@@ -8,15 +8,16 @@ import {
   isPlainObject,
   list,
   MerkleTree,
-  nullable,
   oneOf,
   optional,
   publicKey,
   readDocument,
   record,
+  type Shape,
   signature,
   type TypeOf,
   text,
+  WholeDouble,
 } from "capgate/core";
 import { withoutByteOrderMark } from "../bytes.ts";
 import type { AuditEvent } from "./action.ts";
@@ -31,6 +32,10 @@ const AuditHead = record({
 });
 export type AuditHead = TypeOf<typeof AuditHead>;
 
+/** The member must be there. */
+const textOrNull: Shape<string | null> = (value, place) =>
+  value === null ? null : text(value, place);
+
 const AuditExport = record({
   events: list(
     record({
@@ -38,7 +43,7 @@ const AuditExport = record({
       type: oneOf("proposal_received", "verdict", "approval", "execution"),
       at: wholeNumber,
       data: anyJson,
-      prev_hash: nullable(text),
+      prev_hash: textOrNull,
       hash: text,
     }),
   ),
@@ -62,7 +67,21 @@ export interface AuditReport {
 }
 
 export function eventHash(crypto: CryptoPort, event: Omit<AuditEvent, "hash">): string {
-  return hashJson(crypto, { ...event, hash: undefined });
+  // Canonical JSON writes 500.0 as 500, and a tool may tell them apart.
+  const doubles = leavesOf(event.data).flatMap((leaf, at) =>
+    leaf instanceof WholeDouble ? [at] : [],
+  );
+  const whole_doubles = doubles.length > 0 ? doubles : undefined;
+  return hashJson(crypto, { ...event, hash: undefined, whole_doubles });
+}
+
+/** In canonical order. */
+function leavesOf(value: unknown, leaves: unknown[] = []): unknown[] {
+  if (Array.isArray(value)) for (const item of value) leavesOf(item, leaves);
+  else if (isPlainObject(value))
+    for (const key of Object.keys(value).sort()) leavesOf(value[key], leaves);
+  else if (value !== undefined) leaves.push(value);
+  return leaves;
 }
 
 /** Each leaf is an event's hash, as text. */
