@@ -2,7 +2,15 @@
 
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createShellClient } from "capgate/shell";
@@ -50,7 +58,7 @@ test("the manual's commands run, and verify-audit catches an edit", () => {
   const { status, stdout } = sh(blocksOf("docs/shell.md", "sh").join(""));
   expect([status, stdout]).toEqual([
     0,
-    expect.stringMatching(/"paid":500.*held.*"refunded":500.*verified: 4 events/s),
+    expect.stringMatching(/"paid":500.*held.*"refunded":500.*verified: 4 events.*"paid":700/s),
   ]);
   writeFileSync(join(cwd, "edited.json"), read("audit.json").replace("checked with", "never met"));
   expect(sh("capgate verify-audit edited.json --trust .capgate/shell.pub")).toMatchObject({
@@ -79,6 +87,18 @@ test.each(["shell", "shell-api", "shell-admission", "shell-guards"])(
     for (const example of examples) runExample(example, given);
   },
 );
+
+test("a key that names no tenant leaves no file behind", async () => {
+  const databases = () =>
+    readdirSync(join(cwd, ".capgate/shell"), { recursive: true }).filter((name) =>
+      name.endsWith(".sqlite"),
+    );
+  const before = databases();
+  const headers = { authorization: `Bearer cg_nobody_${"0".repeat(64)}` };
+  expect((await fetch(`${dev.shell_url}/v1/status`, { headers })).status).toBe(401);
+  expect(before).not.toEqual([]);
+  expect(databases()).toEqual(before);
+});
 
 test("the development gate hands calls to the shell", async () => {
   const response = await fetch(`${dev.gate_url}/chio/tools/demo/echo`, {

@@ -1,7 +1,8 @@
 // The Worker finds a request's tenant, and that tenant's Durable Object does all the rest.
 
 import { readBody } from "../adapters/common/http/read-body.ts";
-import { adminSecret, credentialOf } from "./http/credential.ts";
+import { isForDirectory, isListed, serveDirectory } from "./directory.ts";
+import { adminSecret, credentialOf, unauthenticated } from "./http/credential.ts";
 import { errorResponse } from "./http/responses.ts";
 import { serve } from "./http/routes.ts";
 import { BODY_BYTES } from "./limits.ts";
@@ -36,10 +37,11 @@ export function createShell(given: ShellOptions = {}): Shell {
     }
 
     async fetch(request: Request): Promise<Response> {
+      if (isForDirectory(request)) return serveDirectory(this.#database, request);
       try {
         const body = new Uint8Array(await request.arrayBuffer());
         const credential = credentialOf(request, this.#variables);
-        // Only the admin secret makes a tenant, so a guessed name stores nothing.
+        // Only the admin secret makes a tenant.
         if (credential.isAdminSecret && !this.#tenant) this.#database.create(credential.tenant);
         return await serve(this.#open(), credential, request, body);
       } catch (error) {
@@ -71,8 +73,9 @@ async function forward(request: Request, variables: ShellVariables): Promise<Res
     const page = method === "GET" ? pageResponse(new URL(url).pathname) : undefined;
     if (page !== undefined) return page;
     const body = request.body && ((await readBody(request, BODY_BYTES)) as BodyInit);
-    const { tenant } = credentialOf(request, variables);
-    return await variables.TENANTS.getByName(tenant).fetch(
+    const credential = credentialOf(request, variables);
+    if (!(await isListed(variables, credential))) throw unauthenticated();
+    return await variables.TENANTS.getByName(credential.tenant).fetch(
       new Request(url, { method, headers, body }),
     );
   } catch (error) {

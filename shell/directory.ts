@@ -1,0 +1,43 @@
+// The names of the tenants. Waking an object can leave files behind, so a key that names no tenant
+// must be turned away without waking one.
+
+import type { Credential } from "./http/credential.ts";
+import type { ShellVariables } from "./runtime.ts";
+import type { Database } from "./store/database.ts";
+
+/** No tenant can have this name. */
+const DIRECTORY = "_directory";
+
+/** Tenants are never removed, so an isolate asks about each one once. */
+const known = new Set<string>();
+
+/** The admin secret lists the tenant that it names. */
+export async function isListed(
+  { TENANTS }: ShellVariables,
+  { tenant, isAdminSecret }: Credential,
+): Promise<boolean> {
+  if (known.has(tenant)) return true;
+  const method = isAdminSecret ? "PUT" : "GET";
+  try {
+    const request = new Request(`https://directory/${tenant}`, { method });
+    if (!(await TENANTS.getByName(DIRECTORY).fetch(request)).ok) return false;
+    known.add(tenant);
+  } catch (error) {
+    // A busy directory must lock nobody out. The tenant checks the key in any case.
+    if (isAdminSecret) throw error;
+  }
+  return true;
+}
+
+/** The Worker passes on no request without a credential, so such a one is its own. */
+export function isForDirectory({ headers }: Request): boolean {
+  return !headers.has("authorization");
+}
+
+export function serveDirectory(database: Database, { method, url }: Request): Response {
+  const name = new URL(url).pathname.slice(1);
+  database.run("CREATE TABLE IF NOT EXISTS directory_v1 (name TEXT PRIMARY KEY) WITHOUT ROWID");
+  if (method === "PUT") database.run("INSERT OR IGNORE INTO directory_v1 VALUES (?)", name);
+  const row = database.one("SELECT 1 FROM directory_v1 WHERE name = ?", name);
+  return new Response(null, { status: row ? 204 : 404 });
+}
