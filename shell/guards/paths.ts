@@ -84,7 +84,7 @@ function placedPaths({ paths, patched }: Classification): readonly string[] {
   const same = patched.find((name) => `/${given}`.endsWith(`/${name}`));
   const folder = same ? given.slice(0, -same.length) : given.replace(/\/?$/, "/");
   // Copying a long folder for each name would take more than linear time.
-  if (folder.length > 4096) return paths;
+  if (folder.length * patched.length > 2 ** 22) return paths;
   return [given, ...patched.map((name) => (/^(?:[/\\~]|\w+:)/.test(name) ? name : folder + name))];
 }
 
