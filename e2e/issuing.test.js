@@ -105,6 +105,11 @@ describe.each([issuer, ecdsaKeyNamed("p256", "a"), ecdsaKeyNamed("p384", "a")])(
         verify(hash, Buffer.from(canonical(body)), createPublicKey(key.privateKey), bytes),
       ).toBe(true);
     });
+
+    test("a JWK whose halves do not belong together is refused", async () => {
+      const d = Buffer.from(jwk.d, "base64url").reverse().toString("base64url");
+      await expect(createSigner({ ...jwk, d })).rejects.toThrow("the private key is damaged");
+    });
   },
 );
 

@@ -8,7 +8,12 @@ import { decompress } from "../crypto/point.ts";
 
 /** An Ed25519 seed, or an ECDSA key in a form that WebCrypto imports. */
 export type ClassicalSecret =
-  | { readonly algorithm: "ed25519"; readonly seed: string }
+  | {
+      readonly algorithm: "ed25519";
+      readonly seed: string;
+      /** What the source says that the seed's public key is. */
+      readonly publicKey?: string | undefined;
+    }
   | {
       readonly algorithm: Exclude<ClassicalAlgorithm, "ed25519">;
       readonly pkcs8?: string;
@@ -78,7 +83,9 @@ function secretInJwk(jwk: unknown): ClassicalSecret {
   const seed = base64ToHex(d);
   if (seed.length !== CURVES[algorithm].bytes * 2)
     throw new InputError("the JWK's d has the wrong length");
-  return algorithm === "ed25519" ? { algorithm, seed } : { algorithm, jwk: { kty, crv, x, y, d } };
+  return algorithm === "ed25519"
+    ? { algorithm, seed, publicKey: x === undefined ? undefined : base64ToHex(x) }
+    : { algorithm, jwk: { kty, crv, x, y, d } };
 }
 
 export function toPem(pkcs8: string): string {

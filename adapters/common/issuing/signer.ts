@@ -136,11 +136,13 @@ async function signerOfSecret(
   { classical, postQuantum }: Secret,
   name: string,
 ): Promise<Signer> {
+  const damaged = () => new InputError(`${name}: the private key is damaged`);
   const first = await classicalSigner(platform, classical).catch((error: Error) => {
-    throw error.name === "DataError"
-      ? new InputError(`${name}: the private key is damaged`)
-      : error;
+    throw error.name === "DataError" ? damaged() : error;
   });
+  // Any 32 bytes make a seed, so a mistyped one would quietly sign as another issuer.
+  const stated = classical.algorithm === "ed25519" ? classical.publicKey : undefined;
+  if (stated !== undefined && stated !== first.publicKey) throw damaged();
   if (postQuantum === undefined) return first;
   if (platform.mldsa65Signer === undefined)
     throw new InputError(`${name}: a hybrid key needs capgate/pq`);
