@@ -62,3 +62,24 @@ test("follows a model of leases, and never oversubscribes", () => {
     }
   });
 });
+
+test("a share is freed with its last lease, and only then", () => {
+  const registry = registryWith(5000);
+  const siblingRefusal = (share = 5000) => registry.previewAdmission("p", "b", share)?.kind;
+  expect(registry.releaseChild("p", "a", 3000)).toBeUndefined();
+  for (let lease = 0; lease < 2; lease++)
+    expect(registry.tryAdmitChild("p", "a", 3000)).toBeUndefined();
+  registry.registerParent("p", 5000);
+  expect(siblingRefusal(2000)).toBeUndefined();
+  registry.releaseChild("p", "a", 3000);
+  expect(siblingRefusal()).toBe("oversubscribed_siblings");
+  registry.releaseChild("p", "a", 3000);
+  expect(siblingRefusal()).toBeUndefined();
+  // A second release frees nothing more, and the child has to fit again.
+  registry.releaseChild("p", "a", 3000);
+  expect(siblingRefusal(5001)).toBe("oversubscribed_siblings");
+  registry.verifyChildAdmission("p", "b", 5000);
+  expect(registry.tryAdmitChild("p", "a", 3000).kind).toBe("oversubscribed_siblings");
+  registry.releaseChild("p", "b", 5000);
+  expect(registry.tryAdmitChild("p", "a", 3000)).toBeUndefined();
+});

@@ -125,13 +125,32 @@ test("a guard that throws, or says anything else, fails closed", () => {
     ...oddOnes,
     () => Promise.reject(new Error("late")),
     raise(Object.create(null)),
-    ({ scope }) => scope.grants.pop(),
+    raise(new Proxy({}, { getPrototypeOf: raise(1), get: raise(1) })),
   ]) {
     expect(guarded(decide).code).toBe("guard_error");
   }
   expect(evaluate(inputFor(token, { guards: new Set([guardThat(() => "deny")]) })).verdict).toBe(
     "deny",
   );
+});
+
+test("a guard cannot widen the scope of a cached token", () => {
+  const examined = new ExaminedToken(token, ed25519Port);
+  const widen = guardThat(
+    ({ scope }) => Object.assign(scope.grants[0], { tool_name: "*" }) && "allow",
+  );
+  expect(evaluate(inputFor(examined, { guards: [widen] })).code).toBe("guard_error");
+  const request = call({}, { agent_id: agent.hex, tool_name: "u" });
+  expect(evaluate(inputFor(examined, { request })).code).toBe("out_of_scope");
+});
+
+test("only a guard's allow is projected as one", () => {
+  expect(["allow", "deny", "pending_approval", true].map(projectGuardResult)).toEqual([
+    "allow",
+    "deny",
+    "error",
+    "error",
+  ]);
 });
 
 test("the guard fold is: the core allowed, and every guard allowed", () => {
@@ -178,6 +197,7 @@ test("a host that fails is a deny", () => {
       clock: () => time,
     })),
     { clock: raise(new Error("no clock")) },
+    { clock: raise(new Proxy({}, { getPrototypeOf: raise(1) })) },
     { crypto: { ...ed25519Port, verify: raise(new Error("no crypto")) } },
   ];
   for (const fields of failing)

@@ -45,6 +45,7 @@ test("a commit subtracts both costs, or neither", () => {
   expect(
     predicates.budgetPrecheck({ invocations: 1, units: 1 }, { invocations: 1, units: 2 }),
   ).toBe(false);
+  expect(predicates.budgetPrecheck(remaining, remaining)).toBe(true);
   expect(() => predicates.budgetCommit(remaining, { invocations: 0, units: -1 })).toThrow(
     "integer",
   );
@@ -99,9 +100,17 @@ test("the revocation view moves only forwards", () => {
     previous: { epoch: 0, revoked: [] },
   });
   expect(view.snapshot.revoked).toEqual(["a", "\ue000", "𐀀"]);
-  expect(view.installIfNewer(snapshot(2)).reason).toBe(
-    "candidate snapshot epoch 2 is not strictly greater than installed epoch 2",
-  );
+  expect(view.installIfNewer(snapshot(2))).toEqual({
+    ok: false,
+    reason: "candidate snapshot epoch 2 is not strictly greater than installed epoch 2",
+  });
   expect([view.isRevoked("a"), view.isRevoked("A")]).toEqual([true, false]);
   expect(() => view.installIfNewer({ ...snapshot(3), rootHash: [] })).toThrow("32 byte values");
+});
+
+test("the pipeline allows only when the core and every guard do", () => {
+  const allows = predicates.guardPipelineAllows;
+  expect([allows(true, []), allows(true, ["allow", "allow"])]).toEqual([true, true]);
+  for (const step of ["deny", "error"]) expect(allows(true, ["allow", step])).toBe(false);
+  expect(allows(false, ["allow"])).toBe(false);
 });

@@ -28,6 +28,8 @@ test.each([
   `hybrid:${ed}:${quantum}:p256+mldsa65`,
   `hybrid:${ed}:cd:ed25519+mldsa65`,
   `hybrid:hybrid:${ed}:${quantum}:ed25519+mldsa65:${quantum}:ed25519+mldsa65`,
+  `hybrid:${ed}:${quantum}:ed25519+mldsa65x`,
+  `hybrid:hybrid:${ed}:${quantum}:ed25519+mldsa65`,
   "hybrid:",
 ])("refuses key %#", (key) => expect(normalizePublicKey(key)).toBeUndefined());
 

@@ -12,6 +12,7 @@ test.each([
     "[1.0,-0,1e21,1e-7,9007199254740993,9007199254740993.0]",
     "[1,0,1e+21,1e-7,9007199254740993,9007199254740992]",
   ],
+  ["-9223372036854775808", "-9223372036854775808"],
   ["18446744073709551616", "18446744073709552000"],
   ['"\\u001F\\u007f\\u2028\\/\\b"', '"\\u001f\u007f\u2028/\\b"'],
   ['{"__proto__":[]}', '{"__proto__":[]}'],
@@ -31,6 +32,7 @@ test.each([
   ["\ud800"],
   [{ "\ud800": 1 }],
   [2n ** 64n],
+  [-(2n ** 63n) - 1n],
 ])("refuses %s", (value) => expect(() => canonicalize(value)).toThrow(InputError));
 
 test("stops at a cycle, and at the length given", () => {
@@ -39,6 +41,14 @@ test("stops at a cycle, and at the length given", () => {
   expect(() => canonicalize(cycle)).toThrow(LimitError);
   const vast = Array.from({ length: 100 }).reduce((inner) => [inner, inner], 0);
   expect(() => canonicalize(vast, 1000)).toThrow(LimitError);
+});
+
+test("writes 127 levels of objects and the length given, and no more", () => {
+  const nested = (levels) => Array.from({ length: levels }).reduce((a) => ({ a }), 0);
+  expect(canonicalize(nested(127))).toBe(JSON.stringify(nested(127)));
+  expect(() => canonicalize(nested(128))).toThrow("nested more than 127 levels deep");
+  expect(canonicalize({ a: [1] }, 9)).toBe('{"a":[1]}');
+  expect(() => canonicalize({ a: [1] }, 8)).toThrow(LimitError);
 });
 
 test("strict text mode refuses numbers that readers take differently", () => {
@@ -52,6 +62,8 @@ test("strict text mode refuses numbers that readers take differently", () => {
     "-0",
     "1e21",
     "0.10000000000000001",
+    "3e-324",
+    "0.99999999999999985",
     '{"a":1,"a":1}',
   ]) {
     expect(() => canonicalizeStrict(text), text).toThrow(InputError);

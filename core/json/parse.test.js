@@ -15,6 +15,7 @@ test.each([
   ["1e2", new WholeDouble(100)],
   ["-0", new WholeDouble(-0)],
   ["0.5", 0.5],
+  [" \t\r\n[true,false,null]", [true, false, null]],
   ['"\\ud83d\\ude00\\/\\\\"', "😀/\\"],
 ])("reads %s exactly", (text, value) => expect(parseJson(text)).toStrictEqual(value));
 
@@ -28,6 +29,9 @@ test.each([
   ["1e400", "number out of range"],
   ["\ufeff1", "expected a value at line 1, column 1"],
   ["01", "unexpected text after the value"],
+  ["trux", "expected a value"],
+  ['{"a":1]', 'expected "," or "}"'],
+  ["[1}", 'expected "," or "]"'],
   ["[1,]", "expected a value"],
   ["{'a':1}", "expected a key in double quotes"],
   ['{"a" 1}', 'expected ":"'],
@@ -39,6 +43,12 @@ test("reads 127 levels and refuses 128", () => {
   const nested = (levels) => `${"[".repeat(levels - 1)}{}${"]".repeat(levels - 1)}`;
   expect(parseJson(nested(127))).toEqual(JSON.parse(nested(127)));
   expect(() => parseJson(nested(128))).toThrow(LimitError);
+});
+
+test("refuses more than 2^20 arrays and objects, where one with an index for a key counts four", () => {
+  const within = `[${'{"0":0},{"9":0,"1":0},'.repeat(2 ** 17 - 1)}{"/":0},{":":0},[[[[[]]]]]]`;
+  expect(parseJson(within)).toHaveLength(2 ** 18 + 1);
+  expect(() => parseJson(`[${within}]`)).toThrow("too many arrays and objects");
 });
 
 test("takes __proto__ for an ordinary key", () => {
@@ -53,6 +63,7 @@ test("keeps a named top-level object as its text", () => {
     kept,
     other: { kept: {} },
   });
+  expect(parseJson('{"kept":[1]}', { keepAsText: ["kept"] })).toEqual({ kept: [1] });
   expect(() => parseJson('{"kept":{"a":{}', { keepAsText: ["kept"] })).toThrow(
     "unterminated object",
   );

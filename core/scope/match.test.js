@@ -27,6 +27,25 @@ test("ranks by server, then tool, then constraints, then position", () => {
   expect(matchScope({ grants }, call()).matches).toEqual([4, 3, 5, 2, 1, 0]);
 });
 
+test("among wildcards too, the closer grant is first and ties keep their order", () => {
+  const any = grant([], { server_id: "*", tool_name: "*" });
+  const named = grant([], { server_id: "*" });
+  expect(matchScope({ grants: [named, any, any, named] }, call()).matches).toEqual([0, 3, 1, 2]);
+});
+
+test("a wildcard matches only names", () => {
+  const scope = { grants: [grant([], { server_id: "*", tool_name: "*" })] };
+  for (const names of [{ server_id: ["s"] }, { tool_name: undefined }, { tool_name: "\ud800" }])
+    expect(() => matchScope(scope, call({}, names))).toThrow("must be strings");
+});
+
+test("a grant with no calls left is dropped by an added rule", () => {
+  expect(matchScope({ grants: [grant([], { max_invocations: 0 })] }, call())).toMatchObject({
+    matches: [],
+    rejections: [{ isAddedRule: true, miss: { cause: "zero_invocations" } }],
+  });
+});
+
 test("an authority can match by the decidable constraints alone", () => {
   const matcher = new ScopeMatcher(
     Scope({ grants: [grant([constraint("regex_match", "x"), constraint("max_length", 1)])] }),
@@ -48,12 +67,23 @@ test.each([
   ["-0", "-0.0"],
   ["1e-5", "0.00001"],
   ["0.000001", "1e-6"],
+  ["0.0", "0.0"],
+  ["[]", "[]"],
+  ["[1,2,3]", "[1,2,3]"],
+  ["1e16", "1e+16"],
+  ['"\\n "', '"\\n "'],
   ["1e15", "1000000000000000.0"],
   ["1.5e16", "1.5e+16"],
   ["-2.5", "-2.5"],
   ["18446744073709551615", "18446744073709551615"],
   ["18446744073709551616", "1.8446744073709552e+19"],
 ])("%s is as long as %s", (text, compact) => expectSize(parseJson(text), compact.length));
+
+test.each([
+  [2 ** 60, "1152921504606847000"],
+  [2 ** 64, "1.8446744073709552e+19"],
+  [-(2 ** 63), "-9.223372036854776e+18"],
+])("the number %d is as long as %s", (number, compact) => expectSize(number, compact.length));
 
 test("without doubles, the size is that of JSON.stringify", () => {
   const wholeNumbers = (value) =>
@@ -120,6 +150,23 @@ test("arguments work at each limit, and not past it", () => {
   }
 });
 
+test("arrays and objects both count towards a lower nesting limit", () => {
+  const options = { limits: { ...DEFAULT_LIMITS, nesting: 2 } };
+  expect(walk({ a: [0] }, options)).toEqual([0]);
+  for (const args of [[[[]]], { a: { a: {} } }])
+    expect(() => walk(args, options)).toThrow(LimitError);
+});
+
+test("arguments may fill a lower size limit exactly", () => {
+  const options = { limits: { ...DEFAULT_LIMITS, argumentBytes: 4 } };
+  expect(walk("ab", options)).toEqual([0]);
+  expect(() => walk("abc", options)).toThrow("larger than 4 bytes");
+});
+
+test("keys that no rule asks about are passed over", () => {
+  expect(walk({ to: 1, cc: 1, store: 1, collection_name: 1 })).toEqual([0]);
+});
+
 test("the arguments are read once, however many grants there are", () => {
   let reads = 0;
   const args = new Proxy(
@@ -156,6 +203,11 @@ test("an opaque argument is skipped by path and domain rules, and by no others",
       options,
     ).matches,
   ).toEqual([0, 1]);
+});
+
+test("opaque names do not change how arguments that are no object are read", () => {
+  const scope = { grants: [grant([constraint("max_length", 1)])] };
+  expect(matchScope(scope, call("ab"), { opaqueArguments: { "s/t": ["a"] } }).matches).toEqual([]);
 });
 
 const PATH_PIECES = [

@@ -15,6 +15,21 @@ test("a token in normal form reads as itself", () => {
   expect(read).toEqual(full);
 });
 
+test("resource grants and every kind of step read as themselves", () => {
+  const tool = { server_id: "s", tool_name: "t" };
+  const money = { units: 1, currency: "USD" };
+  const narrowed = mint({
+    scope: { resource_grants: [{ uri_pattern: "a", operations: ["subscribe", "get"] }] },
+    scope_attenuations: [
+      { ...tool, type: "remove_operation", operation: "read" },
+      { ...tool, type: "add_constraint", constraint: constraint("max_length", 1) },
+      { ...tool, type: "reduce_cost_per_invocation", max_cost_per_invocation: money },
+      { ...tool, type: "reduce_total_cost", max_total_cost: money },
+    ],
+  });
+  expect(readToken(narrowed)).toEqual(narrowed);
+});
+
 test("the normal form omits what is unset, and writes what Chio writes", () => {
   expect(readToken(withGrant({ constraints: [], max_invocations: null }))).toStrictEqual(token);
   expect(Constraint({ type: "governed_intent_required", value: null })).toStrictEqual({
@@ -34,6 +49,12 @@ test.each([
   [{ ...token, issued_at: -1 }, "at /issued_at"],
   [{ ...token, budget_share_bps: 65_536 }, "integer from 0 to 65535 at /budget_share_bps"],
   [{ ...token, subject: "alice" }, "expected public key"],
+  [{ ...token, issued_at: -(2n ** 60n) }, "at /issued_at"],
+  [{ ...token, subject: 1 }, "expected public key"],
+  [{ ...token, signature: 1 }, "expected signature"],
+  ...[-1, 0.5, "1"].map((count) => [withGrant({ max_invocations: count }), "expected integer"]),
+  [withGrant({ dpop_required: "true" }), "expected boolean"],
+  [withGrant({ constraints: [null] }), "expected object at /scope/grants/0/constraints/0"],
   [withGrant({ max_invocations: 2 ** 32 }), "at /scope/grants/0/max_invocations"],
   [withGrant({ operations: [{ invoke: null }] }), "expected one of invoke, read_result"],
   [

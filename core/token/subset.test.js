@@ -4,7 +4,7 @@ import { cumulative } from "../../e2e/support/families.js";
 import { forAll } from "../../e2e/support/random.js";
 import { constraint, delegable, grant } from "../../e2e/support/tokens.js";
 import { declaredStepFault } from "./attenuation.ts";
-import { coverageOf, delegableSubsetFault, widerField } from "./subset.ts";
+import { coverageOf, delegableSubsetFault, subsetFault, widerField } from "./subset.ts";
 
 const usd = (units) => ({ units, currency: "USD" });
 const prefix = (value) => constraint("path_prefix", value);
@@ -24,6 +24,7 @@ test.each([
   ],
   [{ max_total_cost: { units: 1, currency: "EUR" } }, { max_total_cost: usd(5) }, "max_total_cost"],
   [{ max_total_cost: usd(5) }, { max_total_cost: usd(5) }, undefined],
+  [{ dpop_required: true }, { dpop_required: true }, undefined],
   [{ dpop_required: false }, { dpop_required: true }, "dpop_required"],
   [{ constraints: [prefix("/a/b")] }, { constraints: [prefix("/a")] }, "constraints"],
   [{ constraints: [prefix("/a/b"), prefix("/a")] }, { constraints: [prefix("/a")] }, undefined],
@@ -66,10 +67,45 @@ test("the index finds the grant that a plain search finds", () => {
   });
 });
 
+test("one grant that is not covered is enough", () => {
+  const child = { grants: [grant(), grant([], { tool_name: "u" })] };
+  expect(subsetFault(child, { grants: [grant()] })).toBe(
+    "child scope is not a subset of parent scope",
+  );
+});
+
+test("the first grant that covers is the one named, wildcard or not", () => {
+  const parent = {
+    grants: [grant([], { tool_name: "u" }), grant([], { server_id: "*" }), grant()],
+  };
+  expect(coverageOf({ grants: [grant()] }, parent)).toEqual([
+    { grantKind: "tool", childIndex: 0, parentIndex: 1 },
+  ]);
+});
+
+test.each([
+  ["w/a", "w/a", true],
+  ["w/a", "w/b", false],
+  ["w/a", "w/*", true],
+  ["w/a", "w/a*", true],
+  ["w/*", "w/**", false],
+  ["w/../a", "w/*", false],
+  ["w/../a", "*", true],
+])("whether resource %s is under %s: %s", (narrow, wide, isCovered) => {
+  const scope = (uri_pattern) => ({ resource_grants: [{ uri_pattern, operations: ["read"] }] });
+  expect(coverageOf(scope(narrow), scope(wide))).toEqual([
+    { grantKind: "resource", childIndex: 0, parentIndex: isCovered ? 0 : -1 },
+  ]);
+});
+
 test("a delegable subset needs `delegate` on the covering grant itself", () => {
   const prompt = (prompt_name, ...operations) => ({ prompt_name, operations });
   const parent = { grants: [delegable()], prompt_grants: [prompt("p*", "get")] };
   expect(delegableSubsetFault({ grants: [grant()] }, parent)).toBeUndefined();
+  const other = grant([], { tool_name: "u" });
+  expect(delegableSubsetFault({ grants: [other] }, { grants: [delegable(), other] })).toBe(
+    "tool grant 0 is not covered by a parent grant that authorizes delegation",
+  );
   expect(delegableSubsetFault({ prompt_grants: [prompt("q", "get")] }, parent)).toBe(
     "child scope is not a subset of parent scope",
   );
@@ -110,4 +146,10 @@ test.each([
     });
   expect(faultWith(shows)).toBeUndefined();
   expect(faultWith(hides)).toBe(`declared attenuation ${step.type} does not show in tool grant 0`);
+});
+
+test("a declared expiry may be met exactly", () => {
+  const scope_attenuations = [{ type: "shorten_expiry", new_expires_at: 5 }];
+  expect(declaredStepFault({ expires_at: 5, scope_attenuations })).toBeUndefined();
+  expect(declaredStepFault({ expires_at: 6, scope_attenuations })).toContain("shorten_expiry");
 });

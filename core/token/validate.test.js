@@ -1,5 +1,10 @@
 import { expect, test } from "vitest";
-import { aggregateFamily, cumulative, cumulativeFamily } from "../../e2e/support/families.js";
+import {
+  aggregateFamily,
+  cumulative,
+  cumulativeBinding,
+  cumulativeFamily,
+} from "../../e2e/support/families.js";
 import { ed25519Port } from "../../e2e/support/host.js";
 import {
   agent,
@@ -41,6 +46,20 @@ const twoLinks = (first, second) =>
     ],
   });
 const otherEntry = { ...spending.entry, approval_budget_id: "other" };
+const entriesByEpoch = (length) =>
+  Array.from({ length }, (_, index) => ({ ...spending.entry, approval_budget_epoch: index + 1 }));
+const twice = delegable([cumulative(), cumulative()]);
+const sound = cumulativeBinding(twice);
+const boundAlso = (binding) => {
+  const constraints = [sound, binding].map((each) =>
+    cumulative({ cumulative_approval_root_binding: each }),
+  );
+  return mintParent({ scope: { grants: [delegable(constraints)] } });
+};
+const afterUnmarkedLink = [
+  link(stranger, agent),
+  link(agent, delegate, { aggregate_budget: aggregate.marker }),
+];
 const proved = (changes, witness) =>
   mint({ attenuation_proof: { ...proofOf(parent.scope, mint().scope, witness), ...changes } });
 
@@ -58,6 +77,16 @@ test.each([
     "a chain that sheds a marker entry",
     twoLinks({ bindings: [spending.entry, otherEntry] }, spending.marker),
   ],
+  ["a marker of 64 entries", twoLinks({ bindings: entriesByEpoch(64) }, spending.marker)],
+  ["a root with two bindings", boundAlso(sound)],
+  ["a child with the whole share", mintChild(parent, { budget_share_bps: 10_000 })],
+  [
+    "a witness whose relations are all subsets",
+    proved(
+      {},
+      { subsetRelations: [{ grantKind: "tool", childIndex: 0, parentIndex: 0, subset: true }] },
+    ),
+  ],
   ["an undelegable threshold", mintGrants(grant([cumulative()]))],
 ])("%s is valid", (_, token) => expect(faultOf(token)).toBeUndefined());
 
@@ -68,6 +97,20 @@ test("two faults have no prefix", () => {
   expect(faultOf(rebound({ signature: spending.binding.signature }))).toBe(
     "signature verification failed",
   );
+});
+
+test("one binding's signature does not vouch for another", () => {
+  expect(faultOf(boundAlso({ ...sound, signature: spending.binding.signature }))).toBe(
+    "signature verification failed",
+  );
+});
+
+test.each([
+  [{ aggregate_budget: { ...aggregate.marker, root_binding_digest: "x" } }, "SHA-256 hex"],
+  [{ cumulative_approval: { bindings: [] } }, "1 to 64 bindings"],
+])("a chain's markers are checked with its links (%#)", (marker, text) => {
+  const token = mint({ delegation_chain: [link(stranger, agent, marker)] });
+  expect(new ExaminedToken(token, ed25519Port).chainFault().text).toContain(text);
 });
 
 test.each([
@@ -102,6 +145,44 @@ test.each([
   [
     "nondelegable direct cumulative approval constraint must not carry a root binding",
     mintGrants(grant([cumulative({ cumulative_approval_root_binding: spending.binding })])),
+  ],
+  ...["xUSD", "USDx"].map((currency) => [
+    "cumulative approval threshold currency must be an uppercase ISO 4217 code",
+    mintGrants(
+      grant([{ type: "max_length", value: 1 }, cumulative({ threshold: { units: 1, currency } })]),
+    ),
+  ]),
+  [
+    "cumulative approval threshold currency must be an uppercase ISO 4217 code",
+    marked({ ...spending.entry, currency: "usd" }),
+  ],
+  [
+    "cumulative approval budget id must contain 1 to 128 bytes",
+    marked({ ...spending.entry, approval_budget_id: "" }),
+  ],
+  [
+    "delegable or delegated cumulative approval constraint requires a root binding",
+    mintChild(parent, { scope: { grants: [grant([cumulative()])] } }),
+  ],
+  ...[{ root_grant_hash: "x" }, { threshold: { units: 101, currency: "USD" } }].map((terms) => [
+    "cumulative approval root binding does not match the direct root token",
+    boundAlso(cumulativeBinding(twice, terms)),
+  ]),
+  [
+    "cumulative approval delegation marker must contain 1 to 64 bindings",
+    marked(...entriesByEpoch(65)),
+  ],
+  [
+    "delegation chain created or mutated a cumulative approval marker",
+    twoLinks(spending.marker, { bindings: [spending.entry, otherEntry] }),
+  ],
+  [
+    "capability without a family budget carries aggregate delegation evidence",
+    mint({ delegation_chain: afterUnmarkedLink }),
+  ],
+  [
+    "delegation chain changed or omitted the aggregate budget marker",
+    aggregate.child({ delegation_chain: afterUnmarkedLink }),
   ],
   ["unsupported cumulative approval root schema x", cumulativeFamily({ schema: "x" }).root],
   ...[
@@ -145,10 +226,10 @@ test.each([
     { ...aggregate.root, scope: {} },
   ],
   ["cumulative approval delegation marker must contain 1 to 64 bindings", marked()],
-  [
+  ...["AB".repeat(32), `x${"ab".repeat(32)}`, `${"ab".repeat(32)}x`].map((root_binding_digest) => [
     "cumulative approval root binding digest must be lowercase SHA-256 hex",
-    marked({ ...spending.entry, root_binding_digest: "AB".repeat(32) }),
-  ],
+    marked({ ...spending.entry, root_binding_digest }),
+  ]),
   [
     "cumulative approval delegation bindings must be sorted and unique",
     marked(otherEntry, spending.entry),
@@ -220,7 +301,14 @@ test.each([
     "attenuation witness carries a non-subset relation",
     proved(
       {},
-      { subsetRelations: [{ grantKind: "tool", childIndex: 0, parentIndex: 0, subset: false }] },
+      {
+        subsetRelations: [true, false].map((subset) => ({
+          grantKind: "tool",
+          childIndex: 0,
+          parentIndex: 0,
+          subset,
+        })),
+      },
     ),
   ],
   [

@@ -112,6 +112,15 @@ test("an unknown floor refuses everything", () => {
   expect(verify(mint(), { cryptoFloor: "none" }).code).toBe("crypto_floor_rejected");
 });
 
+test("a link may be dated now, and no later", () => {
+  const datedAt = (timestamp) => verify(mint({ delegation_chain: chainOf(1, { timestamp }) })).ok;
+  expect([NOW, NOW + 1].map(datedAt)).toEqual([true, false]);
+});
+
+test("a peer with no features has negotiated none", () => {
+  expect(verify(mintChild(parent), { peer: {}, trustRoot: () => root }).ok).toBe(true);
+});
+
 const BROKEN = "delegation chain broken: ";
 const UNBOUND =
   "attenuation violation: chain-binding violation: attenuation_proof.parent_scope_hash ";
@@ -288,6 +297,17 @@ describe("families", () => {
       spending.root,
     ],
     [
+      "multi-hop cumulative approval family delegation requires per-hop signed child-scope witnesses",
+      CUMULATIVE,
+      proofless({
+        delegation_chain: [
+          twoHops(parent, { cumulative_approval: spending.marker })[0],
+          twoHops(parent)[1],
+        ],
+      }),
+      parent,
+    ],
+    [
       "delegated capability created an aggregate family below an unbound root",
       AGGREGATE,
       aggregate.child(),
@@ -382,9 +402,10 @@ test("each name runs its own steps", () => {
     ).ok,
   ).toBe(true);
   expect(entry.verifyCapabilityWithFloorAndTrustRoot(child, floor, root).ok).toBe(true);
-  expect(entry.verifyCapabilityFull(child, { trustRoot: () => root }).code).toBe(
-    "budget_split_rejected",
-  );
+  expect(entry.verifyCapabilityFull(child, { trustRoot: () => root })).toMatchObject({
+    ok: false,
+    code: "budget_split_rejected",
+  });
   budgets.registerParent("parent", 10_000);
   expect(entry.verifyCapabilityFullWithRoot(child, { budgets }, { parent }).ok).toBe(true);
 });
@@ -406,5 +427,7 @@ test("negotiation turns on what both have, and off what either refuses", () => {
   expect(negotiateProfiles(T1_DEFAULT_PROFILE, V1_DEFAULT_PROFILE)).toEqual({
     schema: "chio.capabilities.v1",
   });
+  expect(negotiateProfiles(V1_DEFAULT_PROFILE, T1_DEFAULT_PROFILE)).toEqual(V1_DEFAULT_PROFILE);
+  expect(() => negotiateProfiles(ours, { features: { "a b": true } })).toThrow("malformed");
   expect(() => negotiateProfiles(ours, { schema: "x" })).toThrow(TypeError);
 });

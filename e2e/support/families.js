@@ -74,19 +74,20 @@ export const cumulative = (fields = {}) =>
     ...fields,
   });
 
+/** A binding for a root whose one grant is `unbound`. It commits to `terms`, but not to `bodyChanges`. */
+export function cumulativeBinding(unbound, terms = {}, bodyChanges = {}) {
+  const family = "chio.cumulative-approval";
+  const root_grant_hash = sha256(labelled(`${family}-root-grant.v1`, unbound));
+  const allTerms = { ...cumulative().value, signer_key_epoch: 0, root_grant_hash, ...terms };
+  return bind(family, rootBody(unbound), allTerms, {}, bodyChanges);
+}
+
 /** A root with a cumulative threshold of 100, and a maker of its children. */
 export function cumulativeFamily(bodyChanges = {}) {
   const family = "chio.cumulative-approval";
   const unbound = delegable([cumulative()]);
   const body = rootBody(unbound);
-  const root_grant_hash = sha256(labelled(`${family}-root-grant.v1`, unbound));
-  const binding = bind(
-    family,
-    body,
-    { ...cumulative().value, signer_key_epoch: 0, root_grant_hash },
-    {},
-    bodyChanges,
-  );
+  const binding = cumulativeBinding(unbound, {}, bodyChanges);
   const scopeWith = (terms) => ({
     grants: [delegable([cumulative({ cumulative_approval_root_binding: binding, ...terms })])],
   });
