@@ -1,0 +1,17 @@
+export default {
+  mutate: ["core/**/*.ts", "adapters/common/wire-verdict.ts"],
+  testRunner: "in-process",
+  plugins: ["./e2e/mutation/runner.js"],
+  coverageAnalysis: "perTest",
+  concurrency: 2,
+  // Loops are caught by counting, so that a busy machine cannot pass for a kill.
+  timeoutMS: 60_000,
+  dryRunTimeoutMinutes: 10,
+  ignorePatterns: ["/*", "!/core", "!/adapters", "!/e2e", "!/package.json"],
+  disableTypeChecks: false,
+  tempDirName: ".capgate/mutation/sandbox",
+  reporters: ["progress-append-only", "clear-text", "json", "html"],
+  clearTextReporter: { reportTests: false, reportMutants: false },
+  jsonReporter: { fileName: ".capgate/mutation/report.json" },
+  htmlReporter: { fileName: ".capgate/mutation/report.html" },
+};
