@@ -49,6 +49,7 @@ test.each([
   [{ verdict: "cancelled", reason: "r" }, "Cancelled"],
   [{ verdict: "incomplete", reason: "r" }, "Incomplete"],
 ])("a genuine %j is ok and not authorized", async (decision, result) => {
+  expect((await signed({ decision })).decision).toEqual(decision);
   expect(await verifyReceipt(await signed({ decision }), issuer.hex)).toMatchObject({
     ok: true,
     authorized: false,
@@ -88,6 +89,46 @@ test.each([
 ])("the signer refuses (%#)", (fields, cause) => expect(signed(fields)).rejects.toThrow(cause));
 
 test.each([
+  { boundary_class: "detect_only" },
+  { observation_outcome: "observed" },
+  { trust_level: "advisory" },
+  { ...trace, boundary_class: "prevent" },
+  { ...trace, decision: { verdict: "allow" } },
+])("a receipt that contradicts itself is not ok, though signed (%#)", async (fields) => {
+  expect(await verifyReceipt(resigned(fields), issuer.hex)).toMatchObject({
+    ok: false,
+    authorized: false,
+  });
+});
+
+test("a genuine observation is ok and not authorized", async () => {
+  expect(await verifyReceipt(resigned(trace), issuer.hex)).toMatchObject({
+    ok: true,
+    authorized: false,
+    decision: "none",
+    result: "Observed",
+  });
+});
+
+test("an id has to be the hash of the body, though signed", async () => {
+  const { id: _, signature: __, ...body } = receipt;
+  const id = sha256("other");
+  const misnamed = { ...body, id, signature: issuer.sign(canonical({ id, body })) };
+  expect(await verifyReceipt(misnamed, issuer.hex)).toMatchObject({
+    ok: false,
+    receipt_id_valid: false,
+  });
+});
+
+test("evidence and actors are signed", async () => {
+  const full = resigned({
+    actor_chain: [{ actor_id: "a" }],
+    evidence: [{ guard_name: "g", verdict: true }],
+  });
+  expect((await verifyReceipt(full, issuer.hex)).ok).toBe(true);
+});
+
+test.each([
   [
     { id: "\u0085n ", metadata: { a: null, chio_receipt_signing_nonce: "old" } },
     { a: null, chio_receipt_signing_nonce: "n" },
@@ -120,6 +161,20 @@ test("unknown members are not signed, and a BBS attachment is checked for form",
   expect(await isValid(resigned({ bbs_projection_version, bbs_signature: bbs }))).toBe(true);
   expect(await isValid(resigned({ bbs_projection_version }))).toBe(false);
   expect(await isValid(resigned({ bbs_signature: bbs }))).toBe(false);
+  for (const changes of [
+    { projection_version: "x" },
+    { issuer_fingerprint: "!a" },
+    { issuer_public_key_hex: `a${bbs.issuer_public_key_hex}` },
+    { issuer_public_key_hex: "!".repeat(192) },
+    ...["!!ab", "ab!!", "abc"].map((signature_hex) => ({ signature_hex })),
+  ]) {
+    const bbs_signature = { ...bbs, ...changes };
+    const given = resigned({
+      bbs_projection_version: bbs_signature.projection_version,
+      bbs_signature,
+    });
+    expect(await isValid(given), JSON.stringify(changes)).toBe(false);
+  }
   for (const [name, value] of Object.entries(bbs)) {
     expect(
       await isValid(
@@ -174,6 +229,10 @@ test("a proof holds for its own leaf, place and path, and for no other", () => {
       `leaf index ${size} out of bounds for tree with ${size} leaves`,
     );
   }
+  const tree = merkleTree(["a"]);
+  for (const index of [-1, 0.5]) expect(() => tree.inclusionProof(index)).toThrow("out of bounds");
+  for (const root of [`${tree.root.slice(2)}0x`, 1])
+    expect(() => verifyInclusion("a", tree.inclusionProof(0), root)).toThrow("64 hex digits");
   expect(() => merkleTree([])).toThrow("empty tree");
   expect(() => merkleTree([{}])).toThrow("a leaf must be");
 });
@@ -217,6 +276,7 @@ test("a passport verifies in its window", async () => {
 test.each([
   ["invalid_envelope", passport({ extra: 1 })],
   ["invalid_envelope", "{"],
+  ["invalid_envelope", passport({ payloadCanonicalBytes: "xy" })],
   ["invalid_schema", passport({ schema: "x", subject: "" })],
   ["missing_subject", passport({ subject: "", issuedAt: 21 })],
   ["invalid_validity_window", passport({ issuedAt: 21 }, stranger)],
