@@ -19,7 +19,7 @@ export const TEST_FILES = [
 ];
 
 const SLOW_NAMES =
-  /on WebCrypto|a flood of|one-character|every diagnostic has|grows with|at each limit|more than 2\^20|> too large|> 22 KB|its own leaf/;
+  /on WebCrypto|a flood of|one-character|every diagnostic has|grows with|at each limit|more than 2\^20|> too large|> 22 KB/;
 
 /** Tests of large inputs take too long to repeat for each mutant. */
 export const isSlow = (test) => SLOW_NAMES.test(test.fullName);
