@@ -50,13 +50,20 @@ export function joinMaterial({ algorithm, classical, postQuantum }: Material): s
 
 /** The normal form of a public key, or `undefined` if it is none. Only its form is checked. */
 export function normalizePublicKey(key: string): string | undefined {
+  if (isNormalEd25519(key, KEY_BYTES)) return key;
   const parts = splitMaterial(key);
   const isUncompressed = parts?.algorithm === "ed25519" || parts?.classical.startsWith("04");
   return isUncompressed ? normalize(parts, KEY_BYTES) : undefined;
 }
 
 export function normalizeSignature(signature: string): string | undefined {
+  if (isNormalEd25519(signature, SIGNATURE_BYTES)) return signature;
   return normalize(splitMaterial(signature), SIGNATURE_BYTES);
+}
+
+/** Nearly all material is, and then it need not be taken apart and copied. */
+function isNormalEd25519(material: string, sizes: Sizes): boolean {
+  return material.length / 2 === sizes.ed25519 && /^[\da-f]*$/.test(material);
 }
 
 function normalize(parts: Material | undefined, sizes: Sizes): string | undefined {

@@ -83,9 +83,23 @@ function writeObject(
     const member = (object as Record<string, unknown>)[key];
     if (member === undefined || omitted?.includes(key)) continue;
     if (text.length > 1) text += ",";
-    text += `${writeScalar(key)}:${write(member, style, levels - 1, room - text.length)}`;
+    text += writeKey(key);
+    text += write(member, style, levels - 1, room - text.length);
   }
   return `${text}}`;
+}
+
+const writtenKeys = /* @__PURE__ */ new Map<string, string>();
+
+/** Every token has the same few dozen keys, and writing them was much of what checking one allocated. */
+function writeKey(key: string): string {
+  let written = writtenKeys.get(key);
+  if (written === undefined) {
+    written = `${writeScalar(key)}:`;
+    if (writtenKeys.size >= 256) writtenKeys.clear();
+    if (key.length <= 32) writtenKeys.set(key, written);
+  }
+  return written;
 }
 
 function sortedKeys(object: object): string[] {

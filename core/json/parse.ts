@@ -98,7 +98,7 @@ class Parser {
     do {
       if (this.#peek() !== QUOTE) throw this.#error("expected a key in double quotes");
       const keyStart = this.#index;
-      const key = this.#string();
+      const key = recentKey(this.#string());
       if (Object.hasOwn(members, key))
         throw this.#error(`duplicate key ${quoteName(key)}`, keyStart);
       if (!this.#takes(COLON)) throw this.#error('expected ":"');
@@ -235,6 +235,19 @@ function wholeNumber(literal: string, double: number): Json {
   if (Number.isSafeInteger(double)) return double;
   const exact = BigInt(literal);
   return exact >= MIN_I64 && exact <= MAX_U64 ? exact : new WholeDouble(double);
+}
+
+const recentKeys = /* @__PURE__ */ new Array<string>(256).fill("");
+
+/**
+ * An equal string that has served as a key before. Engines look a new string up in a global table
+ * before it can name a member, which costs more than reading it did.
+ */
+function recentKey(key: string): string {
+  if (key.length > 32) return key;
+  const slot = (key.length * 31 + key.charCodeAt(0) * 7 + key.charCodeAt(key.length - 1)) & 0xff;
+  if (recentKeys[slot] !== key) recentKeys[slot] = key;
+  return recentKeys[slot] as string;
 }
 
 function startsWithDigit(key: string): boolean {
