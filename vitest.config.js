@@ -7,6 +7,8 @@ const chromium = { globalSetup: "e2e/support/install-chromium.js" };
 
 export default defineConfig({
   test: {
+    // The default leaves a core free, and on two cores that would mean one file at a time.
+    maxWorkers: "100%",
     projects: [
       {
         test: {

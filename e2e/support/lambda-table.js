@@ -40,6 +40,7 @@ export async function startTable() {
   });
 
   let serial = 0;
+  const writes = [];
   const proxy = createServer(async (request, response) => {
     const body = await json(request).catch(() => undefined);
     const fault = body ? table.fault(serial++) : "reset";
@@ -50,7 +51,8 @@ export async function startTable() {
       return send(400, { __type: "ProvisionedThroughputExceededException" });
     const puts = body.RequestItems[TableName];
     const unprocessed = fault === "half" ? puts.splice(Math.ceil(puts.length / 2)) : [];
-    const [status, answer] = await ask("BatchWriteItem", body).catch(() => [503, {}]);
+    writes.push(ask("BatchWriteItem", body).catch(() => [503, {}]));
+    const [status, answer] = await writes.at(-1);
     send(status, { ...answer, UnprocessedItems: { [TableName]: unprocessed } });
   });
 
@@ -67,7 +69,10 @@ export async function startTable() {
       } while (ExclusiveStartKey);
       return items;
     },
-    stop() {
+    async stop() {
+      table.fault = () => "reset";
+      // dynalite throws, uncaught, if it is closed in the middle of a write.
+      await Promise.all(writes);
       for (const server of [proxy, database]) {
         server.close(() => undefined);
         server.closeAllConnections();
