@@ -86,3 +86,7 @@ console.log(`
 curl -s ${shellSettings.shell_url}/v1/actions -H @${STATE}/agent.header -d '{"actuator":"demo","operation":"refund","parameters":{"amount":2500},"request_id":"refund-1"}'
 Approve it on ${shellSettings.shell_url} with the approver_key in ${STATE}/dev.json.`);
 console.log(`\ncapgate is serving on ${gateUrl}. Ctrl-C stops it.`);
+
+// npm passes a signal only to the shell that it runs this in, which dies without passing it on.
+const parent = process.ppid;
+setInterval(() => process.ppid === parent || process.exit(), 250).unref();
