@@ -5,7 +5,10 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { median } from "./measure.js";
 
-const ROUNDS = 5;
+const WARM_UP_ROUNDS = 8;
+const ROUNDS = 25;
+/** Short, so that the machine drifts little between a load and the one that it is compared with. */
+const ROUND_MS = 180;
 
 export async function inScratchFolder(work) {
   const folder = mkdtempSync(`${tmpdir()}/capgate-bench-`);
@@ -31,15 +34,11 @@ async function rateOf({ url, headers, body }, folder) {
   const script = `${folder}/request.lua`;
   writeFileSync(script, `wrk.method = "POST"\nwrk.body = [==[${body}]==]\n`);
   const flags = Object.entries(headers).flatMap(([name, value]) => ["-H", `${name}: ${value}`]);
-  const { stdout } = await promisify(execFile)("wrk", [
-    "-t1",
-    "-c32",
-    "-d1s",
-    "-s",
-    script,
-    ...flags,
-    url,
-  ]);
+  const run = promisify(execFile)("wrk", ["-t1", "-c32", "-d1s", "-s", script, ...flags, url]);
+  // Its shortest run is a second, but it also reports when it is interrupted.
+  await setTimeout(ROUND_MS);
+  run.child.kill("SIGINT");
+  const { stdout } = await run;
   return Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)[1]);
 }
 
@@ -48,7 +47,7 @@ export function raceLoads(loads) {
   return inScratchFolder(async (folder) => {
     const rates = loads.map(() => []);
     for (const load of loads) await checkAnswer(load);
-    for (let round = -1; round < ROUNDS; round++) {
+    for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
       for (const [index, load] of loads.entries()) {
         const rate = await rateOf(load, folder);
         if (round >= 0) rates[index].push(rate);
