@@ -11,6 +11,7 @@ import {
   type Evaluation,
   evaluateWithFullFloorAndRoot,
   type Policy,
+  type SignatureClaim,
   signaturesNeeded,
   type Token,
   type Verification,
@@ -101,9 +102,9 @@ export class Checker {
     if (verifyAsync === undefined || isDenial(credentials)) return credentials;
     const { token, parent, root } = credentials;
     if (token.wasKept && parent?.wasKept !== false && root?.wasKept !== false) return credentials;
-    const claims = [...new Set([token, parent, root])].flatMap((each) =>
-      each ? signaturesNeeded(each.examined, this.settings.trustedIssuers, this.#policy) : [],
-    );
+    const claims = this.#claimsOf(token);
+    if (parent) claims.push(...this.#claimsOf(parent));
+    if (root && root !== parent) claims.push(...this.#claimsOf(root));
     return settleClaims(claims, verifyAsync).then(
       () => credentials,
       (error) => denyThrown(error, "token"),
@@ -153,6 +154,10 @@ export class Checker {
     );
     if (evaluation.verified !== undefined) this.#keep(credentials);
     return evaluation;
+  }
+
+  #claimsOf({ examined }: PresentedToken): SignatureClaim[] {
+    return signaturesNeeded(examined, this.settings.trustedIssuers, this.#policy);
   }
 
   /** The core verifies the parent before it admits anything against the parent's share. */

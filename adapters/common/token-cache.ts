@@ -65,5 +65,6 @@ function fingerprint(text: string): number {
 
 /** A slice keeps the whole string that it was cut from alive, and that may be an 8 MiB request. */
 function detached(text: string): string {
-  return ` ${text}`.slice(1);
+  // `join` writes a new, flat string, which is also quicker to read and compare than a slice.
+  return [text.slice(0, 1), text.slice(1)].join("");
 }

@@ -11,7 +11,8 @@ import type { CryptoPort, Message, SignatureCheck } from "./port.ts";
 export class SignatureClaim {
   readonly #key: string;
   readonly #signature: string;
-  readonly #messages: readonly (() => Message)[];
+  /** Let go once the claim is settled, since it may then be cached for long. */
+  #messages: readonly (() => Message)[] | undefined;
   #outcome: boolean | undefined;
 
   /**
@@ -38,7 +39,7 @@ export class SignatureClaim {
     if ((key.postQuantum === undefined) !== (signature.postQuantum === undefined)) return;
     if (algorithm === "ed25519" && !isStrictEd25519(key.classical, signature.classical)) return;
 
-    for (const build of this.#messages) {
+    for (const build of this.#messages ?? []) {
       const message = build();
       const checks: SignatureCheck[] = [
         { algorithm, publicKey: key.classical, signature: signature.classical, message },
@@ -57,11 +58,12 @@ export class SignatureClaim {
 
   settle(outcome: boolean): void {
     this.#outcome ??= outcome === true;
+    this.#messages = undefined;
   }
 
   holds(crypto: CryptoPort): boolean {
-    this.#outcome ??= this.#verify(crypto);
-    return this.#outcome;
+    if (this.#outcome === undefined) this.settle(this.#verify(crypto));
+    return this.#outcome === true;
   }
 
   #verify(crypto: CryptoPort): boolean {

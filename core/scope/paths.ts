@@ -3,6 +3,7 @@
 import type { Place } from "../json/value.ts";
 import type { KeyRole } from "./key-roles.ts";
 import type { Cause, Miss, Rule } from "./rule.ts";
+import type { Survey } from "./survey.ts";
 import { hasControlCharacter, isFileUrl } from "./url-text.ts";
 
 interface Path {
@@ -29,6 +30,10 @@ export function resolvePath(path: string): string {
 /** Most paths: only letters, digits and mild punctuation, and no segment empty or led by a dot. */
 function isPlainPath(path: string): boolean {
   return path !== "" && !path.startsWith(".") && !/[^\w ./-]|\/(?![\w -])/.test(path);
+}
+
+function resolvePlainPath(path: string): string {
+  return path.startsWith("/") ? `${path}/` : `./${path}/`;
 }
 
 /** A `..` segment, as written or once percent-decoded. */
@@ -114,7 +119,7 @@ export class PathSurvey {
 
   #add(read: string, place: Place, range: PathRange): void {
     const isPlain = isPlainPath(read);
-    const resolved = isPlain ? `${read.startsWith("/") ? "" : "./"}${read}/` : resolvePath(read);
+    const resolved = isPlain ? resolvePlainPath(read) : resolvePath(read);
     const path: Path = { place, read, resolved };
     range.add(path);
     const cause = isPlain || this.hazard !== undefined ? undefined : hazardOf(read);
@@ -126,32 +131,43 @@ export class PathSurvey {
   }
 }
 
-export function pathPrefixRule(prefix: string): Rule {
-  const resolved = resolvePath(prefix);
-  const allowsSlash = !prefix.includes("\\");
-  const allowsBackslash = !allowsSlash && !prefix.includes("/");
-  const isNamed = hasNamedStart(prefix);
-  // `\server\share` is on the current drive, so it is not under `\\server\share`.
-  const isNetwork = startsWithTwoSeparators(prefix);
-  return {
-    ask: (survey) => void survey.paths(),
-    chioMiss(survey) {
-      const { seenByChio } = survey.paths();
-      return seenByChio.isEmpty ? { cause: "no_path" } : seenByChio.missUnder(resolved);
-    },
-    addedMiss(survey) {
-      const paths = survey.paths();
-      if (paths.hazard !== undefined) return paths.hazard;
-      if (isNetwork) return { cause: "network_path" };
-      const foreign =
-        (allowsSlash ? undefined : paths.withSlash) ??
-        (allowsBackslash ? undefined : paths.withBackslash);
-      if (foreign !== undefined) return { cause: "foreign_separator", at: foreign };
-      const elsewhere = isNamed ? paths.withoutNamedStart : paths.withNamedStart;
-      return (
-        paths.skippedByChio.missUnder(resolved) ??
-        (elsewhere && { cause: "path_anchored_elsewhere", at: elsewhere })
-      );
-    },
-  };
+export class PathPrefixRule implements Rule {
+  readonly #resolved: string;
+  readonly #allowsSlash: boolean;
+  readonly #allowsBackslash: boolean;
+  readonly #isNamed: boolean;
+  /** `\server\share` is on the current drive, so it is not under `\\server\share`. */
+  readonly #isNetwork: boolean;
+
+  constructor(prefix: string) {
+    this.#resolved = isPlainPath(prefix) ? resolvePlainPath(prefix) : resolvePath(prefix);
+    this.#allowsSlash = !prefix.includes("\\");
+    this.#allowsBackslash = !this.#allowsSlash && !prefix.includes("/");
+    this.#isNamed = hasNamedStart(prefix);
+    this.#isNetwork = startsWithTwoSeparators(prefix);
+  }
+
+  ask(survey: Survey): void {
+    survey.paths();
+  }
+
+  chioMiss(survey: Survey): Miss | undefined {
+    const { seenByChio } = survey.paths();
+    return seenByChio.isEmpty ? { cause: "no_path" } : seenByChio.missUnder(this.#resolved);
+  }
+
+  addedMiss(survey: Survey): Miss | undefined {
+    const paths = survey.paths();
+    if (paths.hazard !== undefined) return paths.hazard;
+    if (this.#isNetwork) return { cause: "network_path" };
+    const foreign =
+      (this.#allowsSlash ? undefined : paths.withSlash) ??
+      (this.#allowsBackslash ? undefined : paths.withBackslash);
+    if (foreign !== undefined) return { cause: "foreign_separator", at: foreign };
+    const elsewhere = this.#isNamed ? paths.withoutNamedStart : paths.withNamedStart;
+    return (
+      paths.skippedByChio.missUnder(this.#resolved) ??
+      (elsewhere && { cause: "path_anchored_elsewhere", at: elsewhere })
+    );
+  }
 }

@@ -3,14 +3,14 @@ import type { Constraint } from "../token/format.ts";
 import { allowlistRule } from "./allowlists.ts";
 import { customRule } from "./custom.ts";
 import { domainExactRule, domainGlobRule } from "./hosts.ts";
-import { pathPrefixRule } from "./paths.ts";
+import { PathPrefixRule } from "./paths.ts";
 import type { Rule } from "./rule.ts";
 
 /** The rule for each of the eight constraints that arguments decide; the other sixteen have none. */
 export function ruleFor(constraint: Constraint): Rule | undefined {
   switch (constraint.type) {
     case "path_prefix":
-      return pathPrefixRule(constraint.value);
+      return new PathPrefixRule(constraint.value);
     case "domain_exact":
       return domainExactRule(constraint.value);
     case "domain_glob":

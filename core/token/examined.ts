@@ -3,7 +3,7 @@ import { type Algorithm, algorithmOf } from "../crypto/keys.ts";
 import { type CryptoPort, hashJson } from "../crypto/port.ts";
 import type { Fault } from "../fault.ts";
 import type { Limits } from "../limits.ts";
-import { once } from "../once.ts";
+
 import { ScopeMatcher } from "../scope/match.ts";
 import { hasAggregateMarker } from "./aggregate.ts";
 import { declaredStepFault } from "./attenuation.ts";
@@ -24,10 +24,15 @@ import { parentScopeOf, validationFault } from "./validate.ts";
 /** A token as JSON text, as a parsed object, or already examined. */
 export type TokenSource = string | object;
 
+const NOT_YET_FOUND = Symbol();
+type Finding<T> = T | typeof NOT_YET_FOUND;
+
 /**
  * A token with all that follows from the token alone, each finding made once, when first needed.
  * Nothing here depends on time, trust or a call, so this is what a host may cache. Having one
  * proves nothing: every entry point still runs all of its steps on it.
+ *
+ * It holds few objects and no closures, because the collector copies each one of a cached token.
  */
 export class ExaminedToken implements ValidationContext {
   readonly token: Token;
@@ -38,8 +43,13 @@ export class ExaminedToken implements ValidationContext {
   readonly matcher: ScopeMatcher;
 
   readonly #claim: SignatureClaim;
-  readonly #linkClaims: readonly SignatureClaim[];
-  readonly #bindingClaims: readonly (readonly [RootBinding, SignatureClaim])[];
+  readonly #linkClaims: readonly SignatureClaim[] | undefined;
+  readonly #bindingClaims: ReadonlyMap<RootBinding, SignatureClaim> | undefined;
+
+  #scopeHash: string | undefined;
+  #validationFault: Finding<Fault> = NOT_YET_FOUND;
+  #chainFault: Finding<ChainFault | undefined> = NOT_YET_FOUND;
+  #narrowingFault: Finding<Fault> = NOT_YET_FOUND;
 
   /** @throws {InputError} when `source` is not a token, or is past a limit. */
   constructor(source: unknown, crypto: CryptoPort, limits?: Limits) {
@@ -55,21 +65,16 @@ export class ExaminedToken implements ValidationContext {
     const bodies = [() => signedTokenText(token)];
     if (mayHavePlainSignature(token)) bodies.push(() => plainTokenText(token));
     this.#claim = new SignatureClaim(token.issuer, token.signature, ...bodies);
-    this.#linkClaims = (token.delegation_chain ?? []).map(
+    this.#linkClaims = token.delegation_chain?.map(
       (link) => new SignatureClaim(link.delegator, link.signature, () => signedLinkText(link)),
     );
-    const bindings = [
-      token.aggregate_invocation_budget?.root_binding,
-      ...(this.usesCumulativeApproval ? cumulativeBindings(token.scope) : []),
-    ];
-    this.#bindingClaims = bindings
-      .filter((binding) => binding !== undefined)
-      .map((binding) => [binding, bindingClaim(binding)]);
+    this.#bindingClaims =
+      this.usesAggregateBudget || this.usesCumulativeApproval ? bindingClaimsOf(token) : undefined;
   }
 
   /** Every signature in the token: its own, its links' and its root bindings'. */
   claims(): SignatureClaim[] {
-    return [this.#claim, ...this.#linkClaims, ...this.#bindingClaims.map(([, claim]) => claim)];
+    return [this.#claim, ...(this.#linkClaims ?? []), ...(this.#bindingClaims?.values() ?? [])];
   }
 
   isSigned(): boolean {
@@ -77,26 +82,46 @@ export class ExaminedToken implements ValidationContext {
   }
 
   isBindingSigned(binding: RootBinding): boolean {
-    return this.#bindingClaims.some(([own, claim]) => own === binding && claim.holds(this.crypto));
+    return this.#bindingClaims?.get(binding)?.holds(this.crypto) === true;
   }
 
-  readonly scopeHash: () => string = once(() => hashJson(this.crypto, this.token.scope));
+  scopeHash(): string {
+    this.#scopeHash ??= hashJson(this.crypto, this.token.scope);
+    return this.#scopeHash;
+  }
 
-  readonly validationFault: () => Fault = once(() => validationFault(this));
+  validationFault(): Fault {
+    if (this.#validationFault === NOT_YET_FOUND) this.#validationFault = validationFault(this);
+    return this.#validationFault;
+  }
 
-  readonly chainFault: () => ChainFault | undefined = once(() =>
-    chainFault(
-      this.token.delegation_chain,
-      (index) => this.#linkClaims[index]?.holds(this.crypto) === true,
-    ),
+  chainFault(): ChainFault | undefined {
+    if (this.#chainFault === NOT_YET_FOUND) {
+      this.#chainFault = chainFault(
+        this.token.delegation_chain,
+        (index) => this.#linkClaims?.[index]?.holds(this.crypto) === true,
+      );
+    }
+    return this.#chainFault;
+  }
+
+  narrowingFault(): Fault {
+    if (this.#narrowingFault === NOT_YET_FOUND) this.#narrowingFault = narrowingFault(this.token);
+    return this.#narrowingFault;
+  }
+}
+
+function bindingClaimsOf(token: Token): Map<RootBinding, SignatureClaim> {
+  const aggregate = token.aggregate_invocation_budget?.root_binding;
+  const bindings = [...(aggregate ? [aggregate] : []), ...cumulativeBindings(token.scope)];
+  return new Map(bindings.map((binding) => [binding, bindingClaim(binding)]));
+}
+
+/** Stricter than Chio: declared steps show, and a delegation's proof starts from `delegate`. */
+function narrowingFault(token: Token): Fault {
+  const { attenuation_proof: proof, delegation_chain: chain, scope } = token;
+  return (
+    declaredStepFault(token) ??
+    (proof && chain && delegableSubsetFault(scope, parentScopeOf(proof)))
   );
-
-  /** Stricter than Chio: declared steps show, and a delegation's proof starts from `delegate`. */
-  readonly narrowingFault: () => Fault = once(() => {
-    const { attenuation_proof: proof, delegation_chain: chain, scope } = this.token;
-    return (
-      declaredStepFault(this.token) ??
-      (proof && chain && delegableSubsetFault(scope, parentScopeOf(proof)))
-    );
-  });
 }

@@ -38,9 +38,9 @@ function attenuationFormFault(token: Token): Fault {
 }
 
 function proofFault(context: ValidationContext, proof: Proof): Fault {
-  const { token, crypto, scopeHash } = context;
+  const { token, crypto } = context;
   const witness = proof.normalizedSubsetProof;
-  if (proof.childScopeHash !== scopeHash())
+  if (proof.childScopeHash !== context.scopeHash())
     return "attenuation_proof child_scope_hash does not match token scope";
   if (crypto.sha256(witness.normalizedParentScope) !== proof.parentScopeHash) {
     return "attenuation witness parent_scope_hash mismatch";

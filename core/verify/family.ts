@@ -93,11 +93,12 @@ function familyFault(family: Family, child: ExaminedToken, root: ExaminedToken |
   return family.inheritanceFault(child, root);
 }
 
-function originFault(first: Link, { token: root, scopeHash }: ExaminedToken): Fault {
+function originFault(first: Link, examined: ExaminedToken): Fault {
+  const root = examined.token;
   if (first.capability_id !== root.id || first.delegator !== root.subject) {
     return "delegation chain does not originate from the authenticated root token";
   }
-  if (first.scope_hash !== scopeHash()) {
+  if (first.scope_hash !== examined.scopeHash()) {
     return "first delegation link scope hash does not match the authenticated root token";
   }
   return first.timestamp < root.issued_at || first.timestamp >= root.expires_at

@@ -13,13 +13,14 @@ export function parentageFault(child: ExaminedToken, parent: ExaminedToken): Fau
   return fault;
 }
 
-function namingFault({ token }: ExaminedToken, { token: parent, scopeHash }: ExaminedToken): Fault {
+function namingFault({ token }: ExaminedToken, examined: ExaminedToken): Fault {
+  const parent = examined.token;
   const chain = token.delegation_chain ?? [];
   const last = chain.at(-1);
   if (last === undefined) return "the token is not delegated, so it has no parent";
   if (last.capability_id !== parent.id) return "its id is not the one that the last link names";
   if (last.delegator !== parent.subject) return "its subject did not sign the last link";
-  if (last.scope_hash !== undefined && last.scope_hash !== scopeHash()) {
+  if (last.scope_hash !== undefined && last.scope_hash !== examined.scopeHash()) {
     return "its scope is not the one that the last link names";
   }
   // Dropping the parent's links would hide its ancestors from whoever checks revocation.

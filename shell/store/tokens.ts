@@ -36,10 +36,16 @@ export class TokenStore {
   /** Only for a token that has just verified. */
   store(presented: PresentedToken): void {
     cache.keep(presented);
-    const { token, scopeHash } = presented.examined;
+    const { token } = presented.examined;
     const digest = digestOf(presented.examined);
     if (this.#database.one("SELECT 1 FROM tokens WHERE digest = ?", digest)) return;
-    const row = [digest, token.id, token.subject, scopeHash(), Number(token.expires_at)];
+    const row = [
+      digest,
+      token.id,
+      token.subject,
+      presented.examined.scopeHash(),
+      Number(token.expires_at),
+    ];
     this.#database.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", ...row, canonicalize(token));
   }
 

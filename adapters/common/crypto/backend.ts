@@ -9,19 +9,22 @@ export interface Backend extends CryptoPort {
 /** Imported keys to keep. A token chooses its delegators' keys, so there has to be a bound. */
 export const KEY_CACHE_SIZE = 1024;
 
+type Verify = NonNullable<Backend["verifyAsync"]>;
+
 /** Verifies the claims side by side, so that the synchronous core finds them settled. */
-export async function settleClaims(
-  claims: readonly SignatureClaim[],
-  verify: (check: SignatureCheck) => Promise<boolean>,
-): Promise<void> {
-  const settle = async (claim: SignatureClaim): Promise<void> => {
-    for (const checks of claim.attempts()) {
-      const answers = await Promise.all(checks.map(verify));
-      if (answers.every((answer) => answer === true)) return claim.settle(true);
-    }
-    claim.settle(false);
-  };
-  await Promise.all(claims.map(settle));
+export function settleClaims(claims: readonly SignatureClaim[], verify: Verify): Promise<unknown> {
+  return claims.length === 1
+    ? settle(claims[0] as SignatureClaim, verify)
+    : Promise.all(claims.map((claim) => settle(claim, verify)));
+}
+
+async function settle(claim: SignatureClaim, verify: Verify): Promise<void> {
+  for (const checks of claim.attempts()) {
+    let holds = true;
+    for (const check of checks) holds &&= (await verify(check)) === true;
+    if (holds) return claim.settle(true);
+  }
+  claim.settle(false);
 }
 
 /** Settles a claim where the backend is asynchronous. Elsewhere the core does it when it asks. */
@@ -30,5 +33,5 @@ export async function settleClaim(
   claim: SignatureClaim | undefined,
 ): Promise<void> {
   if (claim !== undefined && backend.verifyAsync !== undefined)
-    await settleClaims([claim], backend.verifyAsync);
+    await settle(claim, backend.verifyAsync);
 }

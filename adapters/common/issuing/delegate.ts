@@ -55,7 +55,8 @@ export async function delegateOn(platform: Platform, options: DelegateOptions): 
     share: optional(unsigned(WHOLE_SHARE)),
   });
   const now = readClock(terms.clock);
-  const { token: parent, scopeHash } = await verifiedParent(platform, terms.parent, now);
+  const examined = await verifiedParent(platform, terms.parent, now);
+  const parent = examined.token;
   const holder = await signerOf(platform, terms.key, "key");
   if (holder.publicKey !== parent.subject)
     throw new InputError("key is not the key of the parent's subject");
@@ -89,12 +90,12 @@ export async function delegateOn(platform: Platform, options: DelegateOptions): 
     delegator: parent.subject,
     delegatee: subject,
     timestamp: issued_at,
-    scope_hash: scopeHash(),
+    scope_hash: examined.scopeHash(),
     aggregate_budget: aggregate,
     cumulative_approval: cumulative,
   };
   const attenuation_proof = {
-    parentScopeHash: scopeHash(),
+    parentScopeHash: examined.scopeHash(),
     childScopeHash: hashJson(backend, scope),
     normalizedSubsetProof: {
       normalizedParentScope: canonicalize(parent.scope),
