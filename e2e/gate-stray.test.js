@@ -59,10 +59,10 @@ describe.each(GATE_HOSTS)("beside the MCP path on %s", (_, start) => {
     ["in UTF-16", Buffer.from(`\ufeff${BARE}`, "utf16le")],
   ])("refuses a message in an opaque body, %s", (_, body) => expectRefused("/route", body, OPAQUE));
 
-  test.each(["mcp-session-id", "mcp_method", "last-event-id"])("refuses %s", async (name) => {
+  test.each(["mcp-session-id", "mcp_method", "last-event-id"])("drops %s", async (name) => {
     for (const path of PATHS)
-      for (const method of ["GET", "DELETE"])
-        await expectRefused(path, null, { [name]: "1" }, method);
+      for (const method of ["GET", "DELETE"]) await send(path, null, { [name]: "1" }, method);
+    expect(upstream.seen.map(({ headers }) => headers[name])).toEqual(Array(4).fill(undefined));
   });
 
   test("passes ordinary calls", async () => {

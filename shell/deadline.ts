@@ -1,16 +1,10 @@
+import { TIMED_OUT, within } from "../adapters/common/deadline.ts";
+
 /** Users' code gets this long. */
 const SECONDS = 5;
 
-/** The outcome of users' code, which may be a promise that never settles. */
 export async function inTime<T>(outcome: T | PromiseLike<T>): Promise<T> {
-  if (typeof (outcome as PromiseLike<T> | undefined)?.then !== "function") return outcome;
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const late = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`no answer in ${SECONDS} s`)), SECONDS * 1000);
-  });
-  try {
-    return await Promise.race([outcome, late]);
-  } finally {
-    clearTimeout(timer);
-  }
+  const answer = await within(SECONDS * 1000, outcome);
+  if (answer === TIMED_OUT) throw new Error(`no answer in ${SECONDS} s`);
+  return answer;
 }

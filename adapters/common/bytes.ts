@@ -46,3 +46,13 @@ export function base64ToHex(base64 = ""): string {
     throw new InputError("its base64 is damaged");
   }
 }
+
+export function joinBytes(chunks: readonly Uint8Array[]): Bytes {
+  const whole = new Uint8Array(chunks.reduce((length, chunk) => length + chunk.length, 0));
+  let at = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, at);
+    at += chunk.length;
+  }
+  return whole;
+}

@@ -7,38 +7,39 @@ import { parseEnvelope, readEnvelope } from "../common/http/envelope.ts";
 import { callerInHeaders, DIAGNOSTIC_HEADER, tokenInHeaders } from "../common/http/headers.ts";
 import { readBody } from "../common/http/read-body.ts";
 import { findTarget, parseQuery, writeQuery } from "../common/http/routes.ts";
+import { MCP_HEADER, refuseStrayMessage } from "../common/http/stray.ts";
 import { dispatch } from "./dispatch.ts";
-import { refuseStrayMessage } from "./mcp/stray.ts";
+import type { Incoming } from "./incoming.ts";
 import { actionResponse } from "./mediated.ts";
 import type { GateSettings } from "./options.ts";
-import { askForToken, headersOf, respond } from "./respond.ts";
+import { askForToken, respond } from "./respond.ts";
 import { forward } from "./upstream.ts";
 
 export async function serveEvaluate(
   { kernel, log }: GateSettings,
-  request: Request,
+  { request, header }: Incoming,
 ): Promise<Response> {
-  const header = headersOf(request);
   const body = await readBody(request, kernel.limits.argumentBytes);
   const { token, call } = readEnvelope(parseEnvelope(body, kernel.limits), header);
   const diagnostic = header(DIAGNOSTIC_HEADER) ? await kernel.explain(token, call) : undefined;
   const verdict = diagnostic?.verdict ?? (await kernel.check(token, call));
   log(logEntry("evaluated", verdict, call));
-  return respond(diagnostic ? asDownload(200, diagnostic) : { status: 200, json: verdict });
+  return diagnostic ? respond(asDownload(200, diagnostic)) : Response.json(verdict);
 }
 
-export async function serveApi(gate: GateSettings, request: Request, url: URL): Promise<Response> {
+export async function serveApi(gate: GateSettings, incoming: Incoming): Promise<Response> {
   const { kernel } = gate;
-  const header = headersOf(request);
-  const target = findTarget(gate.routes, request.method, url.pathname, gate.mcp?.path);
+  const { request, header } = incoming;
+  const target = findTarget(gate.routes, incoming.method, incoming.path, gate.mcp?.path);
   const token = tokenInHeaders(header);
   if (!token) return askForToken(gate.log);
 
-  const query = parseQuery(url.search.slice(1));
+  const query = parseQuery(incoming.query);
   const body = await readBody(request, kernel.limits.argumentBytes);
   const content = readContent(body, header, kernel.limits, target.route?.opaque);
   // `/chio/tools/` is served whatever the upstream is; a route may be meant for a JSON-RPC API.
-  if (gate.mcp || !target.route) refuseStrayMessage(request.headers, content);
+  const mayReachMcp = gate.mcp !== undefined || target.route === undefined;
+  if (mayReachMcp) refuseStrayMessage(content);
   const call = {
     server_id: target.server_id,
     tool_name: target.tool_name,
@@ -51,7 +52,12 @@ export async function serveApi(gate: GateSettings, request: Request, url: URL): 
     call,
     run(verdict) {
       const path = query.length > 0 ? `${target.path}?${writeQuery(query)}` : target.path;
-      return forward(gate.upstream, request, { path, content, verdict });
+      return forward(gate.upstream, incoming, {
+        path,
+        content,
+        verdict,
+        withheld: mayReachMcp ? MCP_HEADER : undefined,
+      });
     },
     report: actionResponse,
     async stop(outcome, verdict) {

@@ -3,6 +3,7 @@ import { EVALUATE_PATH } from "../common/http/envelope.ts";
 import { readingOptions } from "../common/options.ts";
 import { serveApi, serveEvaluate } from "./api.ts";
 import { withCors } from "./cors.ts";
+import { readIncoming } from "./incoming.ts";
 import { serveMcp } from "./mcp/serve.ts";
 import { type GateOptions, type GateSettings, readGateSettings } from "./options.ts";
 import { loggedRefusal, respond } from "./respond.ts";
@@ -30,12 +31,11 @@ export function serve(gate: GateSettings, request: Request): Promise<Response> {
 
 async function route(gate: GateSettings, request: Request): Promise<Response> {
   try {
-    const url = new URL(request.url);
-    const { pathname } = url;
-    if (pathname === EVALUATE_PATH && request.method === "POST")
-      return await serveEvaluate(gate, request);
-    if (pathname === gate.mcp?.path) return await serveMcp(gate, gate.mcp, request, url);
-    return await serveApi(gate, request, url);
+    const incoming = readIncoming(request);
+    const { method, path } = incoming;
+    if (path === EVALUATE_PATH && method === "POST") return await serveEvaluate(gate, incoming);
+    if (path === gate.mcp?.path) return await serveMcp(gate, gate.mcp, incoming);
+    return await serveApi(gate, incoming);
   } catch (error) {
     return respond(refusalAnswer(loggedRefusal(gate.log, error)));
   }

@@ -1,17 +1,10 @@
 import { type Answer, answerFor, noTokenVerdict } from "../common/http/answers.ts";
 import { type Log, logEntry } from "../common/http/decision-log.ts";
-import type { HeaderReader } from "../common/http/headers.ts";
+
 import { asRefusal, type Refusal } from "../common/http/refusal.ts";
 
-export function headersOf({ headers }: Request): HeaderReader {
-  return (name) => headers.get(name);
-}
-
 export function respond({ status, json, headers }: Answer): Response {
-  return new Response(JSON.stringify(json), {
-    status,
-    headers: { "content-type": "application/json", ...headers },
-  });
+  return Response.json(json, headers ? { status, headers } : { status });
 }
 
 export function askForToken(log: Log): Response {

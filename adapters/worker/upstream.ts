@@ -6,6 +6,8 @@ import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/heade
 import { Refusal } from "../common/http/refusal.ts";
 import type { WireVerdict } from "../common/wire-verdict.ts";
 
+import type { Incoming } from "./incoming.ts";
+
 type Handler = (request: Request) => Response | Promise<Response>;
 
 /** A service binding, or an app such as Hono's. */
@@ -48,26 +50,28 @@ export interface Outgoing {
   readonly verdict?: WireVerdict | undefined;
   /** The upstream's own name for an MCP session. */
   readonly session?: string | undefined;
+  /** More of the client's headers to drop. */
+  readonly withheld?: RegExp | undefined;
 }
 
 /** The response's headers can be changed. @throws {Refusal} */
 export async function forward(
   send: Send | undefined,
-  request: Request,
-  { path, content, verdict, session }: Outgoing,
+  { request, method, origin }: Incoming,
+  { path, content, verdict, session, withheld = UNCHECKED_MCP_HEADER }: Outgoing,
 ): Promise<Response> {
   if (send === undefined) throw new Refusal(501, "no_upstream", "this gate has no upstream");
-  const headers = new Headers();
+  const headers: [string, string][] = [["accept-encoding", "identity"]];
   request.headers.forEach((value, name) => {
-    if (isForwarded(name, value) && !UNCHECKED_MCP_HEADER.test(name)) headers.append(name, value);
+    if (name !== "accept-encoding" && isForwarded(name, value) && !withheld.test(name))
+      headers.push([name, value]);
   });
-  headers.set("accept-encoding", "identity");
-  if (content) headers.set("content-type", content.type);
-  if (verdict) headers.set(VERDICT_HEADER, verdictHeader(verdict));
-  if (session !== undefined) headers.set("mcp-session-id", session);
+  if (content) headers.push(["content-type", content.type]);
+  if (verdict) headers.push([VERDICT_HEADER, verdictHeader(verdict)]);
+  if (session !== undefined) headers.push(["mcp-session-id", session]);
   try {
-    const response = await send(new URL(request.url).origin, path, {
-      method: request.method,
+    const response = await send(origin, path, {
+      method,
       headers,
       body: (content?.body ?? null) as BodyInit | null,
       // Following one would make a request that nobody checked.

@@ -73,9 +73,17 @@ export function argumentsOf(
   const names = members.map(([name]) => name);
   refuseOverride(names);
   refuseRepeats(names);
+  refusePhpTwins(query, names);
   const merged = Object.fromEntries(members);
   refuseTwins(merged, opaque);
   return merged;
+}
+
+/** To PHP, a dot or a space in a query's name is `_`. */
+function refusePhpTwins(query: Pairs, names: readonly string[]): void {
+  const blurred = query.filter(([name]) => /[. ]/.test(name));
+  if (blurred.length > 0)
+    refuseRepeats([...names, ...blurred.map(([name]) => name.replace(/[. ]/g, "_"))]);
 }
 
 /** Rails, Laravel and Slim would take it for the request's method. To PHP, `.` is `_`. */

@@ -2,6 +2,7 @@
 
 import { isPlainObject, list, oneOf, unsigned, WholeDouble, withDefault } from "capgate/core";
 import type { Call } from "../call.ts";
+import { TIMED_OUT, within } from "../deadline.ts";
 import {
   GRANT_LIMITS,
   type GrantLimit,
@@ -58,25 +59,15 @@ export async function consult<Context>(
   if (GRANT_LIMITS.some((limit) => verdict.unenforced.includes(limit) && !enforces.includes(limit)))
     return "limit_unenforced";
 
-  let timer: ReturnType<typeof setTimeout> | undefined;
   try {
     const question = { call: { ...call, arguments: plainCopy(call.arguments) }, verdict };
-    const answer = await Promise.race([
-      authorize({ ...context, ...question }),
-      new Promise((resolve) => {
-        timer = setTimeout(resolve, authorizeTimeoutMs, TIMED_OUT);
-      }),
-    ]);
+    const answer = await within(authorizeTimeoutMs, authorize({ ...context, ...question }));
     if (answer === TIMED_OUT) return "authority_timed_out";
     return answer === true ? "authorized" : "declined";
   } catch {
     return "authority_failed";
-  } finally {
-    clearTimeout(timer);
   }
 }
-
-const TIMED_OUT = Symbol();
 
 /** The kernel holds `1000.0` as an object, for which an application's `amount > 100` would be false. */
 export function plainCopy(value: unknown): unknown {

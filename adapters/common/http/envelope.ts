@@ -3,7 +3,7 @@
 import { isPlainObject, type Limits } from "capgate/core";
 import { approvalExtensionIn, type Call, isSet } from "../call.ts";
 import type { TokenInput } from "../token-text.ts";
-import { AGENT_HEADER, callerInHeaders, type HeaderReader, tokenInHeaders } from "./headers.ts";
+import { AGENT_HEADER, type HeaderReader, parentInHeaders, tokenInHeaders } from "./headers.ts";
 import { parseJsonBody } from "./json-body.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -68,12 +68,19 @@ export function readEnvelope(
       "no token: give capability in the body, or the X-Chio-Capability header",
     );
   }
-  const parent = request.parent ?? envelope.parent ?? callerInHeaders(header).parent;
-  const root = envelope.direct_root_capability ?? request.root;
-  return {
-    token: token as TokenInput,
-    call: { ...request, agent_id: agentOf(request, header), parent, root } as Call,
+  const { server_id, tool_name, arguments: args, request_id, agentId } = request;
+  const call = {
+    server_id,
+    tool_name,
+    arguments: args,
+    request_id,
+    agent_id: agentOf(request, header),
+    // The kernel refuses this spelling by name.
+    agentId,
+    parent: request.parent ?? envelope.parent ?? parentInHeaders(header),
+    root: envelope.direct_root_capability ?? request.root,
   };
+  return { token: token as TokenInput, call: call as Call };
 }
 
 export function refuseApprovalExtensions(request: object): void {

@@ -17,13 +17,17 @@ export function tokenInHeaders(header: HeaderReader): string | undefined {
   return asUtf8(header(TOKEN_HEADER) ?? bearerIn(header("authorization") ?? ""));
 }
 
+export function parentInHeaders(header: HeaderReader): string | undefined {
+  return asUtf8(header(PARENT_HEADER) ?? undefined);
+}
+
 /** The members of a call that travel in headers. */
 export function callerInHeaders(
   header: HeaderReader,
 ): Pick<Call, "agent_id" | "parent" | "request_id"> {
   return {
     agent_id: header(AGENT_HEADER) ?? undefined,
-    parent: asUtf8(header(PARENT_HEADER) ?? undefined),
+    parent: parentInHeaders(header),
     request_id: header("idempotency-key") ?? undefined,
   };
 }
@@ -62,7 +66,7 @@ const NOT_FORWARDED = [
   // Ours, which a client must not forge.
   /^x-(chio|capgate)-/,
   // They would have a server route another request than the one that was checked.
-  /^x-(http-method|method-override|(original|rewrite|forwarded)-(method|ur[il]|prefix))/,
+  /^x-(http-method|method-override|(envoy-)?(original|rewrite|forwarded|replaced)-(method|ur[il]|prefix|path))/,
   // About this hop, or about bytes that are written afresh.
   /^(host|connection|keep-alive|te|trailer|upgrade|expect|proxy(-.*)?)$/,
   /^(transfer-encoding|content-(length|type|encoding))$/,

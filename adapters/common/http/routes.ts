@@ -27,6 +27,7 @@ export interface Target {
 }
 
 const TOOL_PATH = "/chio/tools/:server/:tool";
+const TOOL_SEGMENTS = /^\/chio\/tools\/([^/]+)\/([^/]+)$/;
 
 export function matching(pattern: RegExp, what: string): Shape<string> {
   return (value, place) =>
@@ -61,13 +62,11 @@ export function findTarget(
   path: string,
   reserved = TOOL_PATH,
 ): Target {
-  if (fits(TOOL_PATH, path)) {
-    const found = read(TOOL_PATH, path);
-    const { server, tool } = Object.fromEntries(found.parameters) as {
-      server: string;
-      tool: string;
-    };
-    return { ...found, server_id: server, tool_name: tool, route: undefined, parameters: [] };
+  const [, server, tool] = TOOL_SEGMENTS.exec(path) ?? [];
+  if (server !== undefined && tool !== undefined) {
+    const [server_id, tool_name] = [readSegment(":server", server), readSegment(":tool", tool)];
+    const written = `/chio/tools/${encodeURIComponent(server_id)}/${encodeURIComponent(tool_name)}`;
+    return { server_id, tool_name, route: undefined, parameters: [], path: written };
   }
 
   const candidates = routes.filter((route) => route.method === method);
@@ -110,17 +109,22 @@ function read(pattern: string, path: string): Pick<Target, "parameters" | "path"
   const parameters: [string, string][] = [];
   const written = pattern.split("/").map((part, index) => {
     if (!part.startsWith(":")) return part;
-    const value = decode(segments[index] as string);
-    if (/(^|[/\\])\.\.?($|[/\\;])|[\0-\x1f\x7f]/.test(value))
-      throw new Refusal(400, "invalid_path", `${part} has a dot segment or a control character`);
+    const value = readSegment(part, segments[index] as string);
     parameters.push([part.slice(1), value]);
     return encodeURIComponent(value);
   });
   return { parameters, path: written.join("/") };
 }
 
+function readSegment(parameter: string, segment: string): string {
+  const value = decode(segment);
+  if (!/(^|[/\\])\.\.?($|[/\\;])|[\0-\x1f\x7f]/.test(value)) return value;
+  throw new Refusal(400, "invalid_path", `${parameter} has a dot segment or a control character`);
+}
+
 /** Stricter than `URLSearchParams`, which guesses at a bad escape. @throws {Refusal} */
 export function parseQuery(query: string): Pairs {
+  if (query === "") return [];
   return query
     .replaceAll("+", " ")
     .split("&")

@@ -20,13 +20,14 @@ interface Observation {
   readonly tool_name: string;
   readonly timestamp: number;
   readonly request_id: string | undefined;
-  readonly receipt?: Receipt;
+  receipt?: Receipt;
 }
 
+/** As JSON, so that the log, the table and the answer share one writing of each. */
 export interface Recorded {
   /** The kernel's, unless the check could not be recorded. */
-  readonly verdict: WireVerdict;
-  readonly observation: Observation;
+  readonly verdict: string;
+  readonly observation: string;
 }
 
 export interface Sinks {
@@ -34,37 +35,47 @@ export interface Sinks {
   readonly signing: { readonly key: Signer; readonly policyHash: string } | undefined;
 }
 
+/** The length of a signature, which is the shortest word that could give a token away. */
+const TOKEN_WORD = 128;
 const QUEUE_FULL = "the queue of records for CHIO_RECEIPT_TABLE is full";
+const LOG_HEAD = '{"event":"capgate.check","schema":"capgate.check.v1"}';
 
 /** Rejects if the log cannot be written, and the check then has no answer. */
 export async function recordCheck({ queue, signing }: Sinks, checked: Checked): Promise<Recorded> {
-  // A request chooses these texts, and one item that is too large would fail its whole batch.
-  const { reason, capability_id } = checked.verdict;
-  const bounded = {
-    ...checked.verdict,
-    reason: shorten(withoutTokens(reason), 2048),
-    capability_id: brief(capability_id) ?? null,
-  };
-  const capabilityId = bounded.capability_id ?? recordable(checked.claimedId) ?? "";
-  let observation = observe(checked);
-  if (signing) {
-    const receipt = await sign(signing, observation, capabilityId, bounded);
-    observation = { ...observation, receipt };
-  }
-  const json = `${JSON.stringify(observation).slice(0, -1)},${JSON.stringify(bounded).slice(1)}`;
+  const kept = bounded(checked.verdict);
+  const capabilityId = kept.capability_id ?? recordable(checked.claimedId) ?? "";
+  const observed = observe(checked);
+  if (signing) observed.receipt = await sign(signing, observed, capabilityId, kept);
+  const observation = JSON.stringify(observed);
+  const verdict = JSON.stringify(checked.verdict);
+  const record = mergeJson(observation, kept === checked.verdict ? verdict : JSON.stringify(kept));
 
-  const isQueued = queue?.add(itemOf(observation, capabilityId, bounded.reason, json)) ?? true;
+  const isQueued = queue?.add(itemOf(observed, capabilityId, kept.reason, record)) ?? true;
   if (!isQueued && checked.verdict.verdict !== "deny") {
     const verdict = denyVerdict(deny("internal_error", QUEUE_FULL));
     return recordCheck({ queue, signing }, { ...checked, verdict, claimedId: capabilityId });
   }
-  await writeLine(`{"event":"capgate.check","schema":"capgate.check.v1",${json.slice(1)}`);
-  return { verdict: checked.verdict, observation };
+  await writeLine(mergeJson(LOG_HEAD, record));
+  return { verdict, observation };
+}
+
+/** One object from the texts of two, which both have members and share none. */
+export function mergeJson(first: string, second: string): string {
+  return `${first.slice(0, -1)},${second.slice(1)}`;
+}
+
+/** A request chooses these texts, and one item that is too large would fail its whole batch. */
+function bounded(verdict: WireVerdict): WireVerdict {
+  const reason = shorten(withoutTokens(verdict.reason), 2048);
+  const capability_id = brief(verdict.capability_id) ?? null;
+  const isWhole = reason === verdict.reason && capability_id === verdict.capability_id;
+  return isWhole ? verdict : ({ ...verdict, reason, capability_id } as WireVerdict);
 }
 
 /** A caller may put a token where a name belongs. This cuts its signature, or its base64, short. */
 function withoutTokens(text: string): string {
-  return text.replace(/[\w+/-]+/g, (word) => (word.length < 128 ? word : shorten(word, 64)));
+  if (text.length < TOKEN_WORD) return text;
+  return text.replace(/[\w+/-]+/g, (word) => (word.length < TOKEN_WORD ? word : shorten(word, 64)));
 }
 
 function recordable(name: unknown): string | undefined {

@@ -14,7 +14,7 @@ import { checkChioRequest, readStoredTokens } from "./chio-request.ts";
 import type * as dynamodb from "./dynamodb.ts";
 import { report } from "./log.ts";
 import { ReceiptQueue } from "./receipt-queue.ts";
-import { recordCheck, type Sinks } from "./recorder.ts";
+import { mergeJson, recordCheck, type Sinks } from "./recorder.ts";
 import { createExtensionServer } from "./server.ts";
 
 /** Few enough for a shutdown to write: three rounds of its writers. */
@@ -35,17 +35,17 @@ export async function startService(env: NodeJS.ProcessEnv): Promise<Service> {
   const server = createExtensionServer(async (bytes, header) => {
     const body = parseEnvelope(bytes, kernel.limits);
     // Before the check, so that no verdict grows old while it waits.
-    await sinks.queue?.catchUp();
+    if (sinks.queue) await sinks.queue.catchUp();
     if (body.request !== undefined) {
       const { token, call } = readEnvelope(body, header);
       const verdict = await kernel.check(token, call);
-      return JSON.stringify((await recordCheck(sinks, { call, verdict })).verdict);
+      return (await recordCheck(sinks, { call, verdict })).verdict;
     }
     const checked = await checkChioRequest(kernel, stored, body, header);
     const { observation, verdict } = await recordCheck(sinks, checked);
-    const json = JSON.stringify({ ...observation, ...verdict });
     // Echoed, but not recorded: a caller may have put anything in it.
-    return `${json.slice(0, -1)},"metadata":${stringifyJson(body.metadata ?? null)}}`;
+    const metadata = `{"metadata":${stringifyJson(body.metadata ?? null)}}`;
+    return mergeJson(observation, mergeJson(verdict, metadata));
   }, kernel.limits);
   await once(server.listen(extensionAddress()), "listening");
 

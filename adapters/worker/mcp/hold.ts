@@ -1,4 +1,4 @@
-import type { Bytes } from "../../common/bytes.ts";
+import { type Bytes, joinBytes } from "../../common/bytes.ts";
 import { upstreamFailed } from "../upstream.ts";
 
 /**
@@ -17,7 +17,7 @@ export async function holdReply(
       const { done, value } = await reader.read().catch(() => {
         throw upstreamFailed("the upstream's reply broke off");
       });
-      if (done) return new Uint8Array(await new Blob(chunks as Bytes[]).arrayBuffer());
+      if (done) return joinBytes(chunks);
       chunks.push(value);
       size += value.length;
     }

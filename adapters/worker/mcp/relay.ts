@@ -2,6 +2,7 @@ import { readToken } from "capgate/core";
 import type { Content } from "../../common/http/arguments.ts";
 import { toJsonText } from "../../common/token-text.ts";
 import type { WireVerdict } from "../../common/wire-verdict.ts";
+import type { Incoming } from "../incoming.ts";
 import type { GateSettings } from "../options.ts";
 import { forward } from "../upstream.ts";
 import { couldCover, withToolsCut } from "./tool-list.ts";
@@ -13,7 +14,7 @@ export type McpSettings = NonNullable<GateSettings["mcp"]>;
 export interface Exchange {
   readonly gate: GateSettings;
   readonly mcp: McpSettings;
-  readonly request: Request;
+  readonly incoming: Incoming;
   readonly token: string;
   readonly content: Content | undefined;
   readonly expectsList: boolean;
@@ -32,21 +33,22 @@ export class Relay {
 
   /** Comes first. @throws {Refusal} if the request names a session that is not this subject's. */
   async admit(subject: string): Promise<void> {
-    const { gate, request, token } = this.#exchange;
-    const sealed = request.headers.get(SESSION_HEADER);
+    const { gate, incoming, token } = this.#exchange;
+    const sealed = incoming.header(SESSION_HEADER);
     this.#subject = subject;
-    if (sealed !== null) this.#session = await gate.sessions.open(sealed, { subject, token });
+    if (typeof sealed === "string")
+      this.#session = await gate.sessions.open(sealed, { subject, token });
   }
 
   async send(verdict?: WireVerdict): Promise<Response> {
-    const { gate, mcp, request, token, content, expectsList } = this.#exchange;
+    const { gate, mcp, incoming, token, content, expectsList } = this.#exchange;
     const outgoing = { path: mcp.path, content, verdict, session: this.#session };
-    const response = await forward(gate.upstream, request, outgoing);
+    const response = await forward(gate.upstream, incoming, outgoing);
     const session = response.headers.get(SESSION_HEADER);
     if (session !== null) {
       const sealed =
         session === this.#session
-          ? (request.headers.get(SESSION_HEADER) as string)
+          ? (incoming.header(SESSION_HEADER) as string)
           : await gate.sessions.seal(session, { subject: this.#subject, token });
       response.headers.set(SESSION_HEADER, sealed);
     }

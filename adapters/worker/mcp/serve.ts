@@ -10,10 +10,11 @@ import { Refusal } from "../../common/http/refusal.ts";
 import { parseQuery } from "../../common/http/routes.ts";
 import { allowsOrigin } from "../cors.ts";
 import { dispatch } from "../dispatch.ts";
+import type { Incoming } from "../incoming.ts";
 import { actionResult } from "../mediated.ts";
 import { checkAtEdge, isForMediator } from "../mediator.ts";
 import type { GateSettings } from "../options.ts";
-import { askForToken, headersOf, loggedRefusal, respond } from "../respond.ts";
+import { askForToken, loggedRefusal, respond } from "../respond.ts";
 import {
   checkMirrors,
   errorResponse,
@@ -37,35 +38,34 @@ const CODES_OF_A_VALID_TOKEN = ["capability_only", "out_of_scope", "constraint_u
 export async function serveMcp(
   gate: GateSettings,
   mcp: McpSettings,
-  request: Request,
-  url: URL,
+  incoming: Incoming,
 ): Promise<Response> {
-  const header = headersOf(request);
+  const { request, method, header } = incoming;
   const { limits } = gate.kernel;
   let id: unknown;
   try {
     const origin = header("origin");
-    if (origin && origin !== url.origin && !allowsOrigin(gate.cors, origin))
+    if (origin && origin !== new URL(request.url).origin && !allowsOrigin(gate.cors, origin))
       throw new Refusal(
         403,
         "forbidden_origin",
         "this origin is not among the gate's cors origins",
       );
-    if (!["POST", "GET", "DELETE"].includes(request.method))
+    if (!["POST", "GET", "DELETE"].includes(method))
       throw new Refusal(405, "invalid_request", "MCP takes POST, GET and DELETE");
     const token = tokenInHeaders(header);
     if (!token) return askForToken(gate.log);
 
-    refuseQuery(parseQuery(url.search.slice(1)));
+    refuseQuery(parseQuery(incoming.query));
     const content = readContent(await readBody(request, limits.argumentBytes), header, limits);
     id = idOf(content?.json);
-    if (request.method !== "POST" && content)
-      throw new Refusal(400, "unexpected_body", `${request.method} takes no body`);
-    const message = request.method === "POST" ? readMessage(content?.json) : NO_MESSAGE;
+    if (method !== "POST" && content)
+      throw new Refusal(400, "unexpected_body", `${method} takes no body`);
+    const message = method === "POST" ? readMessage(content?.json) : NO_MESSAGE;
     checkMirrors(message, header);
 
-    const expectsList = message.method === "tools/list" || request.method === "GET";
-    const exchange = { gate, mcp, request, token, content, expectsList };
+    const expectsList = message.method === "tools/list" || method === "GET";
+    const exchange = { gate, mcp, incoming, token, content, expectsList };
     return await (message.method === "tools/call" ? serveCall : serveOther)(exchange, message);
   } catch (error) {
     return errorResponse(id, loggedRefusal(gate.log, error));
@@ -73,12 +73,12 @@ export async function serveMcp(
 }
 
 function serveCall(exchange: Exchange, message: Message): Promise<Response> {
-  const { gate, mcp, request, token } = exchange;
-  const call = callIn(message, mcp.server_id, headersOf(request));
+  const { gate, mcp, incoming, token } = exchange;
+  const call = callIn(message, mcp.server_id, incoming.header);
   refuseTwins(call.arguments, gate.opaqueArguments?.[`${call.server_id}/${call.tool_name}`]);
   const relay = new Relay(exchange);
   return dispatch(gate, {
-    request,
+    request: incoming.request,
     token,
     call,
     admit: (subject) => relay.admit(subject),
@@ -93,8 +93,8 @@ function serveCall(exchange: Exchange, message: Message): Promise<Response> {
 }
 
 async function serveOther(exchange: Exchange, { id, method }: Message): Promise<Response> {
-  const { gate, mcp, request, token } = exchange;
-  const header = headersOf(request);
+  const { gate, mcp, incoming, token } = exchange;
+  const { header } = incoming;
   const about = { server_id: mcp.server_id, mcp_method: method };
   // No tool is called, so only what the kernel finds before it comes to the scope counts.
   const call = {

@@ -2,16 +2,17 @@
 // checked as that tool's call, and run as its own.
 
 import { isPlainObject } from "capgate/core";
-import type { Content } from "../../common/http/arguments.ts";
-import { Refusal } from "../../common/http/refusal.ts";
+import type { Content } from "./arguments.ts";
+import { Refusal } from "./refusal.ts";
+
+/** Without a body, these would end a session or resume its stream. They pass on the MCP path alone. */
+export const MCP_HEADER = /^(mcp[-_.]|last.event.id$)/;
 
 /** For a request that is not to the MCP path. @throws {Refusal} */
-export function refuseStrayMessage(headers: Headers, content: Content | undefined): void {
-  // Without a body, these are what would end a session or resume its stream.
-  const hasHeader = [...headers.keys()].some((name) => /^(mcp[-_.]|last.event.id$)/.test(name));
+export function refuseStrayMessage(content: Content | undefined): void {
   const body = content?.body;
-  if (hasHeader || (body instanceof Uint8Array ? mayHoldMessage(body) : isMessage(content?.json)))
-    throw new Refusal(400, "stray_message", "the body or a header could be read as an MCP message");
+  if (body instanceof Uint8Array ? mayHoldMessage(body) : isMessage(content?.json))
+    throw new Refusal(400, "stray_message", "the body could be read as an MCP message");
 }
 
 /** As the most lenient server reads: names in any case, and `jsonrpc` left out. */
