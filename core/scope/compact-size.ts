@@ -1,9 +1,51 @@
-// The size of a scalar in Chio's compact JSON, which `max_args_size` measures.
+// The size of arguments as Chio's compact JSON, which the limit and `max_args_size` measure.
 
-import { MAX_U64, MIN_I64, WholeDouble } from "../json/value.ts";
+import { LimitError, MAX_U64, MIN_I64, WholeDouble } from "../json/value.ts";
 import { utf8Length } from "../text.ts";
 
-export function compactSize(scalar: unknown): number {
+/** `\u0000`. */
+const MOST_BYTES_PER_UNIT = 6;
+/** `-0.000012345678901234567`, or `-1.2345678901234567e-100`. */
+const MOST_BYTES_OF_OTHERS = 24;
+
+/**
+ * Measuring a scalar means reading all of it, and most calls are far from any limit. So each is put
+ * aside until the most that they could measure is past the limit, or a rule asks for the total.
+ */
+export class CompactSize {
+  readonly #limit: number;
+  #measured = 0;
+  #unmeasured: unknown[] = [];
+  #mostUnmeasured = 0;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  /** @throws {LimitError} */
+  addScalar(scalar: unknown): void {
+    this.#unmeasured.push(scalar);
+    this.#mostUnmeasured +=
+      typeof scalar === "string" ? scalar.length * MOST_BYTES_PER_UNIT + 2 : MOST_BYTES_OF_OTHERS;
+    this.addBytes(0);
+  }
+
+  /** @throws {LimitError} */
+  addBytes(bytes: number): void {
+    this.#measured += bytes;
+    if (this.#measured + this.#mostUnmeasured > this.#limit && this.total() > this.#limit)
+      throw new LimitError(`larger than ${this.#limit} bytes`);
+  }
+
+  total(): number {
+    for (const scalar of this.#unmeasured) this.#measured += sizeOf(scalar);
+    this.#unmeasured = [];
+    this.#mostUnmeasured = 0;
+    return this.#measured;
+  }
+}
+
+function sizeOf(scalar: unknown): number {
   if (typeof scalar === "string") return stringSize(scalar);
   if (scalar instanceof WholeDouble) return doubleSize(scalar.value);
   const isDouble =
@@ -16,7 +58,7 @@ function isWrittenAsInteger(value: number): boolean {
   return Number.isInteger(value) && value > MIN_I64 && value <= MAX_U64;
 }
 
-export function stringSize(text: string): number {
+function stringSize(text: string): number {
   if (!/[^ !#-[\]-\x7f]/.test(text)) return text.length + 2;
   let escapes = 0;
   for (let index = 0; index < text.length; index++) {

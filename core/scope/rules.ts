@@ -44,7 +44,8 @@ function maxLengthRule(limit: U64): Rule {
 function maxArgsSizeRule(limit: U64): Rule {
   return {
     ask: () => undefined,
-    chioMiss: (survey) => (survey.bytes <= limit ? undefined : { cause: "arguments_too_large" }),
+    chioMiss: (survey) =>
+      survey.size.total() <= limit ? undefined : { cause: "arguments_too_large" },
     addedMiss: () => undefined,
   };
 }

@@ -1,15 +1,8 @@
-import {
-  errorAt,
-  isPlainObject,
-  LimitError,
-  nestingError,
-  type Place,
-  scalarFault,
-} from "../json/value.ts";
+import { errorAt, isPlainObject, nestingError, type Place, scalarFault } from "../json/value.ts";
 import type { Limits } from "../limits.ts";
 import { utf8Length } from "../text.ts";
 import { NameSurvey } from "./allowlists.ts";
-import { compactSize } from "./compact-size.ts";
+import { CompactSize } from "./compact-size.ts";
 import { CustomSurvey } from "./custom.ts";
 import { HostSurvey } from "./hosts.ts";
 import { type KeyRole, roleOf } from "./key-roles.ts";
@@ -21,8 +14,7 @@ import { PathSurvey } from "./paths.ts";
  * work is the grants plus the arguments, never their product.
  */
 export class Survey {
-  /** Of the arguments as compact JSON. */
-  bytes = 0;
+  readonly size: CompactSize;
 
   readonly #limits: Limits;
   #paths: PathSurvey | undefined;
@@ -34,6 +26,7 @@ export class Survey {
 
   constructor(limits: Limits) {
     this.#limits = limits;
+    this.size = new CompactSize(limits.argumentBytes);
   }
 
   paths(): PathSurvey {
@@ -102,7 +95,7 @@ export class Survey {
     isOpaque: boolean,
   ): void {
     this.#enter(items, place, depth);
-    this.#count(Math.max(items.length + 1, "[]".length));
+    this.size.addBytes(Math.max(items.length + 1, "[]".length));
     for (let name = 0; name < items.length; name++) {
       const here = { parent: place, name };
       this.#value(dataMember(items, name, here), role, here, depth, isOpaque);
@@ -127,7 +120,7 @@ export class Survey {
       this.#member(name, value, here, depth, isOpaque || opaque?.includes(name) === true);
     }
     // The braces, a colon for each member, and the commas between them.
-    this.#count(Math.max(size * 2 + 1, "{}".length));
+    this.size.addBytes(Math.max(size * 2 + 1, "{}".length));
   }
 
   #member(key: string, value: unknown, place: Place, depth: number, isOpaque: boolean): void {
@@ -154,17 +147,10 @@ export class Survey {
   #measure(scalar: unknown, place: Place): void {
     // A string's length is known without reading it, and is the least that it can measure.
     if (typeof scalar === "string" && scalar.length > this.#limits.argumentBytes)
-      this.#count(scalar.length);
+      this.size.addBytes(scalar.length);
     const fault = scalarFault(scalar);
     if (fault !== undefined) throw errorAt(place, `arguments: ${fault}`);
-    this.#count(compactSize(scalar));
-  }
-
-  #count(bytes: number): void {
-    this.bytes += bytes;
-    if (this.bytes > this.#limits.argumentBytes) {
-      throw new LimitError(`larger than ${this.#limits.argumentBytes} bytes`);
-    }
+    this.size.addScalar(scalar);
   }
 }
 

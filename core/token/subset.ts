@@ -106,7 +106,7 @@ function toolGrantFinder(
   parents.forEach((parent, index) => {
     if (!counts(parent)) return;
     const [constraint = ""] = fixedConstraints(parent);
-    const tool = canonicalize([parent.server_id, parent.tool_name]);
+    const tool = toolKey(parent.server_id, parent.tool_name);
     const shelf = shelves.get(tool) ?? new Map<string, number[]>();
     const indexes = shelf.get(constraint) ?? [];
     indexes.push(index);
@@ -114,22 +114,26 @@ function toolGrantFinder(
   });
 
   return (child) => {
-    const constraints = fixedConstraints(child);
-    const candidates = [child.server_id, "*"]
-      .flatMap((server) =>
-        [child.tool_name, "*"].map((tool) => shelves.get(canonicalize([server, tool]))),
-      )
-      .flatMap((shelf) =>
-        shelf ? ["", ...constraints].flatMap((constraint) => shelf.get(constraint) ?? []) : [],
-      )
-      .sort((left, right) => left - right);
-    return (
-      candidates.find(
-        (index) => widerField(child, parents[index] as ToolGrant, fixedConstraints) === undefined,
-      ) ?? -1
-    );
+    const { server_id: server, tool_name: tool } = child;
+    const constraints = ["", ...fixedConstraints(child)];
+    const covers = (index: number): boolean =>
+      widerField(child, parents[index] as ToolGrant, fixedConstraints) === undefined;
+    let first = Number.POSITIVE_INFINITY;
+    for (const key of [toolKey(server, tool), toolKey(server, "*"), toolKey("*", tool), ANY_TOOL]) {
+      const shelf = shelves.get(key);
+      if (shelf === undefined) continue;
+      for (const constraint of constraints)
+        first = Math.min(first, shelf.get(constraint)?.find(covers) ?? first);
+    }
+    return Number.isFinite(first) ? first : -1;
   };
 }
+
+function toolKey(server: string, tool: string): string {
+  return `${server.length} ${server}${tool}`;
+}
+
+const ANY_TOOL = /* @__PURE__ */ toolKey("*", "*");
 
 /** Gives the canonical JSON of each of a grant's constraints that a child has to repeat exactly. */
 export type FixedConstraints = (grant: ToolGrant) => ReadonlySet<string>;
@@ -185,6 +189,8 @@ function keepsConstraints(
   const repeated = fixedConstraints(child);
   for (const constraint of fixedConstraints(parent)) if (!repeated.has(constraint)) return false;
 
+  if (!child.constraints?.some(isCumulative) && !parent.constraints?.some(isCumulative))
+    return true;
   const childTerms = cumulativeTerms(child);
   const parentTerms = cumulativeTerms(parent);
   return (

@@ -30,6 +30,14 @@ export function findAlgorithm(fits: (curve: Curve) => boolean): ClassicalAlgorit
   return (Object.keys(CURVES) as ClassicalAlgorithm[]).find((algorithm) => fits(CURVES[algorithm]));
 }
 
+/** Parameters that serve for importing, generating, signing and verifying alike. */
+export function webAlgorithm(algorithm: ClassicalAlgorithm): Algorithm {
+  const { name, hash } = CURVES[algorithm];
+  return algorithm === "ed25519"
+    ? { name }
+    : ({ name: "ECDSA", namedCurve: name, hash } as Algorithm);
+}
+
 // The DER that stands before a 32-byte seed in a `PRIVATE KEY` block (RFC 8410, RFC 9881).
 export const ED25519_PKCS8_PREFIX = "302e020100300506032b657004220420";
 export const MLDSA65_PKCS8_PREFIX = "3034020100300b060960864801650304031204228020";

@@ -1,9 +1,9 @@
 import { etc } from "@noble/ed25519";
-import type { ClassicalAlgorithm, SignatureCheck } from "capgate/core";
+import type { SignatureCheck } from "capgate/core";
 import { BoundedMap } from "../bounded-map.ts";
 import { messageBytes } from "../bytes.ts";
 import { type Backend, KEY_CACHE_SIZE } from "./backend.ts";
-import { CURVES } from "./curves.ts";
+import { CURVES, webAlgorithm } from "./curves.ts";
 import { derToRaw } from "./der.ts";
 import { nobleBackend } from "./noble.ts";
 
@@ -74,14 +74,6 @@ async function verifyOnPlatform(check: SignatureCheck): Promise<boolean> {
     if (name === "DataError" || message === "Invalid key format") return false;
     throw error;
   }
-}
-
-/** Parameters that serve for importing, generating, signing and verifying alike. */
-export function webAlgorithm(algorithm: ClassicalAlgorithm): Algorithm {
-  const { name, hash } = CURVES[algorithm];
-  return algorithm === "ed25519"
-    ? { name }
-    : ({ name: "ECDSA", namedCurve: name, hash } as Algorithm);
 }
 
 async function importKey(publicKey: string, parameters: Algorithm): Promise<CryptoKey> {

@@ -26,7 +26,7 @@ export interface Target {
   readonly path: string;
 }
 
-const TOOL_PATH = "/chio/tools/:server/:tool";
+const BLURRED_TOOL_PATH = /* @__PURE__ */ blur("/chio/tools/:server/:tool");
 const TOOL_SEGMENTS = /^\/chio\/tools\/([^/]+)\/([^/]+)$/;
 
 export function matching(pattern: RegExp, what: string): Shape<string> {
@@ -44,11 +44,19 @@ const Route: Shape<Route> = record({
   opaque: withDefault(boolean, false),
 });
 
+/** A route with its path split, both as it is written and as a lenient server would read it. */
+export interface PreparedRoute extends Route {
+  readonly parts: readonly string[];
+  readonly blurredParts: readonly string[];
+}
+
 /** In the order in which they are tried: as in most routers, a word comes before a parameter. */
-export const Routes: Shape<readonly Route[]> = (value, place) => {
+export const Routes: Shape<readonly PreparedRoute[]> = (value, place) => {
   const rank = ({ path }: Route): number =>
     Number(`0.${path.replace(/\/(:?)[^/]*/g, (_, colon) => (colon ? "1" : "0"))}`);
-  return list(Route)(value ?? [], place).toSorted((left, right) => rank(left) - rank(right));
+  return list(Route)(value ?? [], place)
+    .toSorted((left, right) => rank(left) - rank(right))
+    .map((route) => ({ parts: route.path.split("/"), blurredParts: blur(route.path), ...route }));
 };
 
 /**
@@ -57,10 +65,10 @@ export const Routes: Shape<readonly Route[]> = (value, place) => {
  * @throws {Refusal}
  */
 export function findTarget(
-  routes: readonly Route[],
+  routes: readonly PreparedRoute[],
   method: string,
   path: string,
-  reserved = TOOL_PATH,
+  reserved?: string,
 ): Target {
   const [, server, tool] = TOOL_SEGMENTS.exec(path) ?? [];
   if (server !== undefined && tool !== undefined) {
@@ -69,14 +77,15 @@ export function findTarget(
     return { server_id, tool_name, route: undefined, parameters: [], path: written };
   }
 
-  const candidates = routes.filter((route) => route.method === method);
-  const route = candidates.find((each) => fits(each.path, path));
+  const segments = path.split("/");
+  const route = routes.find((each) => each.method === method && fits(each.parts, segments));
   if (route === undefined) throw new Refusal(404, "not_found", "no route has this method and path");
-  const found = read(route.path, path);
+  const found = read(route.parts, segments);
   const blurred = blur(decode(path));
-  const isLike = (pattern: string): boolean => fits(blur(pattern), blurred);
-  const likest = candidates.find((each) => isLike(each.path)) ?? route;
-  if (!isSameCall(likest, route) || isLike(TOOL_PATH) || isLike(reserved))
+  const likest = routes.find((each) => each.method === method && fits(each.blurredParts, blurred));
+  const isLikeReserved =
+    fits(BLURRED_TOOL_PATH, blurred) || (reserved !== undefined && fits(blur(reserved), blurred));
+  if (isLikeReserved || !isSameCall(likest ?? route, route))
     throw new Refusal(400, "invalid_path", "the path could be read as that of another route");
   return { server_id: route.server_id, tool_name: route.tool_name, route, ...found };
 }
@@ -88,14 +97,12 @@ function isSameCall(left: Route, right: Route): boolean {
   return left === right || callOf(left) === callOf(right);
 }
 
-/** A path as a server sees it that ignores case and spare slashes, and decodes before it routes. */
-function blur(path: string): string {
-  return `${path}/`.toLowerCase().replace(/[/\\]+/g, "/");
+/** The segments that a server sees which ignores case and spare slashes. */
+function blur(path: string): string[] {
+  return `${path}/`.toLowerCase().split(/[/\\]+/);
 }
 
-function fits(pattern: string, path: string): boolean {
-  const parts = pattern.split("/");
-  const segments = path.split("/");
+function fits(parts: readonly string[], segments: readonly string[]): boolean {
   return (
     parts.length === segments.length &&
     parts.every((part, index) =>
@@ -104,10 +111,12 @@ function fits(pattern: string, path: string): boolean {
   );
 }
 
-function read(pattern: string, path: string): Pick<Target, "parameters" | "path"> {
-  const segments = path.split("/");
+function read(
+  parts: readonly string[],
+  segments: readonly string[],
+): Pick<Target, "parameters" | "path"> {
   const parameters: [string, string][] = [];
-  const written = pattern.split("/").map((part, index) => {
+  const written = parts.map((part, index) => {
     if (!part.startsWith(":")) return part;
     const value = readSegment(part, segments[index] as string);
     parameters.push([part.slice(1), value]);

@@ -100,7 +100,7 @@ export async function delegateOn(platform: Platform, options: DelegateOptions): 
     normalizedSubsetProof: {
       normalizedParentScope: canonicalize(parent.scope),
       normalizedChildScope: canonicalize(scope),
-      subsetRelations: coverage.map((relation) => ({ ...relation, subset: true })),
+      subsetRelations: coverage.map((relation) => ({ subset: true, ...relation })),
       aggregateBudget: aggregate,
       cumulativeApproval: cumulative,
     },

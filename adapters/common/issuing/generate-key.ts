@@ -9,9 +9,8 @@ import {
   withDefault,
 } from "capgate/core";
 import { randomHex } from "../bytes.ts";
-import { ED25519_PKCS8_PREFIX, MLDSA65_PKCS8_PREFIX } from "../crypto/curves.ts";
+import { ED25519_PKCS8_PREFIX, MLDSA65_PKCS8_PREFIX, webAlgorithm } from "../crypto/curves.ts";
 import type { Platform } from "../crypto/platform.ts";
-import { webAlgorithm } from "../crypto/web.ts";
 import { toPem } from "./private-keys.ts";
 import { type CryptoKey, publicKeyOf, signerOf } from "./signer.ts";
 

@@ -27,10 +27,11 @@ export function withInheritedBindings(child: Scope, parent: Scope): Scope {
     const { cumulative_approval_root_binding } = source ?? {};
     return { ...constraint, value: { ...constraint.value, cumulative_approval_root_binding } };
   };
-  const grants = child.grants?.map((grant) => ({
-    ...grant,
-    constraints: grant.constraints?.map((each) => inherit(each, grant)),
-  }));
+  const grants = child.grants?.map((grant) =>
+    grant.constraints?.some(isCumulative)
+      ? { ...grant, constraints: grant.constraints.map((each) => inherit(each, grant)) }
+      : grant,
+  );
   return { ...child, grants };
 }
 

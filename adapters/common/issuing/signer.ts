@@ -11,10 +11,9 @@ import {
 } from "capgate/core";
 import { type Bytes, base64ToHex, messageBytes } from "../bytes.ts";
 import { settleClaim } from "../crypto/backend.ts";
-import { CURVES, ED25519_PKCS8_PREFIX, findAlgorithm } from "../crypto/curves.ts";
+import { CURVES, ED25519_PKCS8_PREFIX, findAlgorithm, webAlgorithm } from "../crypto/curves.ts";
 import { derToRaw, rawToDer } from "../crypto/der.ts";
 import type { Platform } from "../crypto/platform.ts";
-import { webAlgorithm } from "../crypto/web.ts";
 import { naming } from "../naming.ts";
 import { keyText, readPublicKey } from "../public-keys.ts";
 import { type ClassicalSecret, readSecret, type Secret } from "./private-keys.ts";
@@ -59,6 +58,12 @@ export class Signer {
   }
 }
 
+/** Reading a key takes as long as five signatures. A signer is kept only while its pair is. */
+const signersOfPairs = /* @__PURE__ */ new WeakMap<
+  object,
+  { privateKey: string; signer: Signer }
+>();
+
 /** @param name What the key is, for error messages. @throws {InputError} */
 export async function signerOf(platform: Platform, key: unknown, name: string): Promise<Signer> {
   if (key instanceof Signer) return key;
@@ -78,7 +83,12 @@ export async function signerOf(platform: Platform, key: unknown, name: string): 
   if (typeof sign === "function") return checkedSigner(platform, publicKey, sign.bind(key), name);
   if (isCryptoKey(privateKey)) return checkedSigner(platform, publicKey, webSign(privateKey), name);
 
-  const signer = await signerOf(platform, privateKey, `${name}.privateKey`);
+  const known = signersOfPairs.get(key);
+  const signer =
+    known !== undefined && known.privateKey === privateKey
+      ? known.signer
+      : await signerOf(platform, privateKey, `${name}.privateKey`);
+  if (typeof privateKey === "string") signersOfPairs.set(key, { privateKey, signer });
   if (signer.publicKey !== publicKey)
     throw new InputError(`${name}: publicKey is not the key of privateKey`);
   return signer;
