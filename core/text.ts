@@ -3,7 +3,7 @@
 
 export function utf8Length(text: string): number {
   let bytes = text.length;
-  for (let index = 0; index < text.length; index++) {
+  for (let index = text.search(/[^\0-\x7f]/); index >= 0 && index < text.length; index++) {
     const unit = text.charCodeAt(index);
     // Each half of a surrogate pair stands for two of its four bytes.
     if (unit > 0x7f) bytes += unit > 0x7ff && (unit < 0xd800 || unit > 0xdfff) ? 2 : 1;

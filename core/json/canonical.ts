@@ -112,7 +112,9 @@ function sortedKeys(object: object): string[] {
 }
 
 function writeScalar(value: unknown): string {
-  if (typeof value === "string" && !NEEDS_ESCAPE_OR_CHECK.test(value)) return `"${value}"`;
+  // For a short string, calling the engine's writer costs more than looking at each character.
+  if (typeof value === "string" && value.length <= 256 && !NEEDS_ESCAPE_OR_CHECK.test(value))
+    return `"${value}"`;
   const fault = scalarFault(value);
   if (fault !== undefined) throw new InputError(fault);
   return typeof value === "bigint" ? String(value) : JSON.stringify(value);

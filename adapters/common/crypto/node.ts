@@ -1,4 +1,4 @@
-import { createHash, createPublicKey, type JsonWebKey, type KeyObject, verify } from "node:crypto";
+import { createPublicKey, hash, type JsonWebKey, type KeyObject, verify } from "node:crypto";
 import type { ClassicalAlgorithm } from "capgate/core";
 import { BoundedMap } from "../bounded-map.ts";
 import { type Backend, KEY_CACHE_SIZE } from "./backend.ts";
@@ -7,15 +7,15 @@ import { CURVES } from "./curves.ts";
 const keys = new BoundedMap<string, KeyObject>(KEY_CACHE_SIZE);
 
 export const nodeBackend: Backend = {
-  sha256: (message) => createHash("sha256").update(message).digest("hex"),
+  sha256: (message) => hash("sha256", message),
 
   verify({ algorithm, publicKey, signature, message }) {
     if (algorithm === "mldsa65") return false;
     const key = keys.get(publicKey) ?? importKey(algorithm, publicKey);
     const data = typeof message === "string" ? Buffer.from(message) : message;
     // In workerd and Deno, `node:crypto` knows a hash only without its hyphen.
-    const hash = CURVES[algorithm].hash?.replace("-", "");
-    return key !== undefined && verify(hash, data, key, Buffer.from(signature, "hex"));
+    const digest = CURVES[algorithm].hash?.replace("-", "");
+    return key !== undefined && verify(digest, data, key, Buffer.from(signature, "hex"));
   },
 };
 
