@@ -97,6 +97,15 @@ describe.each([
       ["a repeated key", { headers: [TOKEN, JSON_TYPE], body: Buffer.from('{"a":1,"a":2}') }, 400],
       ["a body on GET", { method: "GET", headers: [TOKEN, JSON_TYPE], body: "{}" }, 400],
       ["text", { url: "/chio/tools/s/t", body: "text" }, 415],
+      [
+        "an MCP message",
+        {
+          url: "/chio/tools/s/t",
+          headers: [TOKEN, JSON_TYPE],
+          body: '{"jsonrpc":"2.0","path":"/w"}',
+        },
+        400,
+      ],
       ["no route", { method: "DELETE" }, 404],
       ["a tool that it does not serve", { url: "/chio/tools/s/other" }, 404],
       ["a limit that nothing enforces", { headers: [["x-chio-capability", limited]] }, 409],
@@ -109,6 +118,27 @@ describe.each([
       expect(await invoke(event)).toMatchObject({ statusCode, ...headers });
       expect(handler).not.toHaveBeenCalled();
     });
+  });
+
+  test.each(["methodArn", "routeArn"])(
+    "an authorizer's event, with %s, runs nothing",
+    async (name) => {
+      const { handler, invoke } = wrap(where());
+      const answer = await invoke({ ...FRONT_ENDS["API Gateway v2"](covered), [name]: "arn" });
+      expect(JSON.parse(answer.body).message).toContain("an authorizer sees no body");
+      expect(handler).not.toHaveBeenCalled();
+    },
+  );
+
+  test("reads an event under the limits and opaque arguments of CAPGATE_OPTIONS", async () => {
+    const options = { limits: { argumentBytes: 60 }, opaqueArguments: { "s/t": ["env"] } };
+    vi.stubEnv("CAPGATE_OPTIONS", JSON.stringify(options));
+    const { invoke } = wrap(where());
+    const post = (body) =>
+      invoke(FRONT_ENDS["API Gateway v2"]({ ...covered, headers: [TOKEN, JSON_TYPE], body }));
+    expect(await post('{"env":{"a":1,"A":2}}')).toBe("ran");
+    expect((await post('{"other":{"a":1,"A":2}}')).statusCode).toBe(400);
+    expect((await post(`{"a":"${"a".repeat(60)}"}`)).statusCode).toBe(413);
   });
 
   test("reads a load balancer's single values", async () => {

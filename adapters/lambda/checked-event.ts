@@ -4,6 +4,7 @@ import querystring from "node:querystring";
 import type { Content } from "../common/http/arguments.ts";
 import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/headers.ts";
 import { type Pairs, type Target, writeQuery } from "../common/http/routes.ts";
+import { MCP_HEADER } from "../common/http/stray.ts";
 import type { WireVerdict } from "../common/wire-verdict.ts";
 import { asMultiple, type HttpEvent, headersOf, methodOf, stagePrefix } from "./http-event.ts";
 
@@ -29,8 +30,9 @@ export function rewriteEvent(
   { target, query, content }: CheckedRequest,
   verdict: WireVerdict,
 ): HttpEvent {
+  const isStray = (name: string): boolean => target.route === undefined && MCP_HEADER.test(name);
   const headers = [...headersOf(event)].filter(
-    ([name, value]) => name === "host" || isForwarded(name, value),
+    ([name, value]) => name === "host" || (isForwarded(name, value) && !isStray(name)),
   );
   headers.push([VERDICT_HEADER, verdictHeader(verdict)]);
   const body = content?.body;

@@ -35,6 +35,11 @@ export function isHttpEvent(event: unknown): event is HttpEvent {
   return typeof (event && methodOf(event as HttpEvent)) === "string";
 }
 
+/** API Gateway would cache the answer to one of these, and use it for other requests. */
+export function isAuthorizerEvent(event: HttpEvent): boolean {
+  return "methodArn" in event || "routeArn" in event;
+}
+
 export function methodOf(event: HttpEvent): string {
   return (event.requestContext?.http?.method ?? event.httpMethod) as string;
 }

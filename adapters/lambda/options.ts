@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import {
   boolean,
-  DEFAULT_LIMITS,
   InputError,
   type Limits,
+  type OpaqueArguments,
   optional,
   record,
   type Shape,
@@ -20,8 +20,8 @@ import {
 import { type Log, logOption } from "../common/http/decision-log.ts";
 import { type Route, Routes } from "../common/http/routes.ts";
 import { createKernelOn } from "../common/kernel.ts";
-import { callback, type KernelOptions } from "../common/options.ts";
-import { optionsFromVariables, type Variables } from "../common/variables.ts";
+import { callback, type KernelOptions, readSettings } from "../common/options.ts";
+import { jsonObjectVariable, optionsFromVariables, type Variables } from "../common/variables.ts";
 import {
   createExtensionClient,
   type ExtensionClient,
@@ -72,6 +72,7 @@ const FIELDS = {
 export type WrapperSettings = ReturnType<typeof splitOptions<typeof FIELDS>>[0] & {
   readonly checker: ExtensionClient;
   readonly limits: Limits;
+  readonly opaqueArguments: OpaqueArguments | undefined;
 };
 
 /** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
@@ -82,11 +83,9 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
   const through =
     own.extension ?? (given.trustedIssuers === undefined && expectsExtension(process.env));
   if (through === false) {
-    const kernel = createKernelOn(backend, {
-      ...optionsFromVariables(process.env as Variables),
-      ...given,
-    });
-    return { ...own, checker: kernel, limits: kernel.limits };
+    const kernelOptions = { ...optionsFromVariables(process.env as Variables), ...given };
+    const checker = createKernelOn(backend, kernelOptions);
+    return { ...own, ...forReadingEvents(kernelOptions), checker };
   }
   const [ignored] = Object.keys(given);
   if (ignored !== undefined)
@@ -95,9 +94,15 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
     );
   return {
     ...own,
+    ...forReadingEvents(jsonObjectVariable("CAPGATE_OPTIONS", process.env.CAPGATE_OPTIONS)),
     checker: createExtensionClient(through === true ? {} : through),
-    limits: DEFAULT_LIMITS,
   };
+}
+
+/** The kernel's options that count before the kernel is asked, wherever it runs. */
+function forReadingEvents(options: object): Pick<WrapperSettings, "limits" | "opaqueArguments"> {
+  const { limits, opaqueArguments } = readSettings({ ...options, trustedIssuers: [] });
+  return { limits, opaqueArguments };
 }
 
 /** A deployment that asks for records but has lost its layer must deny, not carry on without them. */

@@ -7,10 +7,19 @@ import { readEnvelope } from "../common/http/envelope.ts";
 import { callerInHeaders, tokenInHeaders } from "../common/http/headers.ts";
 import { bodyTooLarge, Refusal, refuseBodyOn } from "../common/http/refusal.ts";
 import { findTarget } from "../common/http/routes.ts";
+import { refuseStrayMessage } from "../common/http/stray.ts";
 import type { TokenInput } from "../common/token-text.ts";
 import type { WireVerdict } from "../common/wire-verdict.ts";
 import { rewriteEvent } from "./checked-event.ts";
-import { bodyOf, type HttpEvent, headersOf, methodOf, pathOf, queryOf } from "./http-event.ts";
+import {
+  bodyOf,
+  type HttpEvent,
+  headersOf,
+  isAuthorizerEvent,
+  methodOf,
+  pathOf,
+  queryOf,
+} from "./http-event.ts";
 import type { WrapperSettings } from "./options.ts";
 
 export interface Presented {
@@ -22,7 +31,13 @@ export interface Presented {
 
 /** `undefined` if it has no token. @throws {Refusal} */
 export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Presented | undefined {
-  const { routes, limits } = settings;
+  const { routes, limits, opaqueArguments } = settings;
+  if (isAuthorizerEvent(event))
+    throw new Refusal(
+      400,
+      "invalid_request",
+      "an authorizer sees no body, so it cannot check a call; wrap the handler",
+    );
   const headers = headersOf(event);
   const header = (name: string) => headers.get(name);
   const target = findTarget(routes, methodOf(event), pathOf(event));
@@ -35,13 +50,14 @@ export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Pres
   if (body.length > limits.argumentBytes) throw bodyTooLarge(limits.argumentBytes);
   refuseBodyOn(methodOf(event), body);
   const content = readContent(body, header, limits, target.route?.opaque);
+  if (target.route === undefined) refuseStrayMessage(content);
   const { server_id, tool_name } = target;
   return {
     token,
     call: {
       server_id,
       tool_name,
-      arguments: argumentsOf(target, query, content),
+      arguments: argumentsOf(target, query, content, opaqueArguments),
       ...callerInHeaders(header),
     },
     eventFor: (verdict) => rewriteEvent(event, { target, query, content }, verdict),
