@@ -148,6 +148,8 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
     ["POST /notes/1", '{"a":1,"a":2}', 400],
     ["POST /notes/1", '{"desk":1,"de\u017f\u212a":2}', 400],
     ["POST /notes/1?to[]=x", "{}", 400],
+    ["POST /notes/1?user_id=1&user.id=2", "{}", 400],
+    ["POST /notes/1?user+id=1", '{"user_id":2}', 400],
     ["POST /notes/1?_method=DELETE", "{}", 400],
     ["POST /notes/1?.method=DELETE", "{}", 400],
     ["POST /notes/1?_METHOD=DELETE", "{}", 400],
@@ -242,6 +244,8 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
       "x-http-method": "DELETE",
       x_method_override: "DELETE",
       "x-original-url": "/admin",
+      "x-envoy-original-path": "/admin",
+      "x-replaced-path": "/admin",
     };
     await send("POST /chio/tools/s/t", "{}", {
       ...dropped,

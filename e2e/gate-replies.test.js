@@ -108,6 +108,18 @@ describe.each([
     },
   );
 
+  test.each([
+    ["application/json", (json) => json],
+    ["text/event-stream", (json) => `data: ${json}\n\n`],
+  ])("a large list in %s is cut on another request's reply too", async (type, frame) => {
+    const tools = [{ name: "hidden", description: "a".repeat(3 * MIB) }, { name: "t" }];
+    answer = (reply) =>
+      reply
+        .writeHead(200, { "content-type": type })
+        .end(frame(JSON.stringify({ id: 1, result: { tools } })));
+    expect((await (await send(CALL)).text()).slice(0, 60)).toContain('"tools":[{"name":"t"}]');
+  });
+
   test("a list that never ends is given up", async () => {
     const endless = (type) => (reply) =>
       reply.writeHead(200, { "content-type": type }).write(`data: ${"a".repeat(9 * MIB)}`);

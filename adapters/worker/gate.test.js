@@ -112,3 +112,45 @@ test("the default export goes by what its variables say, not by which object hol
   env.CHIO_TRUSTED_ISSUERS.pop();
   expect(await status(env)).toBe(403);
 });
+
+test("MCP's 405 says which methods it takes", async () => {
+  const gate = createGate({ ...open, mcp: { path: "/mcp", server_id: "s" } });
+  const { status, headers } = await gate.fetch(request("/mcp", { method: "PUT" }));
+  expect([status, headers.get("allow")]).toEqual([405, "POST, GET, DELETE"]);
+});
+
+test("in place of a server, it asks a modern call for the _meta that a server would", async () => {
+  const mediator = { fetch: vi.fn() };
+  const gate = createGate({
+    ...base,
+    mediator,
+    upstream: open.upstream,
+    mcp: { path: "/mcp", server_id: "s" },
+  });
+  const response = await gate.fetch(
+    request("/mcp", {
+      headers: {
+        "mcp-protocol-version": "2026-07-28",
+        "mcp-method": "tools/call",
+        "mcp-name": "t",
+        "x-capgate-agent-key": "k",
+      },
+      body: '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t"}}',
+    }),
+  );
+  expect([response.status, (await response.json()).error.code]).toEqual([400, -32602]);
+  expect(mediator.fetch).not.toHaveBeenCalled();
+});
+
+test.each([
+  ["/chio/tools/s/..", 400],
+  ["/chio/tools/s/%2E", 400],
+  ["/chio/tools/s/t/../u", 404],
+  ["/chio\\tools/s/t", 404],
+  ["/files/..\\admin", 400],
+  ["/chio/tools/s/t#?a=1", 200],
+])("%s, from a runtime that does not normalize it, is %i", async (path, status) => {
+  const routes = [{ method: "POST", path: "/files/:name", server_id: "s", tool_name: "t" }];
+  const raw = Object.defineProperty(request(), "url", { value: `http://gate.test${path}` });
+  expect((await createGate({ ...open, routes }).fetch(raw)).status).toBe(status);
+});

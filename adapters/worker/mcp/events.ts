@@ -1,13 +1,10 @@
-/**
- * Passes on each server-sent event as soon as it is whole, with its data as `rewrite` gives it.
- *
- * @param mayHold Is told how many characters of an event have come. After a no, the rest of the
- *   stream passes unread; a throw breaks the stream.
- */
+import type { MayHold } from "./hold.ts";
+
+/** Passes on each server-sent event as soon as it is whole, with its data as `rewrite` gives it. */
 export function rewriteEvents(
   body: ReadableStream<Uint8Array>,
   rewrite: (data: string) => string,
-  mayHold: (size: number) => boolean,
+  mayHold: MayHold,
 ): ReadableStream<Uint8Array> {
   const decoder = new TextDecoder();
   const encoder = new TextEncoder();
@@ -34,7 +31,7 @@ export function rewriteEvents(
     pieces[0] = partial + pieces[0];
     partial = pieces.pop() as string;
     const whole = pieces.map(take).join("");
-    isReading = mayHold(held + partial.length);
+    isReading = mayHold(held + partial.length, () => lines.join("") + partial);
     return isReading ? whole : whole + [...lines.splice(0), partial].join("\n");
   }
 

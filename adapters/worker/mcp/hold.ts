@@ -1,6 +1,9 @@
 import { type Bytes, joinBytes } from "../../common/bytes.ts";
 import { upstreamFailed } from "../upstream.ts";
 
+/** Is told how much of a message has come. After a no the rest passes unread; a throw breaks it off. */
+export type MayHold = (size: number, heldText: () => string) => boolean;
+
 /**
  * The whole body; or, once `mayHold` says no to its size, a stream of it from its start.
  *
@@ -8,12 +11,13 @@ import { upstreamFailed } from "../upstream.ts";
  */
 export async function holdReply(
   body: ReadableStream<Uint8Array>,
-  mayHold: (size: number) => boolean,
+  mayHold: MayHold,
 ): Promise<Bytes | ReadableStream<Uint8Array>> {
   const reader = body.getReader();
   const chunks: Uint8Array[] = [];
+  const heldText = (): string => new TextDecoder().decode(joinBytes(chunks));
   try {
-    for (let size = 0; mayHold(size); ) {
+    for (let size = 0; mayHold(size, heldText); ) {
       const { done, value } = await reader.read().catch(() => {
         throw upstreamFailed("the upstream's reply broke off");
       });

@@ -20,6 +20,9 @@ export interface Message {
 /** What a GET or a DELETE says. */
 export const NO_MESSAGE: Message = { id: undefined, method: undefined, params: {}, meta: {} };
 
+const PROTOCOL_VERSION = "io.modelcontextprotocol/protocolVersion";
+const CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
+
 const REQUEST_MEMBERS = ["jsonrpc", "id", "method", "params"];
 const RESPONSE_MEMBERS = ["jsonrpc", "id", "result", "error"];
 const CALL_MEMBERS = ["name", "arguments", "_meta", "task", "inputResponses", "requestState"];
@@ -89,8 +92,15 @@ export function checkMirrors({ id, method, params, meta }: Message, header: Head
     name,
     areRequired && /^(tools\/call|resources\/read|prompts\/get)$/.test(`${method}`),
   );
-  const version = meta["io.modelcontextprotocol/protocolVersion"];
+  const version = meta[PROTOCOL_VERSION];
   if (version !== undefined) compare("mcp-protocol-version", version, id !== undefined);
+}
+
+/** A server's check, for a call that no server will see. @throws {Refusal} */
+export function checkRequiredMeta({ meta }: Message, header: HeaderReader): void {
+  const missing = [PROTOCOL_VERSION, CLIENT_CAPABILITIES].find((key) => meta[key] === undefined);
+  if (missing !== undefined && isModern(header))
+    throw new Refusal(400, "invalid_params", `_meta lacks ${missing}`);
 }
 
 function unwrap(value: string): string | symbol {
@@ -115,7 +125,9 @@ export function errorResponse(id: unknown, { status, code, message }: Refusal): 
     message,
     data: { error: code },
   };
-  return reply(id ?? null, { error }, status);
+  const response = reply(id ?? null, { error }, status);
+  if (status === 405) response.headers.set("allow", "POST, GET, DELETE");
+  return response;
 }
 
 export function reply(id: unknown, member: object, status = 200): Response {

@@ -17,6 +17,7 @@ import type { GateSettings } from "../options.ts";
 import { askForToken, loggedRefusal, respond } from "../respond.ts";
 import {
   checkMirrors,
+  checkRequiredMeta,
   errorResponse,
   idOf,
   isModern,
@@ -74,6 +75,7 @@ export async function serveMcp(
 
 function serveCall(exchange: Exchange, message: Message): Promise<Response> {
   const { gate, mcp, incoming, token } = exchange;
+  if (gate.mediator) checkRequiredMeta(message, incoming.header);
   const call = callIn(message, mcp.server_id, incoming.header);
   refuseTwins(call.arguments, gate.opaqueArguments?.[`${call.server_id}/${call.tool_name}`]);
   const relay = new Relay(exchange);

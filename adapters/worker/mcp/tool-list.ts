@@ -4,7 +4,7 @@
 import { isPlainObject, namesTool, parseJson, stringifyJson, type ToolGrant } from "capgate/core";
 import { upstreamFailed } from "../upstream.ts";
 import { rewriteEvents } from "./events.ts";
-import { holdReply } from "./hold.ts";
+import { holdReply, type MayHold } from "./hold.ts";
 
 /** How much of one message is held: where a list is expected, and elsewhere. */
 const LIST_BYTES = 8 * 2 ** 20;
@@ -37,12 +37,7 @@ export async function withToolsCut(response: Response, cut: Cut): Promise<Respon
   if (body === null) return response;
   for (const name of ["content-length", "etag"]) headers.delete(name);
   headers.set("cache-control", "private, no-store, no-transform");
-  const mayHold = (size: number): boolean => {
-    if (!cut.expectsList) return size <= OTHER_BYTES;
-    if (size > LIST_BYTES)
-      throw upstreamFailed(`the upstream's reply is larger than ${LIST_BYTES} bytes`);
-    return true;
-  };
+  const mayHold = holdingRule(cut.expectsList);
   // An error page need not be JSON.
   const cutText = (text: string): string | undefined =>
     (cut.expectsList && response.ok && text.trim() !== "") || MAY_SPELL_TOOLS.test(text)
@@ -60,6 +55,18 @@ export async function withToolsCut(response: Response, cut: Cut): Promise<Respon
   const shown = cutText(text);
   if (shown === undefined) throw upstreamFailed("the upstream's reply is not JSON");
   return new Response(shown === text ? held : shown, response);
+}
+
+/** A large result streams on, but a large list is never let through for being large. */
+function holdingRule(expectsList: boolean): MayHold {
+  let isList = expectsList;
+  return (size, heldText) => {
+    if (size <= OTHER_BYTES) isList = expectsList;
+    else isList ||= /"tools"\s*:\s*\[/.test(heldText());
+    if (isList && size > LIST_BYTES)
+      throw upstreamFailed(`the upstream's reply is larger than ${LIST_BYTES} bytes`);
+    return isList || size <= OTHER_BYTES;
+  };
 }
 
 const MAY_SPELL_TOOLS = /"tools"|\\u00[67]/;
