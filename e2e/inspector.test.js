@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
+import { createKernel } from "capgate";
 import { expect, test } from "vitest";
 import { fieldsFor, useInspector } from "./support/inspector.js";
 import {
   agent,
+  call,
   constraint,
   grant,
   issuer,
@@ -222,4 +224,22 @@ test("a receipt is genuine only when it is unchanged and its signer is trusted",
   await sees("Not verified", "#receipt-result");
   await field("Receipt").fill("{}");
   await sees("Nothing was verified");
+});
+
+test("megabytes of arguments are replayed and checked without being laid out", async () => {
+  const { drop, field, press, sees } = await open();
+  const args = { path: "/workspace/a", content: "word ".repeat(200_000) };
+  const kernel = createKernel({ trustedIssuers: [issuer.hex] });
+  await drop(
+    JSON.stringify(await kernel.explain(underWorkspace, call(args), { includeInputs: true })),
+  );
+  await sees("Replayed: the same verdict");
+  expect(await field("Arguments").isVisible()).toBe(false);
+  await press("Check");
+  await expect
+    .poll(() => field("Arguments").inputValue())
+    .toHaveLength(JSON.stringify(args).length);
+  await sees(COVERED);
+  await press("Very large: show them, slowly");
+  expect(await field("Arguments").isVisible()).toBe(true);
 });

@@ -1,12 +1,11 @@
 import { isPlainObject, stringifyJson } from "capgate/core";
+import { asEscapes } from "../../adapters/common/readable.ts";
 import { element } from "./dom.ts";
 
 /** Exact to the last digit, and with every character that would take no room written as an escape. */
 export function jsonView(value: unknown): HTMLElement {
-  const escaped = (char: string): string =>
-    char.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
   const hidden = /(?!\n)[\p{Cc}\p{Default_Ignorable_Code_Point}\u2028\u2029]/gu;
-  return element("pre", { textContent: indented(value, "\n").replace(hidden, escaped) });
+  return element("pre", { textContent: indented(value, "\n").replace(hidden, asEscapes) });
 }
 
 function indented(value: unknown, newline: string): string {

@@ -104,8 +104,17 @@ function readTime(text: string): number {
   throw new InputError("expected Unix seconds, or a time such as 2027-01-31T12:00:00Z");
 }
 
-/** Empties the fields that are not given, and leaves none with a value out of sight. */
+/** A browser takes over a second for each megabyte that it lays out in a field. */
+const LONGEST_SHOWN = 500_000;
+
+export function foldArguments(isFolded: boolean): void {
+  byId("arguments").hidden = isFolded;
+  byId("show-arguments").hidden = !isFolded;
+}
+
+/** Empties the fields that are not given, and leaves no value without a sign of it. */
 export function fillFields(fields: Fields): void {
+  foldArguments((fields.arguments?.length ?? 0) > LONGEST_SHOWN);
   for (const id of [...REQUIRED, ...OPTIONAL]) {
     byId(id).value = fields[id] ?? "";
     byId(id).removeAttribute("aria-invalid");

@@ -1,5 +1,6 @@
 import { decodeUtf8 } from "../bytes.ts";
 import type { Call } from "../call.ts";
+import { asEscapes } from "../readable.ts";
 import { toJsonText } from "../token-text.ts";
 import type { WireVerdict } from "../wire-verdict.ts";
 
@@ -81,8 +82,5 @@ export function isForwarded(name: string, value: string): boolean {
 
 /** JSON in ASCII, which every server reads alike. */
 export function verdictHeader(verdict: WireVerdict): string {
-  return JSON.stringify(verdict).replace(
-    /[^ -~]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(verdict).replace(/[^ -~]/g, asEscapes);
 }

@@ -3,7 +3,14 @@ import { createKernel, type Diagnostic, downloadDiagnostic } from "../../index.t
 import { redact } from "../../redact.ts";
 import { announce, button, byId, type Child, el, fill, onSubmit, problem, turns } from "../dom.ts";
 import { EXAMPLES } from "../examples.ts";
-import { type Fields, fillFields, readKeys, readQuestion, tokenIn } from "../fields.ts";
+import {
+  type Fields,
+  fillFields,
+  foldArguments,
+  readKeys,
+  readQuestion,
+  tokenIn,
+} from "../fields.ts";
 import { jsonView } from "../format.ts";
 import { tokenView } from "../views/token.ts";
 import { headlineOf, verdictView } from "../views/verdict.ts";
@@ -31,6 +38,7 @@ export function startInspect(): void {
     markExample(undefined);
     evaluate();
   };
+  byId("show-arguments").onclick = () => foldArguments(false);
   // Polled, because a timeout stands still while the computer sleeps.
   setInterval(() => {
     if (staleAt !== undefined && systemClock() >= staleAt) evaluate();
