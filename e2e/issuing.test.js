@@ -372,3 +372,13 @@ describe("on other runtimes", () => {
     await expectAllPass(await (await postEvaluate(worker.url, ALL)).json(), 4);
   });
 });
+
+test("a key pair that is changed signs as what it now is", async () => {
+  const [pair, other] = [await generateKey(), await generateKey()];
+  const issuerOf = async () => JSON.parse(await issued({ key: pair })).issuer;
+  expect([await issuerOf(), await issuerOf()]).toEqual([pair.publicKey, pair.publicKey]);
+  pair.publicKey = other.publicKey;
+  await expect(issuerOf()).rejects.toThrow("publicKey is not the key of privateKey");
+  pair.privateKey = other.privateKey;
+  expect(await issuerOf()).toBe(other.publicKey);
+});

@@ -383,3 +383,13 @@ test("even what cannot be looked at, when thrown, is a deny", async () => {
   });
   expect((await kernelWith().check(token, throwing)).code).toBe("internal_error");
 });
+
+test("a system clock that reads 0, as a Worker's does outside a request, passes nothing", async ({
+  onTestFinished,
+}) => {
+  const stopped = vi.spyOn(Date, "now").mockReturnValue(0);
+  onTestFinished(() => stopped.mockRestore());
+  const longExpired = canonical(mint({ issued_at: 0, expires_at: 1 }));
+  const verdict = await kernelWith({ clock: undefined }).check(longExpired, call());
+  expect(verdict.reason).toContain("the clock did not give Unix seconds");
+});

@@ -58,7 +58,8 @@ export interface KernelOptions {
 export const DEFAULT_CACHE_BYTES = 32 * 1024 * 1024;
 
 export function systemClock(): number {
-  return Date.now() / 1000;
+  // Outside a request, a Worker's clock reads 0, at which nothing has expired.
+  return Date.now() / 1000 || Number.NaN;
 }
 
 export function callback<F>(value: unknown, place: Parameters<Shape<F>>[1]): F {

@@ -314,3 +314,17 @@ test("many patterns that all fit many hosts are refused, not tried", () => {
   expect(under(16)).toHaveLength(16);
   expect(() => under(100)).toThrow(LimitError);
 });
+
+test.each([
+  ["\0\0", 14],
+  [-0.000012345678901234568, 24],
+  [-1.2345678901234567e-100, 24],
+  [-(2n ** 63n), 20],
+])("the longest forms count in full against the limit: %s", (scalar, bytes) => {
+  const match = (argumentBytes) => () =>
+    matchScope({ grants: [grant()] }, call([scalar, scalar]), {
+      limits: { ...DEFAULT_LIMITS, argumentBytes },
+    });
+  expect(match(2 * bytes + 3)).not.toThrow();
+  expect(match(2 * bytes + 2)).toThrow("larger than");
+});

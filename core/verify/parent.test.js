@@ -29,6 +29,7 @@ test.each([
   ],
   [BROKEN, chained(link(stranger, agent), link(agent, delegate)), delegated],
   [BROKEN, chained(toItself), delegated],
+  [BROKEN, chained({ ...toItself, capability_id: "other" }, link(agent, delegate)), delegated],
   ["the token is valid before its parent is", mintChild(parent, { issued_at: 1 }), parent],
   [
     "the token outlives its parent",

@@ -1,4 +1,5 @@
 import type { Fault } from "../fault.ts";
+import { isSameJson } from "../json/canonical.ts";
 import type { ExaminedToken } from "../token/examined.ts";
 import { delegableSubsetFault } from "../token/subset.ts";
 
@@ -25,7 +26,7 @@ function namingFault({ token }: ExaminedToken, examined: ExaminedToken): Fault {
   }
   // Dropping the parent's links would hide its ancestors from whoever checks revocation.
   const keepsAncestors = (parent.delegation_chain ?? []).every(
-    (link, index) => index < chain.length - 1 && link.signature === chain[index]?.signature,
+    (link, index) => index < chain.length - 1 && isSameJson(link, chain[index]),
   );
   return keepsAncestors ? undefined : "the token's chain does not continue the parent's";
 }
