@@ -1,7 +1,8 @@
 // What a page waits for, in Chromium: a screen of synchronous checks, and a full history.
 
+import { createKernel } from "../dist/node.js";
 import { callModule, launchChromium, openEmptyPage, serveFiles } from "../e2e/support/browser.js";
-import { constraint, grant, issuer, mintGrants } from "../e2e/support/tokens.js";
+import { call, constraint, grant, issuer, mintGrants } from "../e2e/support/tokens.js";
 import { median, printTable, round3 } from "./measure.js";
 
 const IN_PAGE = `import { createKernel, openHistory } from "./browser.js";
@@ -56,6 +57,21 @@ export default async function run() {
       document.getElementById("history-tab").click();
     })`);
     rows.push(["Open the inspector's History tab", round3(opening)]);
+    const content = "word ".repeat(1_400_000);
+    const diagnostic = await createKernel({ trustedIssuers: [issuer.hex] }).explain(
+      token,
+      call({ path: "/workspace/a", content }),
+      { includeInputs: true },
+    );
+    await page.click("#inspect-tab");
+    await page.setInputFiles("#file", {
+      name: "large.json",
+      mimeType: "application/json",
+      buffer: Buffer.from(JSON.stringify(diagnostic)),
+    });
+    const start = performance.now();
+    await page.getByText("Replayed: the same verdict").waitFor();
+    rows.push(["Replay 7 MB of arguments there", round3(performance.now() - start)]);
     printTable("In Chromium", ["Job", "Median, ms"], rows);
   } finally {
     await browser.close();

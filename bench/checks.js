@@ -36,21 +36,24 @@ export default async function benchChecks() {
   const known = canonical(tokenNumber("known"));
   const loaded = await kernel.load(known);
   const delegation_chain = chainOf(3);
-  const times = await race({
-    bare: bareVerify(),
-    first: checking((serial) => canonical(tokenNumber(serial))),
-    jose: jose(),
-    "fast-jwt": fastJwtFirstSeen(),
-    Biscuit: biscuit.contestant("firstSeen"),
-    seen: checking(() => known),
-    loaded: contestant(callNumber, (call) => loaded.check(call), passes),
-    "fast-jwt, cache on": fastJwtCached(),
-    "fast-jwt, keyed by the token": fastJwtKeyedByToken(),
-    "Biscuit, authorize only": biscuit.contestant("authorizeOnly"),
-    "Cedar, policy only": cedar(),
-    chain: checking((serial) => canonical(tokenNumber(serial, { delegation_chain }))),
-    "Biscuit, depth 3": biscuit.contestant("depth3"),
-  });
+  const times = await race(
+    {
+      bare: bareVerify(),
+      first: checking((serial) => canonical(tokenNumber(serial))),
+      jose: jose(),
+      "fast-jwt": fastJwtFirstSeen(),
+      Biscuit: biscuit.contestant("firstSeen"),
+      seen: checking(() => known),
+      loaded: contestant(callNumber, (call) => loaded.check(call), passes),
+      "fast-jwt, cache on": fastJwtCached(),
+      "fast-jwt, keyed by the token": fastJwtKeyedByToken(),
+      "Biscuit, authorize only": biscuit.contestant("authorizeOnly"),
+      "Cedar, policy only": cedar(),
+      chain: checking((serial) => canonical(tokenNumber(serial, { delegation_chain }))),
+      "Biscuit, depth 3": biscuit.contestant("depth3"),
+    },
+    61,
+  );
   biscuit.stop();
 
   const timeOf = (name) => times[name][name.startsWith("Biscuit") ? "best" : "median"];
@@ -63,19 +66,18 @@ export default async function benchChecks() {
   const bare = timeOf("bare");
   printTable(
     `kernel.check in Node ${process.versions.node}. One bare native verify takes ${round3(bare)} µs.`,
-    ["Work", "µs", "Against its bare verifies"],
+    ["Work", "µs", "Against its bare verifies", "The same by the mean"],
     [
       ["first", 1],
       ["seen", 1],
       ["loaded", 1],
       ["chain", 4],
     ].map(([name, verifies]) => {
-      const ratio = timeOf(name) / bare / verifies;
-      return [
-        WORK[name],
-        round3(timeOf(name)),
-        ratio < 0.5 ? `${round3(ratio * 100)}% of one` : `${round3(ratio)} times`,
-      ];
+      const against = (statistic) => {
+        const ratio = times[name][statistic] / times.bare[statistic] / verifies;
+        return ratio < 0.5 ? `${round3(ratio * 100)}% of one` : `${round3(ratio)} times`;
+      };
+      return [WORK[name], round3(timeOf(name)), against("median"), against("mean")];
     }),
   );
   const PEERS = {

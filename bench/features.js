@@ -24,14 +24,14 @@ import {
   mint,
   sha256,
 } from "../e2e/support/tokens.js";
-import { callNumber, fresh } from "./job.js";
+import { callNumber, fresh, times } from "./job.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
 
 const [issuerKey, agentKey] = await Promise.all(
   ["issuer", "agent"].map((name) => createSigner(`seed:${sha256(name)}`)),
 );
 const kernel = createKernel({ trustedIssuers: [issuer.hex] });
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
 const isText = (result) => typeof result === "string";
 
 function scopeOf(size) {

@@ -18,6 +18,12 @@ const gateWith = (more) => `
 const BARE = "async (request) => Response.json({ ran: (await request.text()).length })";
 const WORKERS = {
   bare: `export default { fetch: ${BARE} };`,
+  passing: `const upstream = ${BARE};
+    export default { fetch: async (request) =>
+      upstream(new Request(request.url, { method: "POST", headers: [...request.headers], body: await request.text() })) };`,
+  configured: `import worker from "./dist/worker.js";
+    const variables = { CHIO_TRUSTED_ISSUERS: '["${issuer.hex}"]' };
+    export default { fetch: (request) => worker.fetch(request, variables) };`,
   quiet: gateWith("log: false"),
   logging: gateWith(""),
   running: gateWith(`authorize: () => true, upstream: ${BARE}`),
@@ -67,7 +73,9 @@ export default function benchGate() {
         ["A Worker that reads the body and answers", "bare", evaluate, '"ran"'],
         ["/v1/evaluate", "logging", evaluate, "capability_only"],
         ["/v1/evaluate, log off", "quiet", evaluate, "capability_only"],
+        ["/v1/evaluate, the default export", "configured", evaluate, "capability_only"],
         ["A tool call, pending", "logging", tool, "capability_only"],
+        ["A Worker that only passes the request on", "passing", tool, '"ran"'],
         ["A tool call, authorized and run", "running", tool, '"ran"'],
         ["An MCP call, authorized and run", "running", mcp, '"ran"'],
       ].map(load),

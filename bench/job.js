@@ -14,6 +14,8 @@ export const SCOPE = {
   ),
 };
 
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
 /** A string that the engine has not hashed or compared before, as one off a socket would be. */
 export const fresh = (text) => Buffer.from(text).toString();
 

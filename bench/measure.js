@@ -26,7 +26,7 @@ export function contestant(makeInput, run, passes = (result) => result === true)
   };
 }
 
-/** For each name, the median and the best of its rounds, in microseconds. */
+/** For each name, the median, the mean and the best of its rounds, in microseconds. */
 export async function race(contestants, rounds = 31) {
   const times = Object.fromEntries(Object.keys(contestants).map((name) => [name, []]));
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
@@ -35,7 +35,14 @@ export async function race(contestants, rounds = 31) {
       if (round >= 0) times[name].push(time);
     }
   }
-  const summarize = ([name, all]) => [name, { median: median(all), best: Math.min(...all) }];
+  const summarize = ([name, all]) => [
+    name,
+    {
+      median: median(all),
+      mean: all.reduce((sum, time) => sum + time) / all.length,
+      best: Math.min(...all),
+    },
+  ];
   return Object.fromEntries(Object.entries(times).map(summarize));
 }
 

@@ -7,6 +7,7 @@ const PARTS = [
   "sizes",
   "scaling",
   "memory",
+  "calls",
   "features",
   "shell",
   "browser",

@@ -27,7 +27,7 @@ async function rowFor(name, step) {
   };
   const times = await race(
     Object.fromEntries(["empty", "bare", "first", "seen"].map((run) => [run, batch(run)])),
-    15,
+    31,
   );
   const [bare, first, seen] = ["bare", "first", "seen"].map(
     (run) => times[run].median - times.empty.median,

@@ -12,10 +12,11 @@ import {
   mintGrants,
   mintParent,
 } from "../e2e/support/tokens.js";
+import { times } from "./job.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
 
 const trustedIssuers = [issuer.hex];
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
 const prefix = (value) => constraint("path_prefix", value);
 const isDecided = ({ code }) => code === "capability_only" || code === "out_of_scope";
 

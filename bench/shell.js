@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { createShellClient } from "../dist/shell.js";
 import { bareWorkerd } from "../e2e/support/shell/bare-workerd.js";
 import { constraint, grant, issuer, mintGrants } from "../e2e/support/tokens.js";
-import { printTable, race, round3 } from "./measure.js";
+import { contestant, printTable, race, round3 } from "./measure.js";
 
 const SECRET = "b".repeat(32);
 const CONNECTIONS = 32;
@@ -72,7 +72,22 @@ async function startShell(folder) {
     name: "a",
     capability,
   });
-  return { ...server, actions: (options) => load(`${server.url}/v1/actions`, key, options) };
+  return {
+    ...server,
+    actions: (options) => load(`${server.url}/v1/actions`, key, options),
+    agent: createShellClient({ url: server.url, key }),
+  };
+}
+
+/** One at a time, so this is how long a caller waits. */
+async function auditExport({ agent }, padding) {
+  const call = { actuator: "s", operation: "t", parameters: { path: "/workspace/a", padding } };
+  const { id } = await agent.request("POST", "/v1/actions", { ...call, request_id: `${serial++}` });
+  return contestant(
+    () => `/v1/actions/${id}/audit-export`,
+    (path) => agent.request("GET", path),
+    ({ verified }) => verified,
+  );
 }
 
 /** Copies of a real action and its events, under older ids. */
@@ -120,6 +135,18 @@ export default async function shell() {
       `The shell on workerd, ${CONNECTIONS} connections`,
       ["Work", "Per second", "Of one insert"],
       rows,
+    );
+    const waits = await race(
+      {
+        "A small action": await auditExport(full, ""),
+        "With 100 KB of parameters": await auditExport(full, "x".repeat(100_000)),
+      },
+      9,
+    );
+    printTable(
+      "An audit export, with 100,000 actions stored.",
+      ["Action", "ms"],
+      Object.entries(waits).map(([name, { median }]) => [name, round3(median / 1000)]),
     );
   } finally {
     await Promise.all(servers.map(({ kill }) => kill()));

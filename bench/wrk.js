@@ -5,8 +5,8 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { median } from "./measure.js";
 
-const WARM_UP_ROUNDS = 8;
-const ROUNDS = 25;
+const WARM_UP_ROUNDS = 15;
+const ROUNDS = 41;
 /** Short, so that the machine drifts little between a load and the one that it is compared with. */
 const ROUND_MS = 180;
 
@@ -48,8 +48,10 @@ export function raceLoads(loads) {
     const rates = loads.map(() => []);
     for (const load of loads) await checkAnswer(load);
     for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-      for (const [index, load] of loads.entries()) {
-        const rate = await rateOf(load, folder);
+      // Forwards and backwards in turn, since a load pays for some of the one before it.
+      for (const turn of loads.keys()) {
+        const index = round % 2 ? turn : loads.length - 1 - turn;
+        const rate = await rateOf(loads[index], folder);
         if (round >= 0) rates[index].push(rate);
       }
     }
