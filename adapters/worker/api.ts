@@ -46,7 +46,7 @@ export async function serveApi(gate: GateSettings, incoming: Incoming): Promise<
     arguments: argumentsOf(target, query, content, gate.opaqueArguments),
     ...callerInHeaders(header),
   };
-  return dispatch(gate, {
+  return await dispatch(gate, {
     request,
     token,
     call,

@@ -36,6 +36,6 @@ export async function dispatch(gate: GateSettings, attempt: Attempt): Promise<Re
   const outcome = await consult(gate, call, verdict, { request });
   gate.log(logEntry(outcome, verdict, call));
   return outcome === "authorized"
-    ? attempt.run(verdict as PendingVerdict)
-    : attempt.stop(outcome, verdict);
+    ? await attempt.run(verdict as PendingVerdict)
+    : await attempt.stop(outcome, verdict);
 }

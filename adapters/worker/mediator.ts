@@ -4,6 +4,7 @@ import { messageOf, parseJson, type Shape } from "capgate/core";
 import type { Call } from "../common/call.ts";
 import { logEntry } from "../common/http/decision-log.ts";
 import { Refusal } from "../common/http/refusal.ts";
+import type { Kernel } from "../common/kernel.ts";
 import type { KernelOptions } from "../common/options.ts";
 import type { Action } from "../common/shell/action.ts";
 import { askShell, type ShellAddress, ShellError } from "../common/shell/connection.ts";
@@ -25,9 +26,19 @@ export function withCumulative(options: KernelOptions): KernelOptions {
   return { ...options, peer: { ...options.peer, features } };
 }
 
-export async function checkAtEdge(gate: GateSettings, token: string, call: Call) {
+export function checkAtEdge(gate: GateSettings, token: string, call: Call): Promise<WireVerdict> {
   const { kernel, cumulativeKernel } = gate;
-  if (cumulativeKernel === undefined) return await kernel.check(token, call);
+  return cumulativeKernel
+    ? checkForMediator(kernel, cumulativeKernel, token, call)
+    : kernel.check(token, call);
+}
+
+async function checkForMediator(
+  kernel: Kernel,
+  cumulativeKernel: Kernel,
+  token: string,
+  call: Call,
+): Promise<WireVerdict> {
   // The kernel would refuse an intent, which here goes on to an authority that can judge it.
   const plain = { ...call, governed_intent: undefined };
   const verdict = await kernel.check(token, plain);
