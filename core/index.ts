@@ -1,28 +1,7 @@
 // `capgate/core`. It imports nothing and uses no host global: the host passes in a clock and crypto.
 
-export { type BudgetAdmission, type BudgetRefusal, BudgetRegistry } from "./budget-registry.ts";
-export { SignatureClaim, verifySignature } from "./crypto/claim.ts";
-export { isStrictPoint } from "./crypto/ed25519.ts";
-export { CryptoFloor } from "./crypto/floor.ts";
-export {
-  type Algorithm,
-  algorithmOf,
-  type ClassicalAlgorithm,
-  joinMaterial,
-  normalizePublicKey,
-  normalizeSignature,
-  publicKey,
-  quoteKey,
-  signature,
-  splitMaterial,
-} from "./crypto/keys.ts";
-export {
-  type CryptoPort,
-  hashJson,
-  labelled,
-  type Message,
-  type SignatureCheck,
-} from "./crypto/port.ts";
+// Deciding a call.
+
 export { type Denial, type DenyCode, deny, denyThrown, messageOf } from "./denial.ts";
 export {
   type Allowed,
@@ -46,6 +25,113 @@ export {
   type TokenSummary,
 } from "./explain/explain.ts";
 export { type Guard, type GuardContext, type GuardStep, projectGuardResult } from "./guard.ts";
+export { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+export type { ToolCall, ToolCallRequest } from "./request.ts";
+export {
+  type GrantRejection,
+  type MatchOptions,
+  matchScope,
+  namesTool,
+  type OpaqueArguments,
+  type ScopeMatch,
+  ScopeMatcher,
+} from "./scope/match.ts";
+export type { Cause, Miss } from "./scope/rule.ts";
+export { Verdict } from "./verdict.ts";
+export { signaturesNeeded } from "./verify/base.ts";
+export type { Evidence, Policy, TrustedIssuers, VerifyInput } from "./verify/context.ts";
+export * from "./verify/entry-points.ts";
+export {
+  negotiateProfiles,
+  PeerProfile,
+  profileFault,
+  T1_DEFAULT_PROFILE,
+  V1_DEFAULT_PROFILE,
+} from "./verify/peer.ts";
+export type { Verification, VerifiedCapability } from "./verify/pipeline.ts";
+export { readClock } from "./verify/pipeline.ts";
+
+// The cryptography that a host hands in, and Chio's text for keys.
+
+export { SignatureClaim, verifySignature } from "./crypto/claim.ts";
+export { isStrictPoint } from "./crypto/ed25519.ts";
+export { CryptoFloor } from "./crypto/floor.ts";
+export {
+  type Algorithm,
+  algorithmOf,
+  type ClassicalAlgorithm,
+  joinMaterial,
+  normalizePublicKey,
+  normalizeSignature,
+  publicKey,
+  quoteKey,
+  signature,
+  splitMaterial,
+} from "./crypto/keys.ts";
+export {
+  type CryptoPort,
+  hashJson,
+  labelled,
+  type Message,
+  type SignatureCheck,
+} from "./crypto/port.ts";
+
+// Reading, signing and comparing tokens.
+
+export {
+  cumulativeMarkerOf,
+  cumulativeTerms,
+  isCumulative,
+  rootGrantHash,
+  rootScopeHash,
+} from "./token/cumulative.ts";
+export { ExaminedToken, type TokenSource } from "./token/examined.ts";
+export {
+  Attenuation,
+  Constraint,
+  type Link,
+  Money,
+  Operation,
+  type Proof,
+  Scope,
+  TOKEN_SCHEMA,
+  Token,
+  type ToolGrant,
+  WHOLE_SHARE,
+} from "./token/format.ts";
+export { readToken, tokenObjectToText, tokenSizeError } from "./token/read.ts";
+export {
+  bindingDigest,
+  familyOwnerId,
+  rootCommitment,
+  signedBindingText,
+} from "./token/root-binding.ts";
+export type { TokenBody } from "./token/signed-text.ts";
+export { plainTokenText, signedLinkText, signedTokenText } from "./token/signed-text.ts";
+export type { Coverage } from "./token/subset.ts";
+export { coverageOf, delegableSubsetFault, subsetFault, widerField } from "./token/subset.ts";
+
+// For an authority, which has the state that the core lacks.
+
+export { type BudgetAdmission, type BudgetRefusal, BudgetRegistry } from "./budget-registry.ts";
+export * from "./predicates.ts";
+export { type Installation, RevocationSnapshot, RevocationView } from "./revocation.ts";
+
+// Receipts, Merkle trees and passports.
+
+export { type Decision, Receipt, ReceiptBody } from "./receipt/format.ts";
+export { InclusionProof, MerkleTree, verifyInclusion } from "./receipt/merkle.ts";
+export { ExaminedPassport, type PassportVerification } from "./receipt/passport.ts";
+export {
+  draftReceipt,
+  draftRelayedReceipt,
+  parameterHashFault,
+  type ReceiptDraft,
+} from "./receipt/sign.ts";
+export { ExaminedReceipt, type ReceiptReport } from "./receipt/verify.ts";
+
+// JSON, and the shapes that describe it.
+
 export { canonicalize, canonicalizeStrict, isSameJson, stringifyJson } from "./json/canonical.ts";
 export { readDocument } from "./json/document.ts";
 export { type ParseOptions, parseJson } from "./json/parse.ts";
@@ -83,76 +169,10 @@ export {
   pointerTo,
   WholeDouble,
 } from "./json/value.ts";
-export { DEFAULT_LIMITS, type Limits } from "./limits.ts";
-export * from "./predicates.ts";
-export { type Decision, Receipt, ReceiptBody } from "./receipt/format.ts";
-export { InclusionProof, MerkleTree, verifyInclusion } from "./receipt/merkle.ts";
-export { ExaminedPassport, type PassportVerification } from "./receipt/passport.ts";
-export {
-  draftReceipt,
-  draftRelayedReceipt,
-  parameterHashFault,
-  type ReceiptDraft,
-} from "./receipt/sign.ts";
-export { ExaminedReceipt, type ReceiptReport } from "./receipt/verify.ts";
-export type { ToolCall, ToolCallRequest } from "./request.ts";
-export { type Installation, RevocationSnapshot, RevocationView } from "./revocation.ts";
+
+// Text as the rules read it, for hosts that must read it alike.
+
 export { isGlobTooWide } from "./scope/hosts.ts";
 export { foldCase } from "./scope/key-roles.ts";
-export {
-  type GrantRejection,
-  type MatchOptions,
-  matchScope,
-  namesTool,
-  type OpaqueArguments,
-  type ScopeMatch,
-  ScopeMatcher,
-} from "./scope/match.ts";
 export { resolvePath } from "./scope/paths.ts";
-export type { Cause, Miss } from "./scope/rule.ts";
 export { quoteName, shorten, trimWhitespace, utf8Length } from "./text.ts";
-export {
-  cumulativeMarkerOf,
-  cumulativeTerms,
-  isCumulative,
-  rootGrantHash,
-  rootScopeHash,
-} from "./token/cumulative.ts";
-export { ExaminedToken, type TokenSource } from "./token/examined.ts";
-export {
-  Attenuation,
-  Constraint,
-  type Link,
-  Money,
-  Operation,
-  type Proof,
-  Scope,
-  TOKEN_SCHEMA,
-  Token,
-  type ToolGrant,
-  WHOLE_SHARE,
-} from "./token/format.ts";
-export { readToken, tokenObjectToText, tokenSizeError } from "./token/read.ts";
-export {
-  bindingDigest,
-  familyOwnerId,
-  rootCommitment,
-  signedBindingText,
-} from "./token/root-binding.ts";
-export type { TokenBody } from "./token/signed-text.ts";
-export { plainTokenText, signedLinkText, signedTokenText } from "./token/signed-text.ts";
-export type { Coverage } from "./token/subset.ts";
-export { coverageOf, delegableSubsetFault, subsetFault, widerField } from "./token/subset.ts";
-export { Verdict } from "./verdict.ts";
-export { signaturesNeeded } from "./verify/base.ts";
-export type { Evidence, Policy, TrustedIssuers, VerifyInput } from "./verify/context.ts";
-export * from "./verify/entry-points.ts";
-export {
-  negotiateProfiles,
-  PeerProfile,
-  profileFault,
-  T1_DEFAULT_PROFILE,
-  V1_DEFAULT_PROFILE,
-} from "./verify/peer.ts";
-export type { Verification, VerifiedCapability } from "./verify/pipeline.ts";
-export { readClock } from "./verify/pipeline.ts";

@@ -337,5 +337,12 @@ test("a weak Ed25519 key is not registered", async () => {
     { role: "approver", public_key: weak },
     { role: "agent", subject: weak },
   ])
-    await expect(addKey({ name: "weak", ...key })).rejects.toThrow("weak Ed25519");
+    await expect(addKey({ name: "weak", ...key })).rejects.toThrow("this is a weak key");
+});
+
+test("keys that differ only in case are refused, except inside an opaque argument", async () => {
+  const { submit } = await shell.tenant({ policy: { opaqueArguments: { "s/t": ["env"] } } });
+  const twins = { http_proxy: "a", HTTP_PROXY: "a" };
+  expect(await outcome(submit("t", { env: twins }))).toBe("executed");
+  await expect(submit("t", { other: twins })).rejects.toMatchObject(refusal(400, "duplicate_name"));
 });

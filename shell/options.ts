@@ -1,5 +1,6 @@
 import { expected, list, optional, record, type Shape, withDefault } from "capgate/core";
-import { callback, readingOptions, systemClock } from "../adapters/common/options.ts";
+import { readingOptions, systemClock } from "../adapters/common/options.ts";
+import { callback } from "../adapters/common/shapes.ts";
 import type { AdmissionHook } from "./admission/hook.ts";
 import type { ShellGuard } from "./guards/guard.ts";
 

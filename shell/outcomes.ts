@@ -8,7 +8,7 @@ import { takeLease } from "./admission/budget.ts";
 import type { Denied } from "./admission/denied.ts";
 import { registrationHash } from "./admission/standing.ts";
 import { type ParkState, receiptFor } from "./receipts.ts";
-import type { StoredAction } from "./store/actions.ts";
+import type { NewEvent, StoredAction } from "./store/actions.ts";
 import type { Tenant } from "./tenant.ts";
 
 /** The one place where a call is authorized to run. */
@@ -52,7 +52,7 @@ export function deny(
 }
 
 /** What an event says of the decision. */
-export function verdictOf(action: StoredAction) {
+export function verdictOf(action: StoredAction): NewEvent["data"] {
   const { status, decision, checks, blocking_reasons, effective_risk, review_route } = action;
   const { approval_required_at, policy_hash, catalog_hash } = action;
   const configuration = { approval_required_at, policy_hash, catalog_hash };

@@ -1,7 +1,8 @@
 import { expected, oneOf, optional, record, type Shape, text, withDefault } from "capgate/core";
 import type { Diagnostic } from "../common/diagnostic.ts";
 import { naming } from "../common/naming.ts";
-import { callback, readingOptions } from "../common/options.ts";
+import { readingOptions } from "../common/options.ts";
+import { callback } from "../common/shapes.ts";
 import { Connection } from "./history-connection.ts";
 import * as store from "./history-store.ts";
 import { redact } from "./redact.ts";

@@ -21,6 +21,7 @@ import {
   withDefault,
 } from "capgate/core";
 import { type PublicKeys, readPublicKeys } from "./public-keys.ts";
+import { callback, wholeNumber } from "./shapes.ts";
 
 /** A parent's share of its budget and what its other children already hold, in basis points. */
 export interface ParentBudget {
@@ -60,10 +61,6 @@ export const DEFAULT_CACHE_BYTES = 32 * 1024 * 1024;
 export function systemClock(): number {
   // Outside a request, a Worker's clock reads 0, at which nothing has expired.
   return Date.now() / 1000 || Number.NaN;
-}
-
-export function callback<F>(value: unknown, place: Parameters<Shape<F>>[1]): F {
-  return typeof value === "function" ? (value as F) : expected("function", value, place);
 }
 
 const trustedIssuers: Shape<ReadonlySet<string>> = (value, place) =>
@@ -110,13 +107,12 @@ const opaqueArguments: Shape<OpaqueArguments> = (value, place) => {
   throw errorAt(place, 'expected keys of the form "server/tool"');
 };
 
-const size = unsigned(Number.MAX_SAFE_INTEGER);
 const limits: Shape<KernelLimits> = record({
-  tokenBytes: withDefault(size, DEFAULT_LIMITS.tokenBytes),
-  links: withDefault(size, DEFAULT_LIMITS.links),
-  argumentBytes: withDefault(size, DEFAULT_LIMITS.argumentBytes),
+  tokenBytes: withDefault(wholeNumber, DEFAULT_LIMITS.tokenBytes),
+  links: withDefault(wholeNumber, DEFAULT_LIMITS.links),
+  argumentBytes: withDefault(wholeNumber, DEFAULT_LIMITS.argumentBytes),
   nesting: withDefault(unsigned(DEFAULT_LIMITS.nesting), DEFAULT_LIMITS.nesting),
-  cacheBytes: withDefault(size, DEFAULT_CACHE_BYTES),
+  cacheBytes: withDefault(wholeNumber, DEFAULT_CACHE_BYTES),
 });
 
 // An unknown name is an error: a misspelt `cryptoFloor` must not quietly mean the default.

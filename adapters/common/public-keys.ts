@@ -5,6 +5,7 @@ import {
   type ClassicalAlgorithm,
   InputError,
   isPlainObject,
+  isStrictPoint,
   joinMaterial,
   normalizePublicKey,
   parseJson,
@@ -45,6 +46,13 @@ export function readPublicKey(source: unknown, name: string): string {
   if (key === undefined || others.length > 0)
     throw new InputError(`${name}: expected exactly one key`);
   return key;
+}
+
+/** For a key whose signatures are going to count for something. @throws {InputError} */
+export function refuseWeakKey(key: string, name: string): void {
+  const parts = splitMaterial(key);
+  if (parts?.algorithm === "ed25519" && !isStrictPoint(parts.classical))
+    throw new InputError(`${name}: this is a weak key, for which anyone can sign`);
 }
 
 function keysInText(text: string): string[] {

@@ -1,7 +1,7 @@
 // The events of API Gateway (v1 and v2), Function URLs and load balancers, in and out.
 
 import type { Answer } from "../common/http/answers.ts";
-import { type Pairs, parseQuery } from "../common/http/routes.ts";
+import { type Pairs, parseQuery } from "../common/http/query.ts";
 
 type Single = Readonly<Record<string, string>> | null | undefined;
 type Multiple = Readonly<Record<string, readonly string[]>> | null | undefined;

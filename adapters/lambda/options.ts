@@ -20,7 +20,8 @@ import {
 import { type Log, logOption } from "../common/http/decision-log.ts";
 import { type Route, Routes } from "../common/http/routes.ts";
 import { createKernelOn } from "../common/kernel.ts";
-import { callback, type KernelOptions, readSettings } from "../common/options.ts";
+import { type KernelOptions, readSettings } from "../common/options.ts";
+import { callback } from "../common/shapes.ts";
 import { jsonObjectVariable, optionsFromVariables, type Variables } from "../common/variables.ts";
 import {
   createExtensionClient,

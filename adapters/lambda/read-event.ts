@@ -2,7 +2,8 @@
 
 import { isPlainObject } from "capgate/core";
 import type { Call } from "../common/call.ts";
-import { argumentsOf, readContent } from "../common/http/arguments.ts";
+import { argumentsOf } from "../common/http/arguments.ts";
+import { readContent } from "../common/http/content.ts";
 import { readEnvelope } from "../common/http/envelope.ts";
 import { callerInHeaders, tokenInHeaders } from "../common/http/headers.ts";
 import { bodyTooLarge, Refusal, refuseBodyOn } from "../common/http/refusal.ts";

@@ -1,12 +1,14 @@
 // Plain HTTP: `/v1/evaluate`, `/chio/tools/…` and the routes.
 
 import { answerFor, asDownload } from "../common/http/answers.ts";
-import { argumentsOf, readContent } from "../common/http/arguments.ts";
+import { argumentsOf } from "../common/http/arguments.ts";
+import { readContent } from "../common/http/content.ts";
 import { logEntry } from "../common/http/decision-log.ts";
 import { parseEnvelope, readEnvelope } from "../common/http/envelope.ts";
 import { callerInHeaders, DIAGNOSTIC_HEADER, tokenInHeaders } from "../common/http/headers.ts";
+import { parseQuery, writeQuery } from "../common/http/query.ts";
 import { readBody } from "../common/http/read-body.ts";
-import { findTarget, parseQuery, writeQuery } from "../common/http/routes.ts";
+import { findTarget } from "../common/http/routes.ts";
 import { MCP_HEADER, refuseStrayMessage } from "../common/http/stray.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Incoming } from "./incoming.ts";

@@ -1,5 +1,5 @@
 import { list, record, unsigned, withDefault } from "capgate/core";
-import { matching } from "../common/http/routes.ts";
+import { matching } from "../common/shapes.ts";
 
 export interface CorsOptions {
   /** Such as `https://app.example.com`, or `*` for any. */

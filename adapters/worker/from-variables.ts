@@ -50,7 +50,11 @@ function gateFor(env: Env): GateSettings {
   return { ...latest.gate, ...others, ...(upstream && { upstream: upstreamOption(upstream) }) };
 }
 
-function bindingsOf({ UPSTREAM, AUTHORIZE, MEDIATOR }: Env) {
+function bindingsOf({
+  UPSTREAM,
+  AUTHORIZE,
+  MEDIATOR,
+}: Env): Pick<GateOptions, "upstream" | "authorize" | "mediator"> {
   return {
     ...(UPSTREAM && { upstream: UPSTREAM }),
     ...(AUTHORIZE && { authorize: authorizeThrough(AUTHORIZE) }),

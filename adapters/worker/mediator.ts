@@ -56,7 +56,11 @@ export function isForMediator({ code, reason, subject_hex }: WireVerdict, call: 
 }
 
 /** @throws {Refusal} */
-export async function mediate(gate: GateSettings, attempt: Attempt, verdict: WireVerdict) {
+export async function mediate(
+  gate: GateSettings,
+  attempt: Attempt,
+  verdict: WireVerdict,
+): Promise<Response> {
   const { request, token, call, meta } = attempt;
   const key = request.headers.get(AGENT_KEY_HEADER);
   if (!key) {

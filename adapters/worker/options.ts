@@ -7,9 +7,10 @@ import {
   type Authorize,
 } from "../common/http/authority.ts";
 import { type Log, logOption } from "../common/http/decision-log.ts";
-import { matching, type Route, Routes } from "../common/http/routes.ts";
+import { type Route, Routes } from "../common/http/routes.ts";
 import { createKernelOn, type Kernel } from "../common/kernel.ts";
-import { callback, type KernelOptions } from "../common/options.ts";
+import type { KernelOptions } from "../common/options.ts";
+import { callback, matching } from "../common/shapes.ts";
 import type { ShellAddress } from "../common/shell/connection.ts";
 import { Cors, type CorsOptions } from "./cors.ts";
 import { Sessions } from "./mcp/sessions.ts";

@@ -1,7 +1,7 @@
 // The request that the tool gets. It is built from what was checked, never copied from the client's.
 
 import { expected, type Place, type Shape } from "capgate/core";
-import type { Content } from "../common/http/arguments.ts";
+import type { Content } from "../common/http/content.ts";
 import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/headers.ts";
 import { Refusal } from "../common/http/refusal.ts";
 import type { WireVerdict } from "../common/wire-verdict.ts";

@@ -34,7 +34,7 @@ export function hasThreshold({ constraints = [] }: ToolGrant): boolean {
 
 /** A token may have a grant for each currency, but changing currency is no way round a threshold. */
 export function otherCurrency(grant: ToolGrant, check: CheckName, reason: string): Denied {
-  return new (hasThreshold(grant) ? Denied : GrantFailed)(check, reason);
+  return hasThreshold(grant) ? new Denied(check, reason) : new GrantFailed(check, reason);
 }
 
 /** What the call itself says, in its arguments or its intent. */

@@ -80,8 +80,10 @@ function faultOf(constraint: Constraint, facts: Facts, demands: Demands): string
     case "model_constraint":
       return modelFault(value, facts.agent);
     case "require_dual_approval":
-      if (value) demands.approval.push(type);
-      if (value) demands.leastQuorum = 2;
+      if (value) {
+        demands.approval.push(type);
+        demands.leastQuorum = 2;
+      }
       return undefined;
     case "content_review_tier":
       demands.reviewsContent ||= value !== "none";

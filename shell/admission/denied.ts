@@ -25,6 +25,13 @@ export type CheckName =
 
 export const SCOPE_PASSED: readonly ActionCheck[] = SCOPE.map((name) => ({ name, passed: true }));
 
+/** Of the steps that passed, only the three of the scope are listed. */
+function checksBefore(check: CheckName): readonly ActionCheck[] {
+  if (BEFORE_SCOPE.some((name) => name === check)) return [];
+  const position = SCOPE_PASSED.findIndex(({ name }) => name === check);
+  return position < 0 ? SCOPE_PASSED : SCOPE_PASSED.slice(0, position);
+}
+
 /** A step said no. The message is the reason, and holds no argument's value. */
 export class Denied extends Error {
   override name = "Denied";
@@ -39,10 +46,7 @@ export class Denied extends Error {
 
   /** The checks that were reached, ending with this one. */
   get checks(): ActionCheck[] {
-    const isEarly = (BEFORE_SCOPE as readonly string[]).includes(this.check);
-    const position = (SCOPE as readonly string[]).indexOf(this.check);
-    const passed = SCOPE_PASSED.slice(0, isEarly ? 0 : position < 0 ? undefined : position);
-    return [...passed, { name: this.check, passed: false, detail: this.message }];
+    return [...checksBefore(this.check), { name: this.check, passed: false, detail: this.message }];
   }
 }
 

@@ -61,7 +61,11 @@ export function verifyLineage(
 }
 
 /** Stops at the first link whose token is nowhere to be found. */
-function findAncestors(tenant: Tenant, links: readonly Link[], offered: readonly unknown[]) {
+function findAncestors(
+  tenant: Tenant,
+  links: readonly Link[],
+  offered: readonly unknown[],
+): PresentedToken[] {
   const ancestors: PresentedToken[] = [];
   const candidates = links.length === 0 ? [] : offered.map(readAncestor);
   for (const link of links) {

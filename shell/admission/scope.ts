@@ -57,7 +57,11 @@ export function matchingGrants(
   throw new Denied(failedCheck(grants, call), deny("out_of_scope", detail).reason);
 }
 
-function enforceableMatch(examined: ExaminedToken, call: ToolCall, options: MatchOptions) {
+function enforceableMatch(
+  examined: ExaminedToken,
+  call: ToolCall,
+  options: MatchOptions,
+): ScopeMatch {
   let match: ScopeMatch;
   try {
     match = examined.matcher.matchDecidable(call, options);

@@ -21,7 +21,11 @@ function useOf({ approver, id }: ApprovalToken): string {
 }
 
 /** Why the token is not a live, signed answer to this proposal, if it is not. */
-export function tokenFault(tenant: Tenant, token: ApprovalToken, proposal: Proposal) {
+export function tokenFault(
+  tenant: Tenant,
+  token: ApprovalToken,
+  proposal: Proposal,
+): string | undefined {
   if (tenant.tokens.isConsumed(useOf(token))) return REPLAYED;
   const isBound =
     token.request_id === proposal.request_id &&

@@ -11,9 +11,10 @@ import {
   text,
   withDefault,
 } from "capgate/core";
+import { matching } from "../../adapters/common/shapes.ts";
 import { KINDS } from "../guards/classify.ts";
 import { endpointFields } from "./endpoint.ts";
-import { between, currency, mapOf, matching, name, risk } from "./shapes.ts";
+import { between, currency, mapOf, name, risk } from "./shapes.ts";
 
 const AmountField = record({
   field: text,

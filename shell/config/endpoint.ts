@@ -2,8 +2,9 @@
 // catalog only names them, and only its own tenant's.
 
 import { errorAt, optional, record, type Shape, text } from "capgate/core";
+import { matching } from "../../adapters/common/shapes.ts";
 import type { Fetcher, ShellVariables } from "../runtime.ts";
-import { mapOf, matching } from "./shapes.ts";
+import { mapOf } from "./shapes.ts";
 
 type Value = string | { readonly secret: string };
 

@@ -1,12 +1,10 @@
 // Shapes that the policy, the catalog and the API share.
 
 import { dictionary, expected, oneOf, type Shape } from "capgate/core";
-import { matching } from "../../adapters/common/http/routes.ts";
+import { matching } from "../../adapters/common/shapes.ts";
 import { RISKS } from "../../adapters/common/shell/action.ts";
 
 export const risk = oneOf(...RISKS);
-
-export { matching };
 
 export const name = matching(/^\w[\w.@+-]{0,127}$/, "name of letters, digits and _ . @ + -");
 

@@ -5,6 +5,7 @@ import type { ShellCall } from "../../adapters/common/shell/action.ts";
 import type { Actuator } from "../config/catalog.ts";
 import { NESTING, RESULT_BYTES } from "../limits.ts";
 import type { StoredAction } from "../store/actions.ts";
+import type { Cost } from "../store/ledger.ts";
 import type { Tenant } from "../tenant.ts";
 
 export interface Attempt {
@@ -22,7 +23,7 @@ export interface Reply {
   readonly result?: Json | undefined;
   /** Why there is no result, though the tool answered. */
   readonly omitted?: string | undefined;
-  readonly cost?: { readonly units: number; readonly currency: string } | undefined;
+  readonly cost?: Cost | undefined;
   readonly error?: string | undefined;
   /** Whether the error may pass, so that an idempotent actuator is worth asking again. */
   readonly isTransient?: boolean;
@@ -41,7 +42,7 @@ export function statusFailure({ ok, status }: Response): Reply {
 }
 
 /** Such as `1200 USD`, in minor units. */
-export function readCost(reported: unknown): Reply["cost"] {
+export function readCost(reported: unknown): Cost | undefined {
   const [, units, currency] = /^(\d{1,15}) ([A-Z]{3})$/.exec(String(reported)) ?? [];
   return currency === undefined ? undefined : { units: Number(units), currency };
 }
@@ -63,7 +64,7 @@ export function readAnswer(text: string): Json {
   return text === "" ? null : text;
 }
 
-export function kept(result: Json): Reply {
+export function resultIfItFits(result: Json): Reply {
   return utf8Length(stringifyJson(result)) > RESULT_BYTES ? { omitted: TOO_LARGE } : { result };
 }
 
@@ -72,7 +73,7 @@ export async function readText(
   response: Response,
   take: (text: string) => unknown,
   mostBytes = RESULT_BYTES,
-) {
+): Promise<boolean> {
   const reader = response.body?.getReader();
   const decoder = new TextDecoder();
   let bytes = 0;

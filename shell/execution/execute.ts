@@ -65,7 +65,12 @@ function mayRetry({ idempotent }: Actuator, action: StoredAction): boolean {
 }
 
 /** The call will not be sent now. If an earlier attempt may have run, what it holds stays counted. */
-async function stop(tenant: Tenant, action: StoredAction, call: FrozenCall, denial: Denied) {
+async function stop(
+  tenant: Tenant,
+  action: StoredAction,
+  call: FrozenCall,
+  denial: Denied,
+): Promise<StoredAction> {
   if (action.attempts > 0) return finish(tenant, action, call, undefined, denial.message);
   tenant.database.transaction(() => {
     const receipt = deny(tenant, action, call, denial, "execution_failed");

@@ -2,11 +2,11 @@ import { stringifyJson } from "capgate/core";
 import { send } from "../config/endpoint.ts";
 import {
   type Attempt,
-  kept,
   type Reply,
   readAnswer,
   readCost,
   readText,
+  resultIfItFits,
   statusFailure,
   TOO_LARGE,
 } from "./actuator.ts";
@@ -26,7 +26,7 @@ export async function callHttp(attempt: Attempt): Promise<Reply> {
   const isWhole = await readText(response, (text) => parts.push(text));
   return {
     ...statusFailure(response),
-    ...(isWhole ? kept(readAnswer(parts.join(""))) : { omitted: TOO_LARGE }),
+    ...(isWhole ? resultIfItFits(readAnswer(parts.join(""))) : { omitted: TOO_LARGE }),
     cost: readCost(response.headers.get("x-capgate-cost")),
   };
 }

@@ -6,11 +6,11 @@ import { send } from "../config/endpoint.ts";
 import { RESULT_BYTES } from "../limits.ts";
 import {
   type Attempt,
-  kept,
   type Reply,
   readAnswer,
   readCost,
   readText,
+  resultIfItFits,
   statusFailure,
   TOO_LARGE,
 } from "./actuator.ts";
@@ -19,7 +19,7 @@ import { dispatchHeaders, gateHeaders } from "./headers.ts";
 const WITH_HANDSHAKE = "2025-11-25";
 const CLIENT = { name: "capgate-shell", version: "1" };
 
-type Headers = Record<string, string>;
+type HeaderValues = Record<string, string>;
 
 export async function callMcp(attempt: Attempt): Promise<Reply> {
   const version = attempt.actuator.protocol_version ?? WITH_HANDSHAKE;
@@ -44,14 +44,14 @@ export async function callMcp(attempt: Attempt): Promise<Reply> {
   }
 }
 
-async function openSession(attempt: Attempt): Promise<Headers | undefined> {
+async function openSession(attempt: Attempt): Promise<HeaderValues | undefined> {
   const params = { protocolVersion: WITH_HANDSHAKE, capabilities: {}, clientInfo: CLIENT };
   const response = await post(attempt, gateHeaders(attempt), {
     id: 0,
     method: "initialize",
     params,
   });
-  const result = (await answerTo(0, response))?.result;
+  const result = (await answerTo(0, response)).answer?.result;
   if (!isPlainObject(result)) return undefined;
   const id = response.headers.get("mcp-session-id");
   const session = {
@@ -64,13 +64,13 @@ async function openSession(attempt: Attempt): Promise<Headers | undefined> {
 }
 
 /** A courtesy, on which the outcome does not wait. */
-function closeSession({ tenant, actuator }: Attempt, headers: Headers): void {
+function closeSession({ tenant, actuator }: Attempt, headers: HeaderValues): void {
   send(actuator, tenant.variables, { method: "DELETE", headers, signal: AbortSignal.timeout(5000) })
     .then((response) => response.body?.cancel())
     .catch(() => undefined);
 }
 
-async function callTool(attempt: Attempt, headers: Headers, meta: JsonObject): Promise<Reply> {
+async function callTool(attempt: Attempt, headers: HeaderValues, meta: JsonObject): Promise<Reply> {
   const { action, call } = attempt;
   attempt.begin();
   const _meta = { ...meta, chioRequestId: action.id };
@@ -83,23 +83,30 @@ async function callTool(attempt: Attempt, headers: Headers, meta: JsonObject): P
       params: { name: call.operation, arguments: call.parameters, _meta },
     },
   );
-  const answer = await answerTo(1, response);
-  if (!response.ok) return { ...statusFailure(response), ...kept(answer?.error ?? null) };
-  if (answer === null) return { error: TOO_LARGE, isInconclusive: true };
+  const { answer, isTooLarge } = await answerTo(1, response);
+  if (!response.ok) return { ...statusFailure(response), ...resultIfItFits(answer?.error ?? null) };
+  if (isTooLarge) return { error: TOO_LARGE, isInconclusive: true };
   if (answer === undefined) throw new Error("the response ended without an answer");
   const { result, error = null } = answer;
   if (!isPlainObject(result))
-    return { error: "the MCP server answered with an error", ...kept(error) };
+    return { error: "the MCP server answered with an error", ...resultIfItFits(error) };
   const cost = readCost(isPlainObject(result._meta) && result._meta["capgate/cost"]);
-  return { error: failureIn(result), cost, ...kept(result as Json) };
+  return { error: failureIn(result), cost, ...resultIfItFits(result as Json) };
 }
 
-function failureIn({ isError, resultType = "complete" }: Readonly<Record<string, unknown>>) {
+function failureIn({
+  isError,
+  resultType = "complete",
+}: Readonly<Record<string, unknown>>): string | undefined {
   if (resultType !== "complete") return "the tool asked for more input, which nobody has approved";
   return isError === true ? "the tool reported an error" : undefined;
 }
 
-function post({ tenant, actuator, signal }: Attempt, headers: Headers, message: object) {
+function post(
+  { tenant, actuator, signal }: Attempt,
+  headers: HeaderValues,
+  message: object,
+): Promise<Response> {
   return send(actuator, tenant.variables, {
     headers: { ...headers, accept: "application/json, text/event-stream" },
     body: stringifyJson({ jsonrpc: "2.0", ...message }),
@@ -107,8 +114,11 @@ function post({ tenant, actuator, signal }: Attempt, headers: Headers, message: 
   });
 }
 
-/** `null` when a message is too large to read. A stream may have any number of them. */
-async function answerTo(id: number, response: Response): Promise<JsonObject | null | undefined> {
+/** A stream may have any number of messages before it. */
+async function answerTo(
+  id: number,
+  response: Response,
+): Promise<{ answer?: JsonObject | undefined; isTooLarge?: true }> {
   let answer: JsonObject | undefined;
   let unparsed = 0;
   const consider = (text: string): void => {
@@ -127,7 +137,7 @@ async function answerTo(id: number, response: Response): Promise<JsonObject | nu
     return answer !== undefined || unparsed > RESULT_BYTES;
   };
   await readText(response, take, Number.POSITIVE_INFINITY);
-  if (answer === undefined && unparsed > RESULT_BYTES) return null;
+  if (answer === undefined && unparsed > RESULT_BYTES) return { isTooLarge: true };
   if (!isStream) consider(parts.join(""));
-  return answer;
+  return { answer };
 }

@@ -13,7 +13,7 @@ import {
 } from "capgate/core";
 import { hasThreshold, statedAmount } from "../admission/amount.ts";
 import { shortText } from "../config/shapes.ts";
-import { guardOf, type ShellGuard, type ShellGuardContext } from "./guard.ts";
+import { guardOf, NOT_CONCERNED, type ShellGuard, type ShellGuardContext } from "./guard.ts";
 
 const NAME = "content-review";
 const MOST_BYTES = 65_536;
@@ -43,7 +43,8 @@ export function contentReview(
   const banned = settings?.banned_words.map((word) => word.toLowerCase()) ?? [];
   const review = guardOf(NAME, (context) => {
     const { kind } = context.classification;
-    if (reach !== "every tool" && kind !== "external_api" && kind !== "payment") return null;
+    if (reach !== "every tool" && kind !== "external_api" && kind !== "payment")
+      return NOT_CONCERNED;
     const isPayment = kind === "payment" && context.operation.amount !== false;
     return (
       textFault(context.request.arguments, banned) ??

@@ -10,7 +10,7 @@ import {
 } from "capgate/core";
 import { lackOf } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
-import { guardOf, type ShellGuard } from "./guard.ts";
+import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 
 /** A pattern that can match nothing would be a silent hole in a block list. */
 const hostPattern: Shape<string> = (value, place) => {
@@ -35,7 +35,7 @@ export function egressAllowlist({ allow, block }: TypeOf<typeof EgressSettings>)
 
   return guardOf("egress-allowlist", ({ classification }) => {
     const { kind, texts: urls, lacks } = classification;
-    if (kind !== "egress") return null;
+    if (kind !== "egress") return NOT_CONCERNED;
     if (lacks) return lackOf(classification);
     if (urls.some(isBlocked)) return "the host is on the block list";
     return urls.every(isAllowed) ? undefined : "the host is not on the allow list";

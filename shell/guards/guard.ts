@@ -97,7 +97,10 @@ export async function consult(guard: ShellGuard, context: ShellGuardContext): Pr
 const PREFIX = "guard denied the request: ";
 
 /** @throws {GrantFailed} */
-export async function enforce(guard: ShellGuard, context: ShellGuardContext) {
+export async function enforce(
+  guard: ShellGuard,
+  context: ShellGuardContext,
+): Promise<readonly Evidence[]> {
   const { verdict, evidence, guard: name, error } = await consult(guard, context);
   if (verdict === Verdict.Allow) return evidence;
   const refusal =
@@ -122,19 +125,19 @@ export async function revalidate(guard: ShellGuard, context: ShellGuardContext):
   }
 }
 
-/**
- * A guard from a function that gives the reason to deny, `undefined` to allow, or `null` when the
- * call is none of its business. The reason goes into the receipt.
- */
+/** For a call that is none of a guard's business. It passes, and leaves no evidence. */
+export const NOT_CONCERNED: unique symbol = Symbol();
+
+/** A guard from a function that gives the reason to deny, if any. The reason goes into the receipt. */
 export function guardOf(
   name: string,
-  faultOf: (context: ShellGuardContext) => string | undefined | null,
+  faultOf: (context: ShellGuardContext) => string | undefined | typeof NOT_CONCERNED,
 ): ShellGuard {
   return {
     name,
     evaluate(context) {
       const details = faultOf(context);
-      if (details === null) return new Finding(Verdict.Allow, [], name);
+      if (details === NOT_CONCERNED) return new Finding(Verdict.Allow, [], name);
       const verdict = details === undefined;
       const evidence = [{ guard_name: name, verdict, details }];
       return new Finding(verdict ? Verdict.Allow : Verdict.Deny, evidence, name);

@@ -8,7 +8,7 @@ import {
   utf8Length,
   withDefault,
 } from "capgate/core";
-import { wholeNumber } from "../../adapters/common/shell/approval.ts";
+import { wholeNumber } from "../../adapters/common/shapes.ts";
 import { guardOf, type ShellGuard } from "./guard.ts";
 
 const toolNames = list((value, place) => text(value, place).toLowerCase());

@@ -1,8 +1,8 @@
 import { list, record, type TypeOf, withDefault } from "capgate/core";
-import { wholeNumber } from "../../adapters/common/shell/approval.ts";
+import { wholeNumber } from "../../adapters/common/shapes.ts";
 import { pattern } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
-import { guardOf, type ShellGuard } from "./guard.ts";
+import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { startsFile } from "./patched-files.ts";
 import { removesRoot } from "./shell-command.ts";
 
@@ -47,6 +47,6 @@ export function patchIntegrity(settings: TypeOf<typeof PatchIntegritySettings>):
   return guardOf("patch-integrity", ({ classification }) =>
     classification.kind === "patch"
       ? (lackOf(classification) ?? classification.texts.map(faultOf).find(Boolean))
-      : null,
+      : NOT_CONCERNED,
   );
 }

@@ -4,7 +4,7 @@ import { list, optional, record, resolvePath, type TypeOf, text, withDefault } f
 import { pattern } from "../patterns.ts";
 import { type Classification, lackOf } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
-import { guardOf, type ShellGuard } from "./guard.ts";
+import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 
 /** On a path as `resolvePath` writes it, in lower case: every segment is between two slashes. */
 const FORBIDDEN = new RegExp(
@@ -67,7 +67,7 @@ export function forbiddenPath(settings: ForbiddenPathSettings): ShellGuard {
   return guardOf("forbidden-path", ({ classification }) => {
     const { kind, paths, lacks } = classification;
     if (lacks === "path") return lackOf(classification);
-    if (paths.length === 0) return null;
+    if (paths.length === 0) return NOT_CONCERNED;
     return paths.some((path) => isForbidden(path, settings))
       ? `the ${kind} touches a forbidden path`
       : undefined;
@@ -105,9 +105,9 @@ export function pathAllowlist(settings: TypeOf<typeof PathAllowlistSettings>): S
 
   return guardOf("path-allowlist", ({ classification, session_filesystem_roots }) => {
     const { kind } = classification;
-    if (kind !== "read" && kind !== "write" && kind !== "patch") return null;
+    if (kind !== "read" && kind !== "write" && kind !== "patch") return NOT_CONCERNED;
     const [inSession, inList] = [under(session_filesystem_roots), lists[kind]];
-    if (!inSession && !inList) return null;
+    if (!inSession && !inList) return NOT_CONCERNED;
     const paths = placedPaths(classification);
     if (paths.length === 0) return "the call names no path";
     if (inSession && !paths.every(inSession)) return "a path is outside the session's roots";

@@ -1,7 +1,7 @@
 import { list, record, resolvePath, type TypeOf, withDefault } from "capgate/core";
 import { pattern, stringsIn } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
-import { guardOf, type ShellGuard } from "./guard.ts";
+import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 
 /** A quoted value, or a bare one with a digit that ends its line: not code such as `form.password`. */
 const literal = (least: number): string =>
@@ -33,9 +33,10 @@ export function secretLeak({ patterns }: TypeOf<typeof SecretLeakSettings>): She
   const all = [...SECRETS, ...patterns.map((each) => ["a pattern of the policy's", each] as const)];
   return guardOf("secret-leak", ({ classification, request }) => {
     const { kind, paths, lacks } = classification;
-    if (kind !== "write" && kind !== "patch") return null;
+    if (kind !== "write" && kind !== "patch") return NOT_CONCERNED;
     if (lacks) return lackOf(classification);
-    if (paths.length > 0 && paths.every((path) => TEST_PATH.test(resolvePath(path)))) return null;
+    if (paths.length > 0 && paths.every((path) => TEST_PATH.test(resolvePath(path))))
+      return NOT_CONCERNED;
     // Taking a secret out is no leak.
     const texts = stringsIn(request.arguments).map((text) =>
       kind === "patch" ? text.replace(/(?<=^|\n)-(?!----BEGIN)[^\n]*/g, "") : text,

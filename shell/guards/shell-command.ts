@@ -3,7 +3,7 @@
 import { list, record, resolvePath, type TypeOf, withDefault } from "capgate/core";
 import { compilePattern, pattern } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
-import { guardOf, type ShellGuard } from "./guard.ts";
+import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { type ForbiddenPathSettings, isForbidden } from "./paths.ts";
 
 /** A pipe, and whatever may stand between it and a program's name. */
@@ -40,7 +40,7 @@ export function shellCommand(
   return guardOf("shell-command", ({ classification }) =>
     classification.kind === "shell"
       ? (lackOf(classification) ?? classification.texts.map(faultOf).find(Boolean))
-      : null,
+      : NOT_CONCERNED,
   );
 }
 

@@ -11,8 +11,9 @@ import {
   stringifyJson,
 } from "capgate/core";
 import { backend } from "#platform";
-import { refuseTwins } from "../../adapters/common/http/arguments.ts";
 import { Refusal } from "../../adapters/common/http/refusal.ts";
+import { opaqueNames, refuseTwins } from "../../adapters/common/http/twins.ts";
+import { matching } from "../../adapters/common/shapes.ts";
 import {
   type ActionDetail,
   STATUSES,
@@ -20,9 +21,10 @@ import {
 } from "../../adapters/common/shell/action.ts";
 import { ApprovalToken } from "../../adapters/common/shell/approval.ts";
 import { verifyAuditOn } from "../../adapters/common/shell/audit.ts";
+import { toolCallOf } from "../admission/context.ts";
 import { GovernedIntent } from "../admission/intent.ts";
 import { decide } from "../approval/decide.ts";
-import { matching, risk, shortText } from "../config/shapes.ts";
+import { risk, shortText } from "../config/shapes.ts";
 import type { StoredAction } from "../store/actions.ts";
 import { principalOf } from "../store/keys.ts";
 import { submit } from "../submit.ts";
@@ -52,9 +54,10 @@ const SubmissionFields = record({
   gate: optional(anyJson),
 });
 
-function readSubmission(body: unknown): Submission {
+function readSubmission({ settings }: Tenant, body: unknown): Submission {
   const submission = SubmissionFields(body);
-  refuseTwins(submission.parameters);
+  const { opaqueArguments } = settings.configuration.policy.kernel;
+  refuseTwins(submission.parameters, opaqueNames(opaqueArguments, toolCallOf(submission)));
   if ((submission.request_id === undefined) === (submission.join === true)) return submission;
   throw new InputError(
     submission.join ? "give request_id or join, not both" : "missing string at /request_id",
@@ -94,14 +97,16 @@ function list({ tenant, query }: Exchange<"approver">): Response {
   return json({ actions, next: actions.length < ids.length ? actions.at(-1)?.id : null });
 }
 
-function answering(decision: "approved" | "rejected") {
+function answering(
+  decision: "approved" | "rejected",
+): (exchange: Exchange<"approver">) => Promise<Response> {
   return async ({ tenant, key, id, body }: Exchange<"approver">) =>
     verdict(tenant, await decide(tenant, key, id, decision, Answer(body())));
 }
 
 export const ACTION_ROUTES = [
   route("POST /v1/actions", ["agent"], async ({ tenant, key, body }) =>
-    verdict(tenant, await submit(tenant, key, readSubmission(body()))),
+    verdict(tenant, await submit(tenant, key, readSubmission(tenant, body()))),
   ),
   route("GET /v1/actions", ["approver"], list),
   route("GET /v1/actions/:id", ["agent", "approver"], (exchange) => {

@@ -7,7 +7,7 @@ import { type Key, principalOf } from "../store/keys.ts";
 import type { Configuration, DocumentName } from "../store/settings.ts";
 import type { Tenant } from "../tenant.ts";
 import { json } from "./responses.ts";
-import { route } from "./route.ts";
+import { type Route, route } from "./route.ts";
 
 function status({ tenant, key }: { tenant: Tenant; key: Key }): Response {
   const { settings } = tenant;
@@ -25,7 +25,10 @@ function status({ tenant, key }: { tenant: Tenant; key: Key }): Response {
 }
 
 /** Mistakes that would otherwise show only when a call is denied, or a notice never comes. */
-function referenceFault({ variables }: Tenant, { policy, catalog }: Configuration) {
+function referenceFault(
+  { variables }: Tenant,
+  { policy, catalog }: Configuration,
+): string | undefined {
   for (const [name, { webhook }] of policy.review_routes) {
     const fault = webhook && endpointFault(webhook, variables);
     if (fault !== undefined) return `the webhook of ${name}: ${fault}`;
@@ -41,7 +44,7 @@ function referenceFault({ variables }: Tenant, { policy, catalog }: Configuratio
   return undefined;
 }
 
-function documentRoutes(name: DocumentName) {
+function documentRoutes(name: DocumentName): Route[] {
   return [
     route(`GET /v1/admin/${name}`, ["admin"], ({ tenant }) => json(tenant.settings.document(name))),
     route(`PUT /v1/admin/${name}`, ["admin"], (exchange) => {

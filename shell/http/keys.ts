@@ -4,21 +4,19 @@ import {
   canonicalize,
   InputError,
   isPlainObject,
-  isStrictPoint,
   list,
   oneOf,
   optional,
   pointerTo,
   record,
   type Shape,
-  splitMaterial,
   tagged,
   text,
 } from "capgate/core";
 import { randomHex } from "../../adapters/common/bytes.ts";
 import { Refusal } from "../../adapters/common/http/refusal.ts";
 import { naming } from "../../adapters/common/naming.ts";
-import { readPublicKey } from "../../adapters/common/public-keys.ts";
+import { readPublicKey, refuseWeakKey } from "../../adapters/common/public-keys.ts";
 import { name } from "../config/shapes.ts";
 import { Notary } from "../notary.ts";
 import { type Key, principalOf, type Registration, SAFETY_TIERS } from "../store/keys.ts";
@@ -29,15 +27,14 @@ import { type Exchange, route } from "./route.ts";
 
 const anyPublicKey: Shape<string> = (value, place) => {
   const key = readPublicKey(value, pointerTo(place));
-  const parts = splitMaterial(key);
-  if (parts?.algorithm !== "ed25519" || isStrictPoint(parts.classical)) return key;
-  throw new InputError(`${pointerTo(place)}: a weak Ed25519 key, for which anyone could sign`);
+  refuseWeakKey(key, pointerTo(place));
+  return key;
 };
 
 const tokenText: Shape<string> = (value, place) =>
   naming(pointerTo(place), () => canonicalize(presentToken(value).examined.token));
 
-const Request = tagged("role", {
+const KeyRequest = tagged("role", {
   admin: { name },
   approver: { name, public_key: optional(anyPublicKey) },
   agent: {
@@ -51,7 +48,7 @@ const Request = tagged("role", {
 });
 
 function readRegistration(tenant: Tenant, body: unknown): Registration {
-  const request = Request(body);
+  const request = KeyRequest(body);
   if (request.role === "admin") return request;
   if (request.role === "approver")
     return { ...request, ...signingKeyOf(tenant, request.name, request.public_key) };
@@ -63,7 +60,11 @@ function readRegistration(tenant: Tenant, body: unknown): Registration {
 }
 
 /** One approver has one signing key, and one signing key one approver, or a quorum would mean less. */
-function signingKeyOf({ keys }: Tenant, name: string, given: string | undefined) {
+function signingKeyOf(
+  { keys }: Tenant,
+  name: string,
+  given: string | undefined,
+): { public_key: string; seed?: string | undefined } {
   const conflict = (message: string) => new Refusal(409, "key_conflict", message);
   const known = keys.approver(name);
   if (known) {
@@ -79,7 +80,7 @@ function signingKeyOf({ keys }: Tenant, name: string, given: string | undefined)
 }
 
 /** Without its secrets: a token is one too. */
-function describe(key: Key) {
+function describe(key: Key): object {
   const idOf = (token: string | undefined) => token && presentToken(token).examined.token.id;
   const common = { id: key.id, role: key.role, name: key.name, principal: principalOf(key) };
   if (key.role === "admin") return common;

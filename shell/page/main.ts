@@ -110,7 +110,7 @@ function controls(
   shell: ShellClient,
   principal: string,
   { id, status, approved_by }: ActionDetail,
-) {
+): HTMLElement | undefined {
   if (status !== "pending_approval") return undefined;
   const old = document.getElementById(`note-${id}`) as HTMLTextAreaElement | null;
   const note = element("textarea", {

@@ -23,6 +23,12 @@ export interface Lease {
   readonly share: number;
 }
 
+/** In minor units. */
+export interface Cost {
+  readonly units: number;
+  readonly currency: string;
+}
+
 export class Ledger {
   readonly #database: Database;
 
@@ -31,8 +37,12 @@ export class Ledger {
   }
 
   /** Adds to a grant's budget, and gives its totals, held and spent together. */
-  charge({ capability_id, grant_index }: BudgetHold, invocations: number, cost: number) {
-    return this.#add<{ invocations: number; cost: number }>(
+  charge(
+    { capability_id, grant_index }: BudgetHold,
+    invocations: number,
+    cost: number,
+  ): { invocations: number; cost: number } {
+    return this.#add(
       `INSERT INTO budgets VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
        SET invocations = invocations + excluded.invocations, cost = cost + excluded.cost
        RETURNING invocations, cost`,
@@ -41,8 +51,8 @@ export class Ledger {
   }
 
   /** Adds to a cumulative account, and gives its totals. */
-  post(id: string, reserved: number, captured: number) {
-    return this.#add<{ reserved: number; captured: number }>(
+  post(id: string, reserved: number, captured: number): { reserved: number; captured: number } {
+    return this.#add(
       `INSERT INTO accounts VALUES (?, ?, ?) ON CONFLICT DO UPDATE
        SET reserved = reserved + excluded.reserved, captured = captured + excluded.captured
        RETURNING reserved, captured`,
@@ -86,7 +96,7 @@ export class Ledger {
   }
 
   /** Gives back what the call did not cost, and says what it is charged. */
-  settle({ budget }: Hold, reported: { units: number; currency: string } | undefined) {
+  settle({ budget }: Hold, reported: Cost | undefined): Cost | undefined {
     if (budget?.currency === undefined) return undefined;
     const { currency } = budget;
     const units = Math.min(

@@ -5,6 +5,7 @@ import {
   type Risk,
   type Status,
 } from "../../common/shell/action.ts";
+import type { ApprovalToken } from "../../common/shell/approval.ts";
 import type { ShellClient } from "../../common/shell/client.ts";
 import { signApproval, signProof } from "../../common/shell/index.ts";
 import { EXIT, Misuse, required } from "../command.ts";
@@ -18,7 +19,12 @@ function exitCode({ status }: Action): number {
   return status === "executed" ? EXIT.ok : EXIT.no;
 }
 
-async function tokenFor(shell: ShellClient, id: string, file: string, isApproval: boolean) {
+async function tokenFor(
+  shell: ShellClient,
+  id: string,
+  file: string,
+  isApproval: boolean,
+): Promise<ApprovalToken> {
   const key = await readKeyFile(file);
   const { proposal } = await shell.get(id);
   if (proposal === null) throw new Misuse("the action was never held");

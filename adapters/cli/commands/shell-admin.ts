@@ -13,7 +13,7 @@ const AGENT_FLAGS = {
   root: { takes: "<path>", repeats: true, help: "A folder that an agent's file tools stay in" },
 } as const;
 
-async function agentMembers(flags: Values<typeof AGENT_FLAGS>) {
+async function agentMembers(flags: Values<typeof AGENT_FLAGS>): Promise<object> {
   const { subject, capability, parent, model, "safety-tier": safety_tier, root } = flags;
   return {
     subject: subject && (await readKeysFlag([subject], "subject")),

@@ -2,7 +2,7 @@
 
 import { type Shape, shorten } from "capgate/core";
 import type { Call } from "../call.ts";
-import { callback } from "../options.ts";
+import { callback } from "../shapes.ts";
 import type { WireVerdict } from "../wire-verdict.ts";
 import type { Outcome } from "./authority.ts";
 

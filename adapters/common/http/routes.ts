@@ -1,6 +1,8 @@
 // Which tool a method and a path stand for.
 
-import { boolean, expected, list, record, type Shape, text, withDefault } from "capgate/core";
+import { boolean, list, record, type Shape, text, withDefault } from "capgate/core";
+import { matching } from "../shapes.ts";
+import { decodeEscapes, type Pairs } from "./query.ts";
 import { Refusal } from "./refusal.ts";
 
 export interface Route {
@@ -12,8 +14,6 @@ export interface Route {
   /** Lets a body that is not JSON, such as an upload, through unread. Default `false`. */
   readonly opaque?: boolean;
 }
-
-export type Pairs = readonly (readonly [name: string, value: string])[];
 
 /** The tool that a request is for. */
 export interface Target {
@@ -28,11 +28,6 @@ export interface Target {
 
 const BLURRED_TOOL_PATH = /* @__PURE__ */ blur("/chio/tools/:server/:tool");
 const TOOL_SEGMENTS = /^\/chio\/tools\/([^/]+)\/([^/]+)$/;
-
-export function matching(pattern: RegExp, what: string): Shape<string> {
-  return (value, place) =>
-    pattern.test(text(value, place)) ? (value as string) : expected(what, value, place);
-}
 
 const method = matching(/^[a-z]+$/i, "an HTTP method");
 
@@ -81,7 +76,7 @@ export function findTarget(
   const route = routes.find((each) => each.method === method && fits(each.parts, segments));
   if (route === undefined) throw new Refusal(404, "not_found", "no route has this method and path");
   const found = read(route.parts, segments);
-  const blurred = blur(decode(path));
+  const blurred = blur(decodeEscapes(path));
   const likest = routes.find((each) => each.method === method && fits(each.blurredParts, blurred));
   const isLikeReserved =
     fits(BLURRED_TOOL_PATH, blurred) || (reserved !== undefined && fits(blur(reserved), blurred));
@@ -126,32 +121,7 @@ function read(
 }
 
 function readSegment(parameter: string, segment: string): string {
-  const value = decode(segment);
+  const value = decodeEscapes(segment);
   if (!/(^|[/\\])\.\.?($|[/\\;])|[\0-\x1f\x7f]/.test(value)) return value;
   throw new Refusal(400, "invalid_path", `${parameter} has a dot segment or a control character`);
-}
-
-/** Stricter than `URLSearchParams`, which guesses at a bad escape. @throws {Refusal} */
-export function parseQuery(query: string): Pairs {
-  if (query === "") return [];
-  return query
-    .replaceAll("+", " ")
-    .split("&")
-    .filter((pair) => pair !== "")
-    .map((pair) => {
-      const [name = "", ...value] = pair.split("=");
-      return [decode(name), decode(value.join("="))];
-    });
-}
-
-export function writeQuery(query: Pairs): string {
-  return query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&");
-}
-
-function decode(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    throw new Refusal(400, "invalid_encoding", "the URL has an escape that is not UTF-8");
-  }
 }

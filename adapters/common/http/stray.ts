@@ -2,7 +2,7 @@
 // checked as that tool's call, and run as its own.
 
 import { isPlainObject } from "capgate/core";
-import type { Content } from "./arguments.ts";
+import type { Content } from "./content.ts";
 import { Refusal } from "./refusal.ts";
 
 /** Without a body, these would end a session or resume its stream. They pass on the MCP path alone. */

@@ -8,13 +8,11 @@ import {
   type Fields,
   InputError,
   isGlobTooWide,
-  isStrictPoint,
   optional,
   readDocument,
   record,
   Scope,
   signedTokenText,
-  splitMaterial,
   type TokenBody,
   text,
   type U64,
@@ -25,7 +23,9 @@ import {
 import { randomHex, withoutByteOrderMark } from "../bytes.ts";
 import type { Platform } from "../crypto/platform.ts";
 import { naming } from "../naming.ts";
-import { callback, systemClock } from "../options.ts";
+import { systemClock } from "../options.ts";
+import { refuseWeakKey } from "../public-keys.ts";
+import { callback } from "../shapes.ts";
 import { publicKeyOf, type Signer } from "./signer.ts";
 
 export interface TokenTerms {
@@ -83,9 +83,8 @@ export function askedExpiry(
 
 export async function readSubject(subject: unknown): Promise<string> {
   const key = await publicKeyOf(subject, "subject");
-  const parts = splitMaterial(key);
-  if (parts?.algorithm !== "ed25519" || isStrictPoint(parts.classical)) return key;
-  throw new InputError("subject: this is a weak key, for which anyone can sign");
+  refuseWeakKey(key, "subject");
+  return key;
 }
 
 /** Also refuses what would read as a restriction and not work as one. @throws {InputError} */

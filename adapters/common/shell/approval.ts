@@ -11,14 +11,12 @@ import {
   signature,
   type TypeOf,
   text,
-  unsigned,
   verifySignature,
 } from "capgate/core";
 import { randomHex } from "../bytes.ts";
+import { wholeNumber } from "../shapes.ts";
 
 export const PROPOSAL_SCHEMA = "chio.threshold-approval-proposal.v1";
-
-export const wholeNumber = unsigned(Number.MAX_SAFE_INTEGER);
 
 export const Proposal = record({
   schema: oneOf(PROPOSAL_SCHEMA),

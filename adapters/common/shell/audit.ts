@@ -20,8 +20,9 @@ import {
   WholeDouble,
 } from "capgate/core";
 import { withoutByteOrderMark } from "../bytes.ts";
+import { wholeNumber } from "../shapes.ts";
 import type { AuditEvent } from "./action.ts";
-import { isSignedBy, wholeNumber } from "./approval.ts";
+import { isSignedBy } from "./approval.ts";
 
 const AuditHead = record({
   action_id: text,
@@ -105,7 +106,11 @@ export function verifyAuditOn(
   return { verified: fault === null, action_id: head.action_id, events: events.length, fault };
 }
 
-function signerFault(crypto: CryptoPort, head: AuditHead, trustedKeys: ReadonlySet<string>) {
+function signerFault(
+  crypto: CryptoPort,
+  head: AuditHead,
+  trustedKeys: ReadonlySet<string>,
+): string | undefined {
   if (!trustedKeys.has(head.kernel_key)) return "the head's key is not a trusted key";
   return isSignedBy(crypto, head.kernel_key, head) ? undefined : "the head's signature is invalid";
 }
@@ -119,7 +124,11 @@ function chainFault(crypto: CryptoPort, events: readonly AuditEvent[]): string |
   return undefined;
 }
 
-function coverageFault(crypto: CryptoPort, events: readonly AuditEvent[], head: AuditHead) {
+function coverageFault(
+  crypto: CryptoPort,
+  events: readonly AuditEvent[],
+  head: AuditHead,
+): string | undefined {
   if (events.length !== head.size || events.length === 0)
     return `the head covers ${head.size} events, and there are ${events.length}`;
   const hashes = events.map(({ hash }) => hash);
@@ -132,7 +141,7 @@ function receiptFault(
   crypto: CryptoPort,
   events: readonly AuditEvent[],
   keys: ReadonlySet<string>,
-) {
+): string | undefined {
   const index = events.findIndex(({ data }) => {
     const receipt = isPlainObject(data) ? data.receipt : undefined;
     return isPlainObject(receipt) && !new ExaminedReceipt(receipt, crypto).report(keys).ok;

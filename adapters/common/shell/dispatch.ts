@@ -11,8 +11,9 @@ import {
   withDefault,
 } from "capgate/core";
 import { type Backend, settleClaim } from "../crypto/backend.ts";
-import { callback, readingOptions, systemClock } from "../options.ts";
+import { readingOptions, systemClock } from "../options.ts";
 import { type PublicKeys, readPublicKeys } from "../public-keys.ts";
+import { callback } from "../shapes.ts";
 
 /** `<action id>.<attempt>.<expiry>.<signature>`. The call is signed too, and travels as itself. */
 export const DISPATCH_HEADER = "x-capgate-dispatch";

@@ -19,9 +19,9 @@ import type { Platform } from "../crypto/platform.ts";
 import { type SigningKey, signerOf } from "../issuing/signer.ts";
 import { naming } from "../naming.ts";
 import { systemClock } from "../options.ts";
+import { wholeNumber } from "../shapes.ts";
 import { presentedText, type TokenInput, toJsonText } from "../token-text.ts";
 import type { ShellCall } from "./action.ts";
-import { wholeNumber } from "./approval.ts";
 
 export const PROOF_SCHEMA = "chio.dpop_proof.v1";
 

@@ -2,9 +2,9 @@
 
 import { isPlainObject, quoteName, stringifyJson } from "capgate/core";
 import { decodeBase64, decodeUtf8 } from "../../common/bytes.ts";
-import { refuseTwins } from "../../common/http/arguments.ts";
 import type { HeaderReader } from "../../common/http/headers.ts";
 import { Refusal } from "../../common/http/refusal.ts";
+import { refuseTwins } from "../../common/http/twins.ts";
 
 type Members = Readonly<Record<string, unknown>>;
 

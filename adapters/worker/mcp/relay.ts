@@ -1,5 +1,5 @@
 import { readToken } from "capgate/core";
-import type { Content } from "../../common/http/arguments.ts";
+import type { Content } from "../../common/http/content.ts";
 import { toJsonText } from "../../common/token-text.ts";
 import type { WireVerdict } from "../../common/wire-verdict.ts";
 import type { Incoming } from "../incoming.ts";

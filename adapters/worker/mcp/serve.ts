@@ -2,12 +2,14 @@
 
 import { quoteName } from "capgate/core";
 import { answerFor } from "../../common/http/answers.ts";
-import { readContent, refuseQuery, refuseTwins } from "../../common/http/arguments.ts";
+import { refuseQuery } from "../../common/http/arguments.ts";
+import { readContent } from "../../common/http/content.ts";
 import { logEntry } from "../../common/http/decision-log.ts";
 import { callerInHeaders, tokenInHeaders } from "../../common/http/headers.ts";
+import { parseQuery } from "../../common/http/query.ts";
 import { readBody } from "../../common/http/read-body.ts";
 import { Refusal } from "../../common/http/refusal.ts";
-import { parseQuery } from "../../common/http/routes.ts";
+import { opaqueNames, refuseTwins } from "../../common/http/twins.ts";
 import { allowsOrigin } from "../cors.ts";
 import { dispatch } from "../dispatch.ts";
 import type { Incoming } from "../incoming.ts";
@@ -77,7 +79,7 @@ function serveCall(exchange: Exchange, message: Message): Promise<Response> {
   const { gate, mcp, incoming, token } = exchange;
   if (gate.mediator) checkRequiredMeta(message, incoming.header);
   const call = callIn(message, mcp.server_id, incoming.header);
-  refuseTwins(call.arguments, gate.opaqueArguments?.[`${call.server_id}/${call.tool_name}`]);
+  refuseTwins(call.arguments, opaqueNames(gate.opaqueArguments, call));
   const relay = new Relay(exchange);
   return dispatch(gate, {
     request: incoming.request,
