@@ -1,7 +1,5 @@
 // The official MCP client and server, and a Hono API, on either side of the gate in workerd.
 
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { serveWorkers, workerFrom } from "../build/workerd.ts";
@@ -75,17 +73,4 @@ test("a plain API runs only what the token covers", async () => {
   expect((await fetch(url, { headers, method: "DELETE" })).status).toBe(403);
   expect((await fetch(url)).status).toBe(401);
   expect(await ran()).toEqual(["GET a b"]);
-});
-
-test("wrangler can deploy it", async () => {
-  const env = {
-    ...process.env,
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    WRANGLER_HIDE_BANNER: "true",
-    CLOUDFLARE_CF_FETCH_ENABLED: "false",
-  };
-  const wrangler = "node_modules/.bin/wrangler";
-  const { stdout } = await promisify(execFile)(wrangler, ["deploy", "--dry-run"], { env });
-  expect(stdout).toContain("Total Upload");
 });

@@ -15,7 +15,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createShellClient } from "capgate/shell";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { blocksOf, runExample } from "./support/examples.js";
+import { blocksOf, runExample, WRANGLER_ENV } from "./support/examples.js";
 
 const cwd = mkdtempSync(join(tmpdir(), "capgate-"));
 const read = (name) => readFileSync(join(cwd, name), "utf8");
@@ -174,15 +174,8 @@ test("an admin's whole job can be done from a terminal, and lasts through a rest
 });
 
 test("wrangler can deploy it", () => {
-  const env = {
-    ...process.env,
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    WRANGLER_HIDE_BANNER: "true",
-    CLOUDFLARE_CF_FETCH_ENABLED: "false",
-  };
   const args = ["deploy", "--dry-run", "-c", "shell/wrangler.toml", "--outdir", join(cwd, "out")];
-  expect(execFileSync("node_modules/.bin/wrangler", args, { env, encoding: "utf8" })).toContain(
-    "env.TENANTS (ShellTenant)",
-  );
+  expect(
+    execFileSync("node_modules/.bin/wrangler", args, { env: WRANGLER_ENV, encoding: "utf8" }),
+  ).toContain("env.TENANTS (ShellTenant)");
 });

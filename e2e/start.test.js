@@ -4,6 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { blocksOf, WRANGLER_ENV } from "./support/examples.js";
 import { call, mint } from "./support/tokens.js";
 import { postEvaluate, startWorker } from "./support/worker.js";
 
@@ -36,6 +37,9 @@ test("`npm start` serves the Worker, and its curl lines give the verdicts that i
 
   const { gate_url, token } = JSON.parse(readFileSync(join(state, "dev.json")));
   expect(gate_url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
+  const inReadme = blocksOf("README.md", "sh").find((block) => block.startsWith("curl"));
+  const asked = inReadme.replace("http://127.0.0.1:8787", gate_url).replace(".capgate", state);
+  expect(JSON.parse(execSync(asked)).code).toBe("out_of_scope");
   expect(await (await fetch(gate_url)).text()).toContain("<title>capgate inspector</title>");
   expect((await fetch(`${gate_url}/inspector.js`)).status).toBe(200);
   for (const [path, method] of [
@@ -53,16 +57,10 @@ test("`npm start` serves the Worker, and its curl lines give the verdicts that i
 
 test("what wrangler would deploy runs, and trusts nobody", async ({ onTestFinished }) => {
   const out = scratch(onTestFinished);
-  const env = {
-    ...process.env,
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    WRANGLER_HIDE_BANNER: "true",
-  };
   const printed = execFileSync(
     "node_modules/.bin/wrangler",
     ["deploy", "--dry-run", "--outdir", out],
-    { env, encoding: "utf8" },
+    { env: WRANGLER_ENV, encoding: "utf8" },
   );
   expect(printed).toContain('env.CHIO_TRUSTED_ISSUERS ("[]")');
 
