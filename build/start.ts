@@ -1,6 +1,8 @@
 // `npm start`: serves the Worker with a development key, and shows a pass and a deny.
 
+import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { createSigner, generateKey, issue, type Signer } from "../adapters/common/index.ts";
 import { withInspector } from "./inspector.ts";
 import { DEMO_GRANTS, developmentShell } from "./start-shell.ts";
@@ -47,6 +49,17 @@ async function show(title: string, gateUrl: string, token: string, path: string)
   console.log(JSON.stringify(await response.json(), null, 2));
 }
 
+/** workerd's own complaint is a stack trace. */
+async function refuseTaken(port: number): Promise<void> {
+  const probe = createServer().listen(port, "127.0.0.1");
+  await once(probe, "listening").catch((error: Error) => {
+    console.error(`Cannot serve on port ${port}; CAPGATE_PORT chooses another. ${error.message}`);
+    process.exit(1);
+  });
+  await once(probe.close(), "close");
+}
+
+for (const port of [PORT, SHELL_PORT]) await refuseTaken(port);
 mkdirSync(STATE, { recursive: true, mode: 0o700 });
 const key = await keptKey("issuer");
 const shell = await developmentShell(STATE, SHELL_PORT);
@@ -58,22 +71,20 @@ const gate = await workerFrom("dist/worker.js", {
 const runtime = await serveWorkers([...withInspector(gate), ...shell.workers], {
   port: PORT,
   durableObjectsPersist: `${STATE}/shell`,
-}).catch((error: Error) => {
-  console.error(
-    `Cannot serve on 127.0.0.1:${PORT} and :${SHELL_PORT} (CAPGATE_PORT chooses another port): ${error.message}`,
-  );
-  process.exit(1);
 });
 
 const gateUrl = (await runtime.ready).origin;
 const token = await developmentToken(key);
 const shellSettings = await shell.setUp(runtime, key.publicKey, token);
 writeFileSync(`${STATE}/issuer.pub`, `${key.publicKey}\n`);
+writeFileSync(`${STATE}/dev-token.json`, `${token}\n`, { mode: 0o600 });
 writeFileSync(`${STATE}/token.header`, `X-Chio-Capability: ${token}\n`, { mode: 0o600 });
 const settings = JSON.stringify({ gate_url: gateUrl, token, ...shellSettings }, null, 2);
 writeFileSync(`${STATE}/dev.json`, `${settings}\n`, { mode: 0o600 });
 
-console.log(`The token in ${STATE}/dev.json lets fs/read_file read under /workspace.`);
+console.log(
+  `${STATE}/dev-token.json lets fs/read_file read under /workspace. Its issuer is ${STATE}/issuer.pub.`,
+);
 await show(
   "Covered by the token, which is not yet an authorization",
   gateUrl,
@@ -83,7 +94,7 @@ await show(
 await show("Not covered", gateUrl, token, "/etc/passwd");
 console.log(`
 # The shell runs demo/echo and demo/pay at once, and holds demo/refund for approval
-curl -s ${shellSettings.shell_url}/v1/actions -H @${STATE}/agent.header -d '{"actuator":"demo","operation":"refund","parameters":{"amount":2500},"request_id":"refund-1"}'
+curl -s ${shellSettings.shell_url}/v1/actions -H @${STATE}/agent.header -d '{"actuator":"demo","operation":"refund","parameters":{"amount":2500},"request_id":"first-try"}'
 Approve it on ${shellSettings.shell_url} with the approver_key in ${STATE}/dev.json.`);
 console.log(`\ncapgate is serving on ${gateUrl}. Ctrl-C stops it.`);
 

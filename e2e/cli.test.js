@@ -55,7 +55,8 @@ test("a key file is private, and is never overwritten", () => {
   expect(sh("capgate keygen issuer.pem")).toMatchObject({
     status: 2,
     stdout: "",
-    stderr: "capgate: issuer.pem: file already exists\n",
+    stderr:
+      "capgate: issuer.pem: file already exists; `capgate inspect issuer.pem` prints its public key again\n",
   });
   expect(read("issuer.pem")).toBe(before);
   expect(sh("capgate inspect issuer.pem").stdout).toBe(read("issuer.pub"));
@@ -256,4 +257,16 @@ test("a key or a token pasted as an argument is refused, and not repeated", () =
     expect(status, command).toBe(2);
     for (const secret of secrets) expect(stderr, command).not.toContain(secret);
   }
+});
+
+test("--version is the package's", () => {
+  const { version } = JSON.parse(readFileSync("package.json"));
+  expect(sh("capgate --version").stdout).toBe(`${version}\n`);
+});
+
+test("an empty key file is called empty", () => {
+  write("empty.pub", "");
+  expect(sh("capgate issue --key issuer.pem --subject empty.pub --grant a/b").stderr).toBe(
+    "capgate: empty.pub: it is empty\n",
+  );
 });

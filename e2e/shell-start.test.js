@@ -58,14 +58,17 @@ test("the manual's commands run, and verify-audit catches an edit", () => {
   const { status, stdout } = sh(blocksOf("docs/shell.md", "sh").join(""));
   expect([status, stdout]).toEqual([
     0,
-    expect.stringMatching(/"paid":500.*held.*"refunded":500.*verified: 4 events.*"paid":700/s),
+    expect.stringMatching(/"paid":500.*"refunded":500.*verified: 4 events.*"paid":700/s),
   ]);
-  writeFileSync(join(cwd, "edited.json"), read("audit.json").replace("checked with", "never met"));
+  writeFileSync(
+    join(cwd, "edited.json"),
+    read(".capgate/audit.json").replace("checked with", "never met"),
+  );
   expect(sh("capgate verify-audit edited.json --trust .capgate/shell.pub")).toMatchObject({
     status: 1,
     stdout: "NOT VERIFIED: event 2 was edited\n",
   });
-  expect(sh("capgate verify-audit held.json --trust .capgate/shell.pub")).toMatchObject({
+  expect(sh("capgate verify-audit .capgate/held.json --trust .capgate/shell.pub")).toMatchObject({
     status: 2,
     stderr: expect.stringContaining("held.json: unknown field"),
   });

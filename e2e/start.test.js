@@ -1,6 +1,7 @@
-import { execFileSync, execSync, spawn } from "node:child_process";
+import { execFileSync, execSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -68,4 +69,19 @@ test("what wrangler would deploy runs, and trusts nobody", async ({ onTestFinish
   onTestFinished(worker.stop);
   const response = await postEvaluate(worker.url, { request: call(), capability: mint() });
   expect((await response.json()).code).toBe("untrusted_issuer");
+});
+
+test("`npm start` names a port that is taken", async ({ onTestFinished }) => {
+  const holder = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => void holder.close());
+  await once(holder, "listening");
+  const env = { ...process.env, CAPGATE_PORT: `${holder.address().port}` };
+  const { status, stderr } = spawnSync(process.execPath, ["--import", "tsx", "build/start.ts"], {
+    env,
+    encoding: "utf8",
+  });
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringMatching(/^Cannot serve on port \d+; CAPGATE_PORT/),
+  ]);
 });

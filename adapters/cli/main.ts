@@ -1,5 +1,6 @@
 // The `capgate` executable.
 
+import { createRequire } from "node:module";
 import { messageOf } from "capgate/core";
 import { type Command, columns, EXIT, Misuse } from "./command.ts";
 import { check } from "./commands/check.ts";
@@ -40,6 +41,11 @@ Example:
 async function run([name, ...args]: string[]): Promise<number> {
   const command = COMMANDS.find((each) => each.name === name);
   if (command !== undefined) return await command.run(args);
+  if (name === "--version") {
+    // From dist/, where this runs.
+    console.log(createRequire(import.meta.url)("../package.json").version);
+    return EXIT.ok;
+  }
   if (name !== "--help" && name !== "-h" && name !== "help") {
     throw new Misuse(
       `expected one of the commands ${COMMANDS.map((each) => each.name).join(", ")}; see capgate --help`,

@@ -55,7 +55,7 @@ test("a file may hold several keys", () => {
 test.each([
   ["02".repeat(32), "not a point on Ed25519"],
   ["ab".repeat(64), "not a public key"],
-  ["", "not a public key"],
+  ["", "it is empty"],
   [pemOf(rsa), "is not Ed25519"],
   [pemOf(issuer).slice(0, -20), "whole PUBLIC KEY block"],
   [jwkOf(rsa), "found no Ed25519"],

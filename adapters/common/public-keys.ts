@@ -56,6 +56,7 @@ export function refuseWeakKey(key: string, name: string): void {
 }
 
 function keysInText(text: string): string[] {
+  if (text === "") throw new InputError("it is empty");
   if (text.includes("PRIVATE KEY")) throw new InputError(PRIVATE_KEY);
   if (!text.includes("-----BEGIN")) return text.split(/\s+/);
   const blocks = [

@@ -19,7 +19,11 @@ export const keygen = defineCommand({
     if (file === "-") throw new Misuse("a private key is written to a file, never printed");
     const { publicKey, privateKey } = await generateKey({ algorithm: algorithm as Algorithm });
     await writeFile(file, privateKey, { flag: "wx", mode: 0o600 }).catch((error: unknown) => {
-      throw fileError(file, error);
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw fileError(file, error);
+      // A redirection has already emptied the file of its public key.
+      throw new Misuse(
+        `${file}: file already exists; \`capgate inspect ${file}\` prints its public key again`,
+      );
     });
     console.log(json ? jsonLine({ public_key: publicKey, file }) : publicKey);
     return EXIT.ok;
