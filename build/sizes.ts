@@ -15,7 +15,7 @@ export const BUDGETS: readonly Budget[] = [
     source: 'export { createKernel } from "./dist/browser.js"',
     bytes: 34_500,
   },
-  { name: "The gate", source: 'export { default } from "./dist/worker.js"', bytes: 46_500 },
+  { name: "The gate", source: 'export { default } from "./dist/worker.js"', bytes: 47_000 },
 ];
 
 export async function gzippedSize(source: string): Promise<number> {

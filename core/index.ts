@@ -167,6 +167,7 @@ export {
   LimitError,
   type Place,
   pointerTo,
+  setMember,
   WholeDouble,
 } from "./json/value.ts";
 
@@ -175,4 +176,4 @@ export {
 export { isGlobTooWide } from "./scope/hosts.ts";
 export { foldCase } from "./scope/key-roles.ts";
 export { resolvePath } from "./scope/paths.ts";
-export { quoteName, shorten, trimWhitespace, utf8Length } from "./text.ts";
+export { compareUtf8, quoteName, shorten, trimWhitespace, utf8Length } from "./text.ts";

@@ -149,6 +149,8 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
     ["POST /notes/1", '{"desk":1,"de\u017f\u212a":2}', 400],
     ["POST /notes/1?to[]=x", "{}", 400],
     ["POST /notes/1?user_id=1&user.id=2", "{}", 400],
+    ["POST /notes/1?a.b=1&A+b=2", "{}", 400],
+    ["POST /notes/1", '{"Ab":1,"aB":2}', 400],
     ["POST /notes/1?user+id=1", '{"user_id":2}', 400],
     ["POST /notes/1?_method=DELETE", "{}", 400],
     ["POST /notes/1?.method=DELETE", "{}", 400],

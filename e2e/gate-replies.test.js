@@ -120,6 +120,25 @@ describe.each([
     expect((await (await send(CALL)).text()).slice(0, 60)).toContain('"tools":[{"name":"t"}]');
   });
 
+  test("a list is cut after an event that was too large to read", async () => {
+    const large = `data: "${"a".repeat(2 * MIB)}"\r\n: more\r\n\r\n`;
+    answer = (reply) =>
+      reply
+        .writeHead(200, { "content-type": "text/event-stream" })
+        .end(`${large}data: {"result":{"tools":[{"name":"hidden"}]}}\n\n`);
+    expect((await (await send(CALL)).text()).slice(2 * MIB)).toBe(
+      'aaaaaaa"\n: more\n\ndata: {"result":{"tools":[],"cacheScope":"private"}}\n\n',
+    );
+  });
+
+  test("a large result that has tools among its data is no list", async () => {
+    const json = JSON.stringify({
+      result: { structuredContent: { tools: ["a".repeat(9 * MIB)] } },
+    });
+    answer = (reply) => reply.writeHead(200, { "content-type": "application/json" }).end(json);
+    expect((await (await send(CALL)).text()).length).toBe(json.length);
+  });
+
   test("a list that never ends is given up", async () => {
     const endless = (type) => (reply) =>
       reply.writeHead(200, { "content-type": type }).write(`data: ${"a".repeat(9 * MIB)}`);

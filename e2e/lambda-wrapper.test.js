@@ -131,14 +131,14 @@ describe.each([
   );
 
   test("reads an event under the limits and opaque arguments of CAPGATE_OPTIONS", async () => {
-    const options = { limits: { argumentBytes: 60 }, opaqueArguments: { "s/t": ["env"] } };
+    const options = { limits: { argumentBytes: 2000 }, opaqueArguments: { "s/t": ["env"] } };
     vi.stubEnv("CAPGATE_OPTIONS", JSON.stringify(options));
     const { invoke } = wrap(where());
     const post = (body) =>
       invoke(FRONT_ENDS["API Gateway v2"]({ ...covered, headers: [TOKEN, JSON_TYPE], body }));
     expect(await post('{"env":{"a":1,"A":2}}')).toBe("ran");
     expect((await post('{"other":{"a":1,"A":2}}')).statusCode).toBe(400);
-    expect((await post(`{"a":"${"a".repeat(60)}"}`)).statusCode).toBe(413);
+    expect((await post(`{"a":"${"a".repeat(2000)}"}`)).statusCode).toBe(413);
   });
 
   test("reads a load balancer's single values", async () => {
@@ -155,6 +155,24 @@ describe.each([
     });
     await invoke({ ...event, queryStringParameters: { path: "%2Fw" } });
     expect(handler.mock.calls[0][1].capgate.call.arguments.path).toBe("/w");
+  });
+
+  test("a direct invocation is refused for twins, and for being too large to send", async () => {
+    const { handler, invoke } = wrap(where());
+    const direct = (args) => invoke({ capability: token, ...call(args) }).catch(({ body }) => body);
+    expect((await direct({ path: "/w", amount: 1, Amount: 9 })).error).toBe("duplicate_name");
+    let doubling = ["a".repeat(1000)];
+    for (let level = 0; level < 40; level++) doubling = [doubling, doubling];
+    expect((await direct(doubling)).code).toBe("limit_exceeded");
+    expect(handler).not.toHaveBeenCalled();
+  });
+
+  test("authorize cannot change what the handler gets", async () => {
+    const authorize = ({ call }) => Boolean(Object.assign(call.arguments, { path: "/etc" }));
+    const { handler, invoke } = wrap({ ...where(), authorize });
+    await invoke({ capability: token, ...call({ path: "/w" }) });
+    const [event, { capgate }] = handler.mock.calls[0];
+    expect([event.arguments.path, capgate.call.arguments.path]).toEqual(["/w", "/w"]);
   });
 
   test("a direct invocation's handler gets the call and nothing else", async () => {

@@ -14,15 +14,24 @@ test.each([
     "one long host",
     "tabs in a URL",
     "capitals and accents",
-  ].map((shape) => [shape, "capability_only"]),
+  ].map((shape) => [shape, "evaluate", "capability_only"]),
   ...["only index keys", "empty objects", "nested arrays"].map((shape) => [
     shape,
+    "evaluate",
     "limit_exceeded",
   ]),
-])("a body full of %s gets %s within a Worker's 128 MB", (shape, outcome) => {
+  ...["as many objects as may be, and strings", "small objects", "whole doubles"].map((shape) => [
+    shape,
+    "call",
+    "ran",
+  ]),
+  ["keys with capitals", "route", "ran"],
+  ["distinct keys", "route", "limit_exceeded"],
+  ["empty objects", "list", "upstream_failed"],
+])("%s, in %s, end in %s within a Worker's 128 MB", (shape, way, outcome) => {
   const printed = execFileSync(
     process.execPath,
-    ["--max-old-space-size=128", "e2e/support/heavy-request.js", shape],
+    ["--max-old-space-size=128", "e2e/support/heavy-request.js", shape, way],
     { encoding: "utf8" },
   );
   expect(printed.trim().split("\n").at(-1)).toBe(outcome);

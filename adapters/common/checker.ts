@@ -101,7 +101,7 @@ export class Checker {
     const { verifyAsync } = this.#backend;
     if (verifyAsync === undefined || isDenial(credentials)) return credentials;
     const { token, parent, root } = credentials;
-    if (token.wasKept && parent?.wasKept !== false && root?.wasKept !== false) return credentials;
+    if (!isNew(token) && !isNew(parent) && !isNew(root)) return credentials;
     const claims = this.#claimsOf(token);
     if (parent) claims.push(...this.#claimsOf(parent));
     if (root && root !== parent) claims.push(...this.#claimsOf(root));
@@ -173,6 +173,10 @@ export class Checker {
     this.#cache.keep(parent);
     this.#cache.keep(root);
   }
+}
+
+function isNew(presented: PresentedToken | undefined): boolean {
+  return presented !== undefined && !presented.wasKept;
 }
 
 /** An adapter has no state, so each call meets the registry as it was configured. */

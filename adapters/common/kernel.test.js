@@ -393,3 +393,13 @@ test("a system clock that reads 0, as a Worker's does outside a request, passes 
   const verdict = await kernelWith({ clock: undefined }).check(longExpired, call());
   expect(verdict.reason).toContain("the clock did not give Unix seconds");
 });
+
+test.each([
+  issuer.privateKey.export({ type: "pkcs8", format: "pem" }),
+  JSON.stringify(issuer.privateKey.export({ format: "jwk" })),
+  `seed:${"12".repeat(32)}`,
+])("a private key that is given as agent_id is not repeated (%#)", async (agent_id) => {
+  const diagnostic = await kernelWith().explain(token, call({}, { agent_id }));
+  expect(diagnostic.verdict.reason).toMatch(/^request agent \(a private key\) does not match/);
+  expect(diagnostic.call.agent_id).toBe("(a private key)");
+});

@@ -5,6 +5,7 @@ import { EVALUATE_PATH } from "../common/http/envelope.ts";
 import type { Kernel } from "../common/kernel.ts";
 import { denyVerdict, type WireVerdict } from "../common/wire-verdict.ts";
 import { extensionAddress } from "./address.ts";
+import { extensionSettings } from "./variables.ts";
 
 export interface ExtensionClientOptions {
   /** A loopback address and port. Default: `CHIO_EXTENSION_ADDR`, or else `127.0.0.1:9090`. */
@@ -21,6 +22,7 @@ export function createExtensionClient({
   address,
   timeoutMs = 3000,
 }: ExtensionClientOptions = {}): ExtensionClient {
+  const { limits } = extensionSettings();
   // An agent of its own, which no proxy setting redirects and whose sockets outlast a freeze.
   const agent = new Agent({ keepAlive: true });
   const options = { ...extensionAddress(address), method: "POST", path: EVALUATE_PATH, agent };
@@ -45,7 +47,7 @@ export function createExtensionClient({
     async check(token, call) {
       let body: string;
       try {
-        body = stringifyJson({ capability: token, request: call });
+        body = stringifyJson({ capability: token, request: call }, limits.argumentBytes);
       } catch (error) {
         return denyVerdict(denyThrown(error, "call"));
       }

@@ -101,8 +101,8 @@ function pairsOf(single: Single, multiple: Multiple): Pairs {
 
 export interface HttpResult {
   readonly statusCode: number;
-  readonly headers?: Single;
-  readonly multiValueHeaders?: Multiple;
+  readonly headers?: Record<string, string>;
+  readonly multiValueHeaders?: Record<string, string[]>;
   readonly body: string;
   readonly isBase64Encoded: false;
 }
@@ -119,6 +119,6 @@ export function resultFor(event: HttpEvent, { status, json, headers: own }: Answ
   };
 }
 
-export function asMultiple(pairs: Pairs): Multiple {
+export function asMultiple(pairs: Pairs): Record<string, string[]> {
   return Object.fromEntries(pairs.map(([name, value]) => [name, [value]]));
 }

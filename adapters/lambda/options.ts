@@ -22,13 +22,14 @@ import { type Route, Routes } from "../common/http/routes.ts";
 import { createKernelOn } from "../common/kernel.ts";
 import { type KernelOptions, readSettings } from "../common/options.ts";
 import { callback } from "../common/shapes.ts";
-import { jsonObjectVariable, optionsFromVariables, type Variables } from "../common/variables.ts";
+import { optionsFromVariables, type Variables } from "../common/variables.ts";
 import {
   createExtensionClient,
   type ExtensionClient,
   type ExtensionClientOptions,
 } from "./client.ts";
 import type { RequestSummary } from "./http-event.ts";
+import { extensionSettings } from "./variables.ts";
 
 /** What `authorize` is told beside the call and the verdict. */
 export interface Invocation<Event = unknown, Context = unknown> {
@@ -86,24 +87,17 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
   if (through === false) {
     const kernelOptions = { ...optionsFromVariables(process.env as Variables), ...given };
     const checker = createKernelOn(backend, kernelOptions);
-    return { ...own, ...forReadingEvents(kernelOptions), checker };
+    const { limits, opaqueArguments } = readSettings(kernelOptions);
+    return { ...own, limits, opaqueArguments, checker };
   }
   const [ignored] = Object.keys(given);
   if (ignored !== undefined)
     throw new InputError(
       `${ignored} is no option when the extension checks; it reads CHIO_TRUSTED_ISSUERS and CAPGATE_OPTIONS`,
     );
-  return {
-    ...own,
-    ...forReadingEvents(jsonObjectVariable("CAPGATE_OPTIONS", process.env.CAPGATE_OPTIONS)),
-    checker: createExtensionClient(through === true ? {} : through),
-  };
-}
-
-/** The kernel's options that count before the kernel is asked, wherever it runs. */
-function forReadingEvents(options: object): Pick<WrapperSettings, "limits" | "opaqueArguments"> {
-  const { limits, opaqueArguments } = readSettings({ ...options, trustedIssuers: [] });
-  return { limits, opaqueArguments };
+  const { limits, opaqueArguments } = extensionSettings();
+  const checker = createExtensionClient(through === true ? {} : through);
+  return { ...own, limits, opaqueArguments, checker };
 }
 
 /** A deployment that asks for records but has lost its layer must deny, not carry on without them. */

@@ -1,7 +1,8 @@
 import { type Answer, answerFor, noTokenVerdict, refusalAnswer } from "../common/http/answers.ts";
-import { consult, plainCopy, type Question } from "../common/http/authority.ts";
+import { consult, type Question, withPlainNumbers } from "../common/http/authority.ts";
 import { logEntry } from "../common/http/decision-log.ts";
 import { asRefusal } from "../common/http/refusal.ts";
+import { opaqueNames, refuseTwins } from "../common/http/twins.ts";
 import { readingOptions } from "../common/options.ts";
 import type { PendingVerdict } from "../common/wire-verdict.ts";
 import { type HttpResult, isHttpEvent, requestOf, resultFor } from "./http-event.ts";
@@ -68,15 +69,19 @@ async function decide(
   }
   const { parent: _parent, root: _root, ...call } = presented.call;
   const verdict = await settings.checker.check(presented.token, presented.call);
+  const isCovered = verdict.verdict === "pending_approval";
+  // Only now is a direct invocation known to be within the limits, and so safe to walk.
+  if (isCovered && !isHttp)
+    refuseTwins(call.arguments, opaqueNames(settings.opaqueArguments, call));
+  const checked = isCovered ? { ...call, arguments: withPlainNumbers(call.arguments) } : call;
+  // A copy, so that `authorize` cannot change what the handler gets.
+  const question = isCovered ? structuredClone(checked) : call;
   const request = requestOf(isHttp ? event : {});
-  const outcome = await consult(settings, call, verdict, { event, context, request });
+  const outcome = await consult(settings, question, verdict, { event, context, request });
   settings.log(logEntry(outcome, verdict, call));
   if (outcome !== "authorized") return answerFor(outcome, verdict);
   return {
     event: presented.eventFor(verdict),
-    capgate: {
-      call: { ...call, arguments: plainCopy(call.arguments) },
-      verdict: verdict as PendingVerdict,
-    },
+    capgate: { call: checked, verdict: verdict as PendingVerdict },
   };
 }

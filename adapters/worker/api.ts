@@ -9,7 +9,7 @@ import { callerInHeaders, DIAGNOSTIC_HEADER, tokenInHeaders } from "../common/ht
 import { parseQuery, writeQuery } from "../common/http/query.ts";
 import { readBody } from "../common/http/read-body.ts";
 import { findTarget } from "../common/http/routes.ts";
-import { MCP_HEADER, refuseStrayMessage } from "../common/http/stray.ts";
+import { refuseStrayMessage } from "../common/http/stray.ts";
 import { dispatch } from "./dispatch.ts";
 import type { Incoming } from "./incoming.ts";
 import { actionResponse } from "./mediated.ts";
@@ -58,7 +58,7 @@ export async function serveApi(gate: GateSettings, incoming: Incoming): Promise<
         path,
         content,
         verdict,
-        withheld: mayReachMcp ? MCP_HEADER : undefined,
+        withholdsMcp: mayReachMcp,
       });
     },
     report: actionResponse,

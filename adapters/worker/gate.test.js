@@ -154,3 +154,18 @@ test.each([
   const raw = Object.defineProperty(request(), "url", { value: `http://gate.test${path}` });
   expect((await createGate({ ...open, routes }).fetch(raw)).status).toBe(status);
 });
+
+test("a token that is sent as a request id does not reach the log whole", async () => {
+  const { signature, ...body } = mint();
+  const log = vi.fn();
+  const headers = { "idempotency-key": JSON.stringify({ signature, ...body }) };
+  await createGate({ ...base, log }).fetch(request(undefined, { headers }));
+  expect(log.mock.calls[0][0].request_id).toContain(`${signature.slice(0, 64)}…`);
+});
+
+test("a host that makes no URL is refused before the authority is asked", async () => {
+  const authorize = vi.fn();
+  const raw = Object.defineProperty(request(), "url", { value: "http://a:99999/chio/tools/s/t" });
+  expect((await createGate({ ...open, authorize }).fetch(raw)).status).toBe(400);
+  expect(authorize).not.toHaveBeenCalled();
+});

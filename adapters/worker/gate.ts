@@ -1,5 +1,6 @@
 import { refusalAnswer } from "../common/http/answers.ts";
 import { EVALUATE_PATH } from "../common/http/envelope.ts";
+import { Refusal } from "../common/http/refusal.ts";
 import { readingOptions } from "../common/options.ts";
 import { serveApi, serveEvaluate } from "./api.ts";
 import { withCors } from "./cors.ts";
@@ -32,8 +33,11 @@ export function serve(gate: GateSettings, request: Request): Promise<Response> {
 async function route(gate: GateSettings, request: Request): Promise<Response> {
   try {
     const incoming = readIncoming(request);
-    const { method, path } = incoming;
+    const { method, origin, path } = incoming;
     if (path === EVALUATE_PATH && method === "POST") return await serveEvaluate(gate, incoming);
+    // The upstream's request will need it, and by then the authority would have been asked.
+    if (gate.upstream && !URL.canParse(origin))
+      throw new Refusal(400, "invalid_host", "the Host header makes no URL");
     if (path === gate.mcp?.path) return await serveMcp(gate, gate.mcp, incoming);
     return await serveApi(gate, incoming);
   } catch (error) {

@@ -4,6 +4,7 @@ import { expected, type Place, type Shape } from "capgate/core";
 import type { Content } from "../common/http/content.ts";
 import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/headers.ts";
 import { Refusal } from "../common/http/refusal.ts";
+import { MCP_HEADER } from "../common/http/stray.ts";
 import type { WireVerdict } from "../common/wire-verdict.ts";
 
 import type { Incoming } from "./incoming.ts";
@@ -50,20 +51,22 @@ export interface Outgoing {
   readonly verdict?: WireVerdict | undefined;
   /** The upstream's own name for an MCP session. */
   readonly session?: string | undefined;
-  /** More of the client's headers to drop. */
-  readonly withheld?: RegExp | undefined;
+  /** Set off the MCP path, where no header of MCP's may pass. */
+  readonly withholdsMcp?: boolean;
 }
 
 /** The response's headers can be changed. @throws {Refusal} */
 export async function forward(
   send: Send | undefined,
   { request, method, origin }: Incoming,
-  { path, content, verdict, session, withheld = UNCHECKED_MCP_HEADER }: Outgoing,
+  { path, content, verdict, session, withholdsMcp }: Outgoing,
 ): Promise<Response> {
   if (send === undefined) throw new Refusal(501, "no_upstream", "this gate has no upstream");
+  const isWithheld = (name: string): boolean =>
+    UNCHECKED_MCP_HEADER.test(name) || (withholdsMcp === true && MCP_HEADER.test(name));
   const headers: [string, string][] = [["accept-encoding", "identity"]];
   request.headers.forEach((value, name) => {
-    if (name !== "accept-encoding" && isForwarded(name, value) && !withheld.test(name))
+    if (name !== "accept-encoding" && isForwarded(name, value) && !isWithheld(name))
       headers.push([name, value]);
   });
   if (content) headers.push(["content-type", content.type]);

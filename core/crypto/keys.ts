@@ -91,7 +91,8 @@ export const signature: Shape<string> = (value, place) =>
   (typeof value === "string" ? normalizeSignature(value) : undefined) ??
   expected("signature (128 hex digits, or p256:, p384: or hybrid: text)", value, place);
 
-/** A key whole, and anything else cut short: it may be a token that was put in the wrong field. */
+/** A public key whole, and anything else cut short: it may be a secret that was put in the wrong field. */
 export function quoteKey(claimed: string): string {
-  return normalizePublicKey(claimed) === undefined ? shorten(claimed, 128) : claimed;
+  if (normalizePublicKey(claimed) !== undefined) return claimed;
+  return /PRIVATE KEY|"d"\s*:|^\s*seed:/.test(claimed) ? "(a private key)" : shorten(claimed, 128);
 }

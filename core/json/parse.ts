@@ -7,6 +7,7 @@ import {
   MAX_U64,
   MIN_I64,
   nestingError,
+  setMember,
   WholeDouble,
 } from "./value.ts";
 
@@ -262,15 +263,4 @@ function startsWithDigit(key: string): boolean {
 function keepSparse(members: Record<string, Json>): void {
   members[0xffff_fffe] = null;
   delete members[0xffff_fffe];
-}
-
-function setMember(members: Record<string, Json>, key: string, value: Json): void {
-  if (key !== "__proto__") members[key] = value;
-  else
-    Object.defineProperty(members, key, {
-      value,
-      enumerable: true,
-      writable: true,
-      configurable: true,
-    });
 }

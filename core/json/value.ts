@@ -102,3 +102,15 @@ export function deepFreeze<T>(value: T): T {
   }
   return value;
 }
+
+/** Assignment, but that `__proto__` is an ordinary key. */
+export function setMember(members: Record<string, unknown>, key: string, value: Json): void {
+  if (key !== "__proto__") members[key] = value;
+  else
+    Object.defineProperty(members, key, {
+      value,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    });
+}

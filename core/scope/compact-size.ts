@@ -7,6 +7,7 @@ import { utf8Length } from "../text.ts";
 const MOST_BYTES_PER_UNIT = 6;
 /** `-0.000012345678901234567`, or `-1.2345678901234567e-100`. */
 const MOST_BYTES_OF_OTHERS = 24;
+const MOST_PUT_ASIDE = 65_536;
 
 /**
  * Measuring a scalar means reading all of it, and most calls are far from any limit. So each is put
@@ -24,16 +25,22 @@ export class CompactSize {
 
   /** @throws {LimitError} */
   addScalar(scalar: unknown): void {
+    if (this.#unmeasured.length === MOST_PUT_ASIDE) this.total();
     this.#unmeasured.push(scalar);
     this.#mostUnmeasured +=
       typeof scalar === "string" ? scalar.length * MOST_BYTES_PER_UNIT + 2 : MOST_BYTES_OF_OTHERS;
-    this.addBytes(0);
+    this.#checkLimit();
   }
 
   /** @throws {LimitError} */
   addBytes(bytes: number): void {
     this.#measured += bytes;
-    if (this.#measured + this.#mostUnmeasured > this.#limit && this.total() > this.#limit)
+    this.#checkLimit();
+  }
+
+  #checkLimit(): void {
+    const mayBePast = this.#measured + this.#mostUnmeasured > this.#limit;
+    if (mayBePast && this.total() > this.#limit)
       throw new LimitError(`larger than ${this.#limit} bytes`);
   }
 

@@ -328,3 +328,9 @@ test.each([
   expect(match(2 * bytes + 3)).not.toThrow();
   expect(match(2 * bytes + 2)).toThrow("larger than");
 });
+
+test("undefined members take no room, but there is a limit to them", () => {
+  const options = { limits: { ...DEFAULT_LIMITS, argumentBytes: 2 } };
+  expect(walk({ a: undefined, b: undefined }, options)).toEqual([0]);
+  expect(() => walk({ a: undefined, b: undefined, c: undefined }, options)).toThrow(LimitError);
+});

@@ -1,4 +1,11 @@
-import { errorAt, isPlainObject, nestingError, type Place, scalarFault } from "../json/value.ts";
+import {
+  errorAt,
+  isPlainObject,
+  LimitError,
+  nestingError,
+  type Place,
+  scalarFault,
+} from "../json/value.ts";
 import type { Limits } from "../limits.ts";
 import { utf8Length } from "../text.ts";
 import { NameSurvey } from "./allowlists.ts";
@@ -17,6 +24,7 @@ export class Survey {
   readonly size: CompactSize;
 
   readonly #limits: Limits;
+  #passedOver = 0;
   #paths: PathSurvey | undefined;
   #hosts: HostSurvey | undefined;
   #custom: CustomSurvey | undefined;
@@ -115,10 +123,14 @@ export class Survey {
       const here = { parent: place, name };
       const value = dataMember(members, name, here);
       // `JSON.stringify` leaves it out, so it never reaches the tool.
-      if (value === undefined) continue;
+      if (value === undefined) {
+        this.#passOver();
+        continue;
+      }
       size++;
       this.#member(name, value, here, depth, isOpaque || opaque?.includes(name) === true);
     }
+
     // The braces, a colon for each member, and the commas between them.
     this.size.addBytes(Math.max(size * 2 + 1, "{}".length));
   }
@@ -134,6 +146,12 @@ export class Survey {
     else if (role === "addedAudience") this.#audience?.readAddedMember(value, place);
     else if (role === "store") this.#stores?.readMember(value, place);
     else if (role === "addedStore") this.#stores?.readAddedMember(value, place);
+  }
+
+  /** A member that is `undefined` has no size, but looking at it is work all the same. */
+  #passOver(): void {
+    if (++this.#passedOver > this.#limits.argumentBytes)
+      throw new LimitError("made of too many undefined members");
   }
 
   #enter(container: object, place: Place, depth: number): void {

@@ -1,6 +1,6 @@
-// Run under a small heap: sends the Worker's handler one awkward request, and prints the outcome.
+// Run under a small heap: sends a gate one awkward request, and prints the outcome.
 
-import worker from "capgate/worker";
+import { createGate } from "capgate/worker";
 import { canonical, constraint, grant, issuer, mintGrants } from "./tokens.js";
 
 const ROOM = 8 * 1024 * 1024 - 2048;
@@ -16,10 +16,13 @@ const ARGUMENTS = {
   "only index keys": () => listOf('{"1023":0}'),
   "small objects": () => listOf('{"a":1}'),
   "empty objects": () => listOf("{}"),
+  "as many objects as may be, and strings": () =>
+    `[${"{},".repeat(1_040_000)}${listOf('""', ROOM - 3_120_000)}]`,
   "nested arrays": () => listOf("[[[[0]]]]"),
   "whole doubles": () => listOf("1.0", ROOM / 2),
   "short strings": () => listOf('"/w"'),
   "distinct keys": () => `{${numbered((key) => `"${key}":0`, 9)}}`,
+  "keys with capitals": () => `{${numbered((key) => `"K${key}":"${"a".repeat(21)}"`, 32)}}`,
   "distinct hosts": () => `[${numbered((name) => `"${name}.a.test"`, 14)}]`,
   "one long key": () => `{"${filled("ſ")}":1}`,
   "one long path": () => `{"path":"${filled("/a/.")}"}`,
@@ -34,10 +37,36 @@ const rules = [
   constraint("custom", ["a", "b"]),
 ];
 const token = canonical(mintGrants(...rules.map((rule) => grant([rule])), grant()));
-const body = `{"capability":${token},"request":{"server_id":"s","tool_name":"t","arguments":${ARGUMENTS[process.argv[2]]()}}}`;
-const response = await worker.fetch(
-  new Request("http://gate/v1/evaluate", { method: "POST", body }),
-  { CHIO_TRUSTED_ISSUERS: [issuer.hex] },
+const [shape, way] = process.argv.slice(2);
+const gate = createGate({
+  trustedIssuers: [issuer.hex],
+  mcp: { path: "/mcp", server_id: "s" },
+  routes: [{ method: "POST", path: "/t/:ID", server_id: "s", tool_name: "t" }],
+  authorize: () => true,
+  upstream: () =>
+    way === "list"
+      ? new Response(`{"result":{"tools":${ARGUMENTS[shape]()}}}`)
+      : Response.json({ code: "ran" }),
+  log: false,
+});
+const message = (method, params) =>
+  `{"jsonrpc":"2.0","id":1,"method":"${method}","params":${params}}`;
+const REQUESTS = {
+  evaluate: () => [
+    "/v1/evaluate",
+    `{"capability":${token},"request":{"server_id":"s","tool_name":"t","arguments":${ARGUMENTS[shape]()}}}`,
+  ],
+  call: () => [
+    "/mcp",
+    message("tools/call", `{"name":"t","arguments":{"a":${ARGUMENTS[shape]()}}}`),
+  ],
+  route: () => ["/t/1?A.B=2", ARGUMENTS[shape]()],
+  list: () => ["/mcp", message("tools/list", "{}")],
+};
+const [path, body] = REQUESTS[way]();
+const headers = { "x-chio-capability": token, "content-type": "application/json" };
+const response = await gate.fetch(
+  new Request(`http://gate${path}`, { method: "POST", headers, body }),
 );
 const { code, error } = await response.json();
-console.log(code ?? error);
+console.log(code ?? error.data?.error ?? error);

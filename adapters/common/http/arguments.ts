@@ -1,12 +1,12 @@
 // A request's path, query and body as one call's arguments. Whatever a server behind the gate could
 // read in another way is refused.
 
-import { isPlainObject, type OpaqueArguments, quoteName } from "capgate/core";
+import { isPlainObject, type OpaqueArguments, quoteName, setMember } from "capgate/core";
 import type { Content } from "./content.ts";
 import type { Pairs } from "./query.ts";
 import { Refusal } from "./refusal.ts";
 import type { Target } from "./routes.ts";
-import { opaqueNames, refuseRepeats, refuseTwins } from "./twins.ts";
+import { givenTwice, namesOf, opaqueNames, refuseTwins, withoutCase } from "./twins.ts";
 
 /** @throws {Refusal} */
 export function argumentsOf(
@@ -19,7 +19,7 @@ export function argumentsOf(
   const json = content?.json === undefined ? {} : content.json;
   if (target.route === undefined) {
     refuseQuery(query);
-    if (isPlainObject(json)) refuseOverride(Object.keys(json));
+    if (isPlainObject(json)) refuseOverride(namesOf(json));
     refuseTwins(json, opaque);
     return json;
   }
@@ -29,21 +29,30 @@ export function argumentsOf(
     // To Express, PHP and Rails `to[]` is `to`, and PHP drops a leading space.
     if (/[[\]\0-\x1f]|^ |^chio.capability$/i.test(name)) throw refusedName(name);
   }
-  const members = [...target.parameters, ...query, ...Object.entries(json)];
-  const names = members.map(([name]) => name);
+  const inUrl = [...target.parameters, ...query];
+  const names = [...inUrl.map(([name]) => name), ...namesOf(json)];
   refuseOverride(names);
-  refuseRepeats(names);
   refusePhpTwins(query, names);
-  const merged = Object.fromEntries(members);
-  refuseTwins(merged, opaque);
-  return merged;
+  // Added to the body's own object, since a copy of the largest would not fit a Worker.
+  for (const [name, value] of inUrl) {
+    if (Object.hasOwn(json, name)) throw givenTwice(name);
+    setMember(json, name, value);
+  }
+
+  refuseTwins(json, opaque);
+  return json;
 }
 
 /** To PHP, a dot or a space in a query's name is `_`. */
 function refusePhpTwins(query: Pairs, names: readonly string[]): void {
-  const blurred = query.filter(([name]) => /[. ]/.test(name));
-  if (blurred.length > 0)
-    refuseRepeats([...names, ...blurred.map(([name]) => name.replace(/[. ]/g, "_"))]);
+  const readByPhp = new Set<string>();
+  for (const [name] of query.filter(([name]) => /[. ]/.test(name))) {
+    const read = withoutCase(name.replace(/[. ]/g, "_"));
+    if (readByPhp.has(read)) throw givenTwice(name);
+    readByPhp.add(read);
+  }
+  const twin = readByPhp.size > 0 && names.find((name) => readByPhp.has(withoutCase(name)));
+  if (twin) throw givenTwice(twin);
 }
 
 /** Rails, Laravel and Slim would take it for the request's method. To PHP, `.` is `_`. */

@@ -1,6 +1,6 @@
 // The second yes. A pass executes nothing until this file says `authorized`.
 
-import { isPlainObject, list, oneOf, unsigned, WholeDouble, withDefault } from "capgate/core";
+import { list, oneOf, unsigned, WholeDouble, withDefault } from "capgate/core";
 import type { Call } from "../call.ts";
 import { TIMED_OUT, within } from "../deadline.ts";
 import {
@@ -60,7 +60,7 @@ export async function consult<Context>(
     return "limit_unenforced";
 
   try {
-    const question = { call: { ...call, arguments: plainCopy(call.arguments) }, verdict };
+    const question = { call: { ...call, arguments: withPlainNumbers(call.arguments) }, verdict };
     const answer = await within(authorizeTimeoutMs, authorize({ ...context, ...question }));
     if (answer === TIMED_OUT) return "authority_timed_out";
     return answer === true ? "authorized" : "declined";
@@ -69,10 +69,17 @@ export async function consult<Context>(
   }
 }
 
-/** The kernel holds `1000.0` as an object, for which an application's `amount > 100` would be false. */
-export function plainCopy(value: unknown): unknown {
+/**
+ * The kernel holds `1000.0` as an object, for which an application's `amount === 1000` would be
+ * false. They are replaced in place, since a copy of the largest arguments would not fit a Worker.
+ */
+export function withPlainNumbers(value: unknown): unknown {
   if (value instanceof WholeDouble) return value.value;
-  if (Array.isArray(value)) return value.map(plainCopy);
-  if (!isPlainObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plainCopy(item)]));
+  if (typeof value !== "object" || value === null) return value;
+  const members = value as Record<string | number, unknown>;
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const plain = withPlainNumbers(members[key]);
+    if (plain !== members[key]) members[key] = plain;
+  }
+  return value;
 }

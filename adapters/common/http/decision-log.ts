@@ -52,5 +52,14 @@ export function logEntry(
 
 /** A client chooses these, so they may be of any type and length. */
 export function brief(name: unknown): string | undefined {
-  return typeof name === "string" ? shorten(name, 256) : undefined;
+  return typeof name === "string" ? shorten(withoutTokens(name), 256) : undefined;
+}
+
+/** The length of a signature, which is the shortest word that could give a token away. */
+const TOKEN_WORD = 128;
+
+/** A caller may put a token where a name belongs. This cuts its signature, or its base64, short. */
+export function withoutTokens(text: string): string {
+  if (text.length < TOKEN_WORD) return text;
+  return text.replace(/[\w+/-]+/g, (word) => (word.length < TOKEN_WORD ? word : shorten(word, 64)));
 }

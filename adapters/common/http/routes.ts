@@ -1,6 +1,6 @@
 // Which tool a method and a path stand for.
 
-import { boolean, list, record, type Shape, text, withDefault } from "capgate/core";
+import { boolean, compareUtf8, list, record, type Shape, text, withDefault } from "capgate/core";
 import { matching } from "../shapes.ts";
 import { decodeEscapes, type Pairs } from "./query.ts";
 import { Refusal } from "./refusal.ts";
@@ -47,10 +47,11 @@ export interface PreparedRoute extends Route {
 
 /** In the order in which they are tried: as in most routers, a word comes before a parameter. */
 export const Routes: Shape<readonly PreparedRoute[]> = (value, place) => {
-  const rank = ({ path }: Route): number =>
-    Number(`0.${path.replace(/\/(:?)[^/]*/g, (_, colon) => (colon ? "1" : "0"))}`);
+  // One letter for each segment: `/files/:name` is "ab".
+  const kindsIn = ({ path }: Route): string =>
+    path.replace(/\/(:?)[^/]*/g, (_, colon) => (colon ? "b" : "a"));
   return list(Route)(value ?? [], place)
-    .toSorted((left, right) => rank(left) - rank(right))
+    .toSorted((left, right) => compareUtf8(kindsIn(left), kindsIn(right)))
     .map((route) => ({ parts: route.path.split("/"), blurredParts: blur(route.path), ...route }));
 };
 

@@ -16,23 +16,40 @@ export function refuseTwins(value: unknown, skipped?: readonly string[]): void {
     for (const item of value) refuseTwins(item);
     return;
   }
-  const names = Object.keys(value);
-  refuseRepeats(names);
+  const names = namesOf(value);
+  if (names.length > 1) refuseAmong(names, value);
   for (const name of names)
     if (!skipped?.includes(name)) refuseTwins((value as Record<string, unknown>)[name]);
 }
 
+/** Comparing more would not fit a Worker, beside the object that has them. */
+const MOST_NAMES = 262_144;
+
 /** @throws {Refusal} */
-export function refuseRepeats(names: readonly string[]): void {
-  if (names.length < 2) return;
+export function namesOf(object: object): string[] {
+  const names = Object.keys(object);
+  if (names.length <= MOST_NAMES) return names;
+  throw new Refusal(413, "limit_exceeded", `an object has more than ${MOST_NAMES} members`);
+}
+
+/** Of two twins, one at least is not in folded form, so only such names have to be remembered. */
+function refuseAmong(names: readonly string[], object: object): void {
   const seen = new Set<string>();
   for (const name of names) {
-    // Lower case first, or the Kelvin sign would stay apart from `k`.
-    const folded = name.toLowerCase().toUpperCase();
-    if (seen.has(folded))
-      throw new Refusal(400, "duplicate_name", `${quoteName(name)} is given twice, case aside`);
+    const folded = withoutCase(name);
+    if (folded === name) continue;
+    if (seen.has(folded) || Object.hasOwn(object, folded)) throw givenTwice(name);
     seen.add(folded);
   }
+}
+
+/** Down, for the Kelvin sign to meet `k`; up, for the long s to meet `s`; and down again. */
+export function withoutCase(name: string): string {
+  return name.toLowerCase().toUpperCase().toLowerCase();
+}
+
+export function givenTwice(name: string): Refusal {
+  return new Refusal(400, "duplicate_name", `${quoteName(name)} is given twice, case aside`);
 }
 
 /** The arguments of this tool in which twins may stand, since nothing is to look into them. */

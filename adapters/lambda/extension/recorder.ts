@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { deny, type Receipt, shorten } from "capgate/core";
-import { brief } from "../../common/http/decision-log.ts";
+import { brief, withoutTokens } from "../../common/http/decision-log.ts";
 import { type Signer, signReceipt } from "../../common/index.ts";
 import { denyVerdict, type WireVerdict } from "../../common/wire-verdict.ts";
 import type { Checked } from "./chio-request.ts";
@@ -35,15 +35,13 @@ export interface Sinks {
   readonly signing: { readonly key: Signer; readonly policyHash: string } | undefined;
 }
 
-/** The length of a signature, which is the shortest word that could give a token away. */
-const TOKEN_WORD = 128;
 const QUEUE_FULL = "the queue of records for CHIO_RECEIPT_TABLE is full";
 const LOG_HEAD = '{"event":"capgate.check","schema":"capgate.check.v1"}';
 
 /** Rejects if the log cannot be written, and the check then has no answer. */
 export async function recordCheck({ queue, signing }: Sinks, checked: Checked): Promise<Recorded> {
   const kept = bounded(checked.verdict);
-  const capabilityId = kept.capability_id ?? recordable(checked.claimedId) ?? "";
+  const capabilityId = kept.capability_id ?? brief(checked.claimedId) ?? "";
   const observed = observe(checked);
   if (signing) observed.receipt = await sign(signing, observed, capabilityId, kept);
   const observation = JSON.stringify(observed);
@@ -72,16 +70,6 @@ function bounded(verdict: WireVerdict): WireVerdict {
   return isWhole ? verdict : ({ ...verdict, reason, capability_id } as WireVerdict);
 }
 
-/** A caller may put a token where a name belongs. This cuts its signature, or its base64, short. */
-function withoutTokens(text: string): string {
-  if (text.length < TOKEN_WORD) return text;
-  return text.replace(/[\w+/-]+/g, (word) => (word.length < TOKEN_WORD ? word : shorten(word, 64)));
-}
-
-function recordable(name: unknown): string | undefined {
-  return brief(typeof name === "string" ? withoutTokens(name) : name);
-}
-
 function observe({ call, verdict }: Checked): Observation {
   const now = Date.now();
   return {
@@ -90,10 +78,10 @@ function observe({ call, verdict }: Checked): Observation {
     authoritative: false,
     receipt_kind: "trace_observation",
     boundary_class: "detect_only",
-    tool_server: recordable(call.server_id) ?? "",
-    tool_name: recordable(call.tool_name) ?? "",
+    tool_server: brief(call.server_id) ?? "",
+    tool_name: brief(call.tool_name) ?? "",
     timestamp: Math.floor(now / 1000),
-    request_id: recordable(call.request_id),
+    request_id: brief(call.request_id),
   };
 }
 

@@ -12,9 +12,14 @@ export function rewriteEvents(
   let endedInReturn = false;
   let lines: string[] = [];
   let held = 0;
-  let isReading = true;
+  /** Set for the rest of an event that is too large to hold. */
+  let passing: "line start" | "mid-line" | undefined;
 
   function take(line: string): string {
+    if (passing) {
+      passing = line === "" && passing === "line start" ? undefined : "line start";
+      return `${line}\n`;
+    }
     // A comment between events keeps the connection open, so it cannot wait.
     if (lines.length === 0 && line.startsWith(":")) return `${line}\n`;
     lines.push(line);
@@ -31,8 +36,11 @@ export function rewriteEvents(
     pieces[0] = partial + pieces[0];
     partial = pieces.pop() as string;
     const whole = pieces.map(take).join("");
-    isReading = mayHold(held + partial.length, () => lines.join("") + partial);
-    return isReading ? whole : whole + [...lines.splice(0), partial].join("\n");
+    if (!passing && mayHold(held + partial.length, () => lines.join("") + partial)) return whole;
+    const unread = [...lines, partial].join("\n");
+    passing = partial === "" ? (passing ?? "line start") : "mid-line";
+    [lines, partial, held] = [[], "", 0];
+    return whole + unread;
   }
 
   // An event that the stream ends inside is dropped, as a client would drop it.
@@ -42,8 +50,8 @@ export function rewriteEvents(
         const text = decoder.decode(chunk, { stream: true });
         if (text === "") return;
         const fresh = endedInReturn ? text.replace(/^\n/, "") : text;
-        endedInReturn = isReading && text.endsWith("\r");
-        const ready = isReading ? read(fresh) : fresh;
+        endedInReturn = text.endsWith("\r");
+        const ready = read(fresh);
         if (ready !== "") controller.enqueue(encoder.encode(ready));
       },
     }),

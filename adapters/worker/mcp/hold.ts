@@ -1,7 +1,7 @@
 import { type Bytes, joinBytes } from "../../common/bytes.ts";
 import { upstreamFailed } from "../upstream.ts";
 
-/** Is told how much of a message has come. After a no the rest passes unread; a throw breaks it off. */
+/** Is told how much of a message has come. After a no the rest of it passes unread; a throw breaks it off. */
 export type MayHold = (size: number, heldText: () => string) => boolean;
 
 /**

@@ -1,7 +1,14 @@
 // Cuts tool lists down. Every reply is looked at, not only that to `tools/list`: a list can come on
 // a resumed stream, or on that of another request with the same id.
 
-import { isPlainObject, namesTool, parseJson, stringifyJson, type ToolGrant } from "capgate/core";
+import {
+  isPlainObject,
+  LimitError,
+  namesTool,
+  parseJson,
+  stringifyJson,
+  type ToolGrant,
+} from "capgate/core";
 import { upstreamFailed } from "../upstream.ts";
 import { rewriteEvents } from "./events.ts";
 import { holdReply, type MayHold } from "./hold.ts";
@@ -57,12 +64,15 @@ export async function withToolsCut(response: Response, cut: Cut): Promise<Respon
   return new Response(shown === text ? held : shown, response);
 }
 
-/** A large result streams on, but a large list is never let through for being large. */
+/** A message whose `result` has `tools` before any other array or object. */
+const STARTS_AS_LIST = /^[^{]*\{[^{}[\]]*"result"\s*:\s*\{[^{}[\]]*"tools"\s*:\s*\[/;
+
+/** A large result streams on unread. A large list is held to be cut, or else refused. */
 function holdingRule(expectsList: boolean): MayHold {
   let isList = expectsList;
   return (size, heldText) => {
     if (size <= OTHER_BYTES) isList = expectsList;
-    else isList ||= /"tools"\s*:\s*\[/.test(heldText());
+    else isList ||= STARTS_AS_LIST.test(heldText());
     if (isList && size > LIST_BYTES)
       throw upstreamFailed(`the upstream's reply is larger than ${LIST_BYTES} bytes`);
     return isList || size <= OTHER_BYTES;
@@ -71,6 +81,7 @@ function holdingRule(expectsList: boolean): MayHold {
 
 const MAY_SPELL_TOOLS = /"tools"|\\u00[67]/;
 
+/** `undefined` for text that cannot be read, which is withheld. */
 function cutJson(text: string, how: Cut): string | undefined {
   // The first pair keeps a schema's 64-bit bounds; the second takes what only the first refuses,
   // such as half an emoji in a description.
@@ -82,8 +93,9 @@ function cutJson(text: string, how: Cut): string | undefined {
       const message: unknown = parse(text);
       const cut = cutMessage(message, how);
       return cut === message ? text : stringify(cut);
-    } catch {
-      // What neither can read is withheld.
+    } catch (error) {
+      // The second has no limits, and could fill the heap with what the first found too much.
+      if (error instanceof LimitError && text.length > OTHER_BYTES) break;
     }
   }
   return undefined;
