@@ -316,7 +316,7 @@ test("many patterns that all fit many hosts are refused, not tried", () => {
 });
 
 test.each([
-  ["\0\0", 14],
+  ["\0".repeat(10), 62],
   [-0.000012345678901234568, 24],
   [-1.2345678901234567e-100, 24],
   [-(2n ** 63n), 20],

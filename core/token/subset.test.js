@@ -8,6 +8,7 @@ import { coverageOf, delegableSubsetFault, subsetFault, widerField } from "./sub
 
 const usd = (units) => ({ units, currency: "USD" });
 const prefix = (value) => constraint("path_prefix", value);
+const twoBudgets = [cumulative(), cumulative({ approval_budget_id: "other" })];
 
 test.each([
   [{ server_id: "*" }, {}, "server_id"],
@@ -44,6 +45,10 @@ test.each([
     "constraints",
   ],
   [{}, { constraints: [cumulative()] }, "constraints"],
+  [{ constraints: [prefix("/a")] }, { constraints: [prefix("/a"), cumulative()] }, "constraints"],
+  [{ constraints: [prefix("/a"), cumulative()] }, { constraints: [prefix("/a")] }, "constraints"],
+  [{ constraints: [cumulative()] }, { constraints: twoBudgets }, "constraints"],
+  [{ constraints: twoBudgets }, { constraints: [cumulative()] }, "constraints"],
   [{ constraints: [cumulative()] }, {}, "constraints"],
 ])("the wider field of pair %#", (child, parent, field) =>
   expect(widerField(grant([], child), grant([], parent))).toBe(field),
@@ -152,4 +157,9 @@ test("a declared expiry may be met exactly", () => {
   const scope_attenuations = [{ type: "shorten_expiry", new_expires_at: 5 }];
   expect(declaredStepFault({ expires_at: 5, scope_attenuations })).toBeUndefined();
   expect(declaredStepFault({ expires_at: 6, scope_attenuations })).toContain("shorten_expiry");
+});
+
+test("a parent's grant of everything covers a child's of one tool", () => {
+  const everything = grant([], { server_id: "*", tool_name: "*" });
+  expect(subsetFault({ grants: [grant()] }, { grants: [everything] })).toBeUndefined();
 });
