@@ -56,7 +56,7 @@ export default async function benchChecks() {
   );
   biscuit.stop();
 
-  const timeOf = (name) => times[name][name.startsWith("Biscuit") ? "best" : "median"];
+  const timeOf = (name) => times[name].median;
   const WORK = {
     first: "First-seen token",
     seen: "Seen token",
@@ -94,12 +94,12 @@ export default async function benchChecks() {
     "The same jobs by the peers.",
     ["Work", "Peer", "µs", "Times as long as capgate"],
     Object.entries(PEERS).flatMap(([ours, peers]) =>
-      peers.map((peer) => [
-        WORK[ours],
-        peer,
-        round3(timeOf(peer)),
-        round3(timeOf(peer) / timeOf(ours)),
-      ]),
+      peers.map((peer) => {
+        // Biscuit slows as its memory grows, so its best round is set beside our best.
+        const statistic = peer.startsWith("Biscuit") ? "best" : "median";
+        const time = times[peer][statistic];
+        return [WORK[ours], peer, round3(time), round3(time / times[ours][statistic])];
+      }),
     ),
   );
 }

@@ -20,7 +20,7 @@ export default async function benchColdStart() {
       ours: coldRun("capgate", [], canonical(mint({ scope: SCOPE })), issuer.hex),
       biscuit: coldRun("biscuit", BISCUIT_FLAGS, sample.token, sample.key),
     },
-    11,
+    31,
   );
   printTable(
     "From import to first verdict, in a fresh Node process.",

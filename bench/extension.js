@@ -54,7 +54,7 @@ async function benchColdStart() {
       capgate: coldStart(),
       "capgate, with a table": coldStart({ CHIO_RECEIPT_TABLE: "receipts" }),
     },
-    15,
+    41,
   );
   const [empty] = Object.values(times);
   printTable(
