@@ -56,7 +56,7 @@ function weigh({ text }: PresentedToken): number {
  */
 function fingerprint(text: string): number {
   let hash = text.length;
-  for (let index = text.length - 1; index >= 0; index -= 21) {
+  for (let index = 0; index < text.length; index += 21) {
     hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
   }
   // Thirty bits, which engines keep unboxed.
