@@ -8,7 +8,7 @@ import { freePort } from "../e2e/support/lambda.js";
 import { canonical, issuer, mint } from "../e2e/support/tokens.js";
 import { callNumber, SCOPE } from "./job.js";
 import { printTable } from "./measure.js";
-import { inScratchFolder, raceLoads } from "./wrk.js";
+import { firstAnswer, inScratchFolder, raceLoads } from "./wrk.js";
 
 const gateWith = (more) => `
   import { createGate } from "./dist/worker.js";
@@ -27,6 +27,8 @@ const WORKERS = {
   quiet: gateWith("log: false"),
   logging: gateWith(""),
   running: gateWith(`authorize: () => true, upstream: ${BARE}`),
+  stateful: gateWith(`authorize: () => true, upstream: async (request) =>
+    Response.json({ ran: (await request.text()).length }, { headers: { "mcp-session-id": "one" } })`),
 };
 
 async function serve(folder) {
@@ -51,6 +53,11 @@ async function serve(folder) {
   return { ports, stop: () => workerd.kill("SIGKILL") };
 }
 
+async function inSession(load) {
+  const session = (await firstAnswer(load)).headers.get("mcp-session-id");
+  return { ...load, headers: { ...load.headers, "mcp-session-id": session } };
+}
+
 export default function benchGate() {
   const headers = {
     "x-chio-capability": canonical(mint({ scope: SCOPE })),
@@ -68,8 +75,8 @@ export default function benchGate() {
       const url = `http://127.0.0.1:${ports[worker]}${path}`;
       return { name, url, headers, body: JSON.stringify(json), expected };
     };
-    const rows = await raceLoads(
-      [
+    try {
+      const loads = [
         ["A Worker that reads the body and answers", "bare", evaluate, '"ran"'],
         ["/v1/evaluate", "logging", evaluate, "capability_only"],
         ["/v1/evaluate, log off", "quiet", evaluate, "capability_only"],
@@ -78,8 +85,12 @@ export default function benchGate() {
         ["A Worker that only passes the request on", "passing", tool, '"ran"'],
         ["A tool call, authorized and run", "running", tool, '"ran"'],
         ["An MCP call, authorized and run", "running", mcp, '"ran"'],
-      ].map(load),
-    ).finally(stop);
-    printTable("The gate on workerd, with a seen token.", ["", "Requests/s", "Share"], rows);
+      ].map(load);
+      loads.push(await inSession(load(["The same in a session", "stateful", mcp, '"ran"'])));
+      const rows = await raceLoads(loads);
+      printTable("The gate on workerd, with a seen token.", ["", "Requests/s", "Share"], rows);
+    } finally {
+      stop();
+    }
   });
 }

@@ -20,12 +20,12 @@ export async function inScratchFolder(work) {
 }
 
 /** Waits for the server, and makes sure that nobody wins by failing early. */
-async function checkAnswer({ url, headers, body, expected }) {
+export async function firstAnswer({ url, headers, body, expected }) {
   for (let tries = 0; tries < 100; tries++) {
     const response = await fetch(url, { method: "POST", headers, body }).catch(() =>
       setTimeout(50),
     );
-    if ((await response?.text())?.includes(expected)) return;
+    if ((await response?.text())?.includes(expected)) return response;
   }
   throw new Error(`${url} does not answer with ${expected}`);
 }
@@ -46,7 +46,7 @@ async function rateOf({ url, headers, body }, folder) {
 export function raceLoads(loads) {
   return inScratchFolder(async (folder) => {
     const rates = loads.map(() => []);
-    for (const load of loads) await checkAnswer(load);
+    for (const load of loads) await firstAnswer(load);
     for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
       // Forwards and backwards in turn, since a load pays for some of the one before it.
       for (const turn of loads.keys()) {
