@@ -1,8 +1,8 @@
 // What a page waits for, in Chromium: a screen of synchronous checks, and a full history.
 
 import { createKernel } from "../dist/node.js";
-import { callModule, launchChromium, openEmptyPage, serveFiles } from "../e2e/support/browser.js";
-import { call, constraint, grant, issuer, mintGrants } from "../e2e/support/tokens.js";
+import { callModule, launchChromium, openEmptyPage, serveFiles } from "../e2e/support/browser.ts";
+import { call, constraint, grant, issuer, mintGrants } from "../e2e/support/tokens.ts";
 import { median, printTable, round3 } from "./measure.js";
 
 const IN_PAGE = `import { createKernel, openHistory } from "./browser.js";

@@ -13,7 +13,7 @@ import {
   mintChild,
   mintGrants,
   mintParent,
-} from "../e2e/support/tokens.js";
+} from "../e2e/support/tokens.ts";
 import { callNumber, fresh, SCOPE, times } from "./job.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
 

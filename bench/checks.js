@@ -2,7 +2,7 @@
 
 import { createPublicKey, verify } from "node:crypto";
 import { createKernel } from "../dist/node.js";
-import { canonical, chainOf, issuer, mint } from "../e2e/support/tokens.js";
+import { canonical, chainOf, issuer, mint } from "../e2e/support/tokens.ts";
 import { callNumber, fresh, SCOPE } from "./job.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
 import { startBiscuit } from "./peers/biscuit.js";

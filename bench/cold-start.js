@@ -1,7 +1,7 @@
 // From `import` to the first verdict, in a fresh process.
 
 import { execFileSync } from "node:child_process";
-import { canonical, issuer, mint } from "../e2e/support/tokens.js";
+import { canonical, issuer, mint } from "../e2e/support/tokens.ts";
 import { callNumber, SCOPE } from "./job.js";
 import { printTable, race, round3 } from "./measure.js";
 import { BISCUIT_FLAGS, startBiscuit } from "./peers/biscuit.js";

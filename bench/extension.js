@@ -1,7 +1,7 @@
 // The Lambda extension beside an empty one on `node:http`: under wrk, and from spawn to first poll.
 
-import { startExtension } from "../e2e/support/lambda.js";
-import { issuer, mint } from "../e2e/support/tokens.js";
+import { startExtension } from "../e2e/support/lambda.ts";
+import { issuer, mint } from "../e2e/support/tokens.ts";
 import { callNumber, SCOPE } from "./job.js";
 import { printTable, race, round3 } from "./measure.js";
 import { raceLoads } from "./wrk.js";

@@ -14,7 +14,7 @@ import {
   signReceipt,
   verifyReceipt,
 } from "../dist/node.js";
-import { RECEIPT_TERMS } from "../e2e/support/receipts.js";
+import { RECEIPT_TERMS } from "../e2e/support/receipts.ts";
 import {
   agent,
   canonical,
@@ -23,7 +23,7 @@ import {
   issuer,
   mint,
   sha256,
-} from "../e2e/support/tokens.js";
+} from "../e2e/support/tokens.ts";
 import { callNumber, fresh, times } from "./job.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
 

@@ -1,6 +1,6 @@
 // The job that every contestant does: token text to decision, with three grants and a path rule.
 
-import { constraint, grant } from "../e2e/support/tokens.js";
+import { constraint, grant } from "../e2e/support/tokens.ts";
 
 export const GRANTS = [
   { server: "fs", tool: "list_directory", prefix: "/workspace" },

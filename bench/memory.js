@@ -1,9 +1,9 @@
 // The heap while a million distinct tokens pass through one kernel. Signing and verifying that many
 // would take minutes and allocate nothing that stays, so here every signature counts as good.
 
-import { nodeBackend } from "../adapters/common/crypto/node.ts";
-import { createKernelOn } from "../adapters/common/kernel.ts";
-import { canonical, issuer, mint, sha256 } from "../e2e/support/tokens.js";
+import { canonical, issuer, mint, sha256 } from "../e2e/support/tokens.ts";
+import { nodeBackend } from "../host/crypto/node.ts";
+import { createKernelOn } from "../host/kernel/kernel.ts";
 import { callNumber, SCOPE } from "./job.js";
 import { printTable, round3 } from "./measure.js";
 

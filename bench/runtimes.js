@@ -2,9 +2,9 @@
 // outside, less the time of an empty one.
 
 import { bundleWhole } from "../build/bundles.ts";
-import { callModule, launchChromium, openEmptyPage, serveFiles } from "../e2e/support/browser.js";
-import { canonical, issuer, mint } from "../e2e/support/tokens.js";
-import { postEvaluate, startWorker } from "../e2e/support/worker.js";
+import { callModule, launchChromium, openEmptyPage, serveFiles } from "../e2e/support/browser.ts";
+import { canonical, issuer, mint } from "../e2e/support/tokens.ts";
+import { postEvaluate, startWorker } from "../e2e/support/worker.ts";
 import { callNumber, SCOPE } from "./job.js";
 import { printTable, race, round3 } from "./measure.js";
 

@@ -11,7 +11,7 @@ import {
   mintChild,
   mintGrants,
   mintParent,
-} from "../e2e/support/tokens.js";
+} from "../e2e/support/tokens.ts";
 import { times } from "./job.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
 

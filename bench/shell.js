@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { createShellClient } from "../dist/shell.js";
-import { bareWorkerd } from "../e2e/support/shell/bare-workerd.js";
-import { constraint, grant, issuer, mintGrants } from "../e2e/support/tokens.js";
+import { bareWorkerd } from "../e2e/support/shell/bare-workerd.ts";
+import { constraint, grant, issuer, mintGrants } from "../e2e/support/tokens.ts";
 import { contestant, printTable, race, round3 } from "./measure.js";
 
 const SECRET = "b".repeat(32);

@@ -19,33 +19,47 @@ const COMMON: BuildOptions = {
   logLevel: "warning",
 };
 
-/** Sends `capgate/core` to the built file, and refuses any other way into the core's sources. */
+/** Sends `#core` to the built file, and refuses any other way into the core's sources. */
 export function builtCore(how: "import" | "inline"): Plugin {
   return {
     name: "built-core",
     setup(bundler) {
-      bundler.onResolve({ filter: /^capgate\/core$/ }, () =>
+      bundler.onResolve({ filter: /^#core$/ }, () =>
         how === "import"
           ? { path: "./core.js", external: true }
           : { path: resolve(CORE), sideEffects: false },
       );
       bundler.onLoad({ filter: /\.ts$/ }, ({ path }) =>
         path.startsWith(resolve("core"))
-          ? { errors: [{ text: "adapters reach the core only as capgate/core" }] }
+          ? { errors: [{ text: "adapters reach the core only as #core" }] }
           : undefined,
       );
     },
   };
 }
 
+/** `capgate/core` only names the public part of the built file. */
+const reexportCore: Plugin = {
+  name: "reexport-core",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/index\.ts$/ }, () => ({ path: "./core.js", external: true }));
+  },
+};
+
 export async function bundleCore(): Promise<void> {
   await build({ ...COMMON, platform: "neutral", entryPoints: ["core/index.ts"], outfile: CORE });
+  await build({
+    ...COMMON,
+    entryPoints: ["core/public.ts"],
+    outfile: "dist/core-public.js",
+    plugins: [reexportCore],
+  });
 }
 
 /** Chooses the cryptography that `#platform` stands for. */
 function platformOf(runtime: "node" | "web", hasPostQuantum = false): Plugin {
   const file = (name: string) => ({
-    path: resolve(`adapters/common/crypto/platform-${name}.ts`),
+    path: resolve(`host/crypto/platform-${name}.ts`),
     sideEffects: false,
   });
   return {
@@ -62,7 +76,7 @@ const historyApart: Plugin = {
   name: "history-apart",
   setup(bundler) {
     bundler.onResolve({ filter: /^\.\/history\.ts$/ }, ({ importer }) =>
-      importer === resolve("adapters/browser/index.ts")
+      importer === resolve("adapters/browser/public.ts")
         ? { path: "./browser-history.js", external: true }
         : undefined,
     );
@@ -75,24 +89,24 @@ const oneShellClient: Plugin = {
   setup(bundler) {
     if (bundler.initialOptions.outfile !== SHELL) return;
     bundler.onResolve({ filter: /^\.\/(client|connection)\.ts$/ }, ({ importer }) =>
-      importer === resolve("adapters/common/shell/index.ts")
+      importer === resolve("host/shell-client/public.ts")
         ? { path: "./shell-client.js", external: true }
         : undefined,
     );
   },
 };
 
-/** The shell serves its page itself, so `#approvals-page` stands for the page's files as text. */
-const approvalsPage: Plugin = {
-  name: "approvals-page",
+/** The shell serves the console itself, so `#console-files` stands for the page's files as text. */
+const consoleFiles: Plugin = {
+  name: "console-files",
   setup(bundler) {
-    bundler.onResolve({ filter: /^#approvals-page$/ }, ({ path }) => ({ path, namespace: "page" }));
+    bundler.onResolve({ filter: /^#console-files$/ }, ({ path }) => ({ path, namespace: "page" }));
     bundler.onLoad({ filter: /./, namespace: "page" }, async () => ({
       loader: "json",
       contents: JSON.stringify({
-        html: await readFile("shell/page/index.html", "utf8"),
-        css: await bundleWhole("shell/page/styles.css", { minify: true }),
-        script: await bundleWhole("shell/page/main.ts", { minify: true }),
+        html: await readFile("apps/console/index.html", "utf8"),
+        css: await bundleWhole("apps/console/styles.css", { minify: true }),
+        script: await bundleWhole("apps/console/main.ts", { minify: true }),
       }),
     }));
   },
@@ -113,33 +127,33 @@ const LIBRARY: BuildOptions = { external: ["@noble/ed25519", "@noble/hashes"] };
 
 const BUNDLES: readonly Bundle[] = [
   ...(["node", "web"] as const).flatMap((runtime): Bundle[] => [
-    { entry: "adapters/common/index.ts", outfile: `dist/${runtime}.js`, runtime, options: LIBRARY },
+    { entry: "host/public.ts", outfile: `dist/${runtime}.js`, runtime, options: LIBRARY },
     {
-      entry: "adapters/common/index.ts",
+      entry: "host/public.ts",
       outfile: `dist/pq-${runtime}.js`,
       runtime,
       hasPostQuantum: true,
       options: LIBRARY,
     },
     {
-      entry: "adapters/chio/index.ts",
+      entry: "adapters/chio/public.ts",
       outfile: `dist/chio-${runtime}.js`,
       runtime,
       options: LIBRARY,
     },
   ]),
   {
-    entry: "adapters/worker/index.ts",
+    entry: "adapters/worker/public.ts",
     outfile: "dist/worker.js",
     runtime: "web",
     options: LIBRARY,
   },
   // With its libraries inside, so that a page can load it without a bundler.
-  { entry: "adapters/browser/index.ts", outfile: "dist/browser.js", runtime: "web" },
+  { entry: "adapters/browser/public.ts", outfile: "dist/browser.js", runtime: "web" },
   { entry: "adapters/browser/history.ts", outfile: "dist/browser-history.js", runtime: "web" },
   // On `node:crypto`, whose signatures are synchronous, so that they fit inside a transaction.
   {
-    entry: "shell/index.ts",
+    entry: "shell/public.ts",
     outfile: SHELL,
     runtime: "node",
     hasPostQuantum: true,
@@ -147,7 +161,7 @@ const BUNDLES: readonly Bundle[] = [
   },
   { entry: "adapters/browser/shell-client.ts", outfile: "dist/shell-client.js", runtime: "web" },
   {
-    entry: "adapters/cli/main.ts",
+    entry: "apps/cli/main.ts",
     outfile: CLI,
     runtime: "node",
     hasPostQuantum: true,
@@ -169,7 +183,7 @@ const BUNDLES: readonly Bundle[] = [
     options: { format: "cjs", minify: true, mainFields: ["module", "main"] },
   },
   {
-    entry: "adapters/lambda/index.ts",
+    entry: "adapters/lambda/public.ts",
     outfile: "dist/lambda.js",
     runtime: "node",
     options: LIBRARY,
@@ -188,7 +202,7 @@ export async function bundleAdapters(): Promise<string[]> {
       plugins: [
         builtCore(outfile === EXTENSION ? "inline" : "import"),
         platformOf(runtime, hasPostQuantum),
-        approvalsPage,
+        consoleFiles,
         historyApart,
         oneShellClient,
       ],

@@ -1,6 +1,6 @@
 // The tools behind `npm start`. They change nothing, and only the shell's binding reaches them.
 
-import { parseJson, stringifyJson } from "capgate/core";
+import { parseJson, stringifyJson } from "#core";
 
 export default {
   async fetch(request: Request): Promise<Response> {

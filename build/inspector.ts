@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import type { WorkerOptions } from "miniflare";
 import { bundleWhole } from "./bundles.ts";
 
-const SOURCE = "adapters/browser/inspector";
+const SOURCE = "apps/inspector";
 const OUTPUT = "dist/inspector";
 const BUDGET_BYTES = 80_000;
 

@@ -3,7 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Miniflare } from "miniflare";
-import { createShellClient } from "../adapters/common/shell/client.ts";
+import { createShellClient } from "../host/shell-client/client.ts";
 import { shellFrom, workerFrom } from "./workerd.ts";
 
 const CENTS = { field: "amount", currency: "USD" };

@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { createSigner, generateKey, issue, type Signer } from "../adapters/common/index.ts";
+import { createSigner, generateKey, issue, type Signer } from "../host/public.ts";
 import { withInspector } from "./inspector.ts";
 import { DEMO_GRANTS, developmentShell } from "./start-shell.ts";
 import { serveWorkers, workerFrom } from "./workerd.ts";

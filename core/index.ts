@@ -1,4 +1,5 @@
-// `capgate/core`. It imports nothing and uses no host global: the host passes in a clock and crypto.
+// `#core`: all that the rest of the project takes from the core. Users get `public.ts`.
+// It imports nothing and uses no host global: the host passes in a clock and crypto.
 
 // Deciding a call.
 
@@ -170,6 +171,7 @@ export {
   type JsonObject,
   LimitError,
   type Place,
+  PlacedError,
   pointerTo,
   setMember,
   WholeDouble,
@@ -190,3 +192,8 @@ export {
   trimWhitespace,
   utf8Length,
 } from "./text.ts";
+
+// For hosts, which may use no library either.
+
+export { BoundedMap } from "./bounded-map.ts";
+export { naming } from "./naming.ts";

@@ -1,9 +1,9 @@
 // Calls without a request id. A retry after a dropped connection looks just like a second call, so
 // an identical call is given the earlier action until somebody has collected its outcome.
 
-import { Refusal } from "../adapters/common/http/refusal.ts";
-import { describeTime } from "../adapters/common/readable.ts";
-import { type EarlierRun, isSettled, type ShellCall } from "../adapters/common/shell/action.ts";
+import { RequestError } from "../host/gate/request-error.ts";
+import { describeTime } from "../host/kernel/readable.ts";
+import { type EarlierRun, isSettled, type ShellCall } from "../host/shell-client/action.ts";
 import { classificationOf, listedOperation } from "./admission/context.ts";
 import { closeIfLapsed } from "./approval/closing.ts";
 import { isOutcomeUnknown, type StoredAction } from "./store/actions.ts";
@@ -15,7 +15,7 @@ const OUTCOME_LIFETIME = 3600;
 /** Seconds after a collection for which its answer may have been lost on the way. */
 const RETRY_WINDOW = 300;
 
-export class AlreadyExecuted extends Refusal {
+export class AlreadyExecuted extends RequestError {
   readonly earlier: EarlierRun;
 
   constructor(earlier: EarlierRun, advice: string) {
@@ -75,7 +75,7 @@ export function collect(tenant: Tenant, id: string, caller: ShellCall): StoredAc
   const isOvertaken = action.attempts > 0 && tenant.collectors.get(id) !== caller;
   if (isOvertaken && classificationOf(tenant, caller).kind !== "read") {
     const message = `identical calls without request ids ran once, as ${id}, and the last was given the outcome. To run them side by side, give each a request id`;
-    throw new Refusal(409, "outcome_collected", message);
+    throw new RequestError(409, "outcome_collected", message);
   }
   markCollected(tenant, action, caller);
   return action;

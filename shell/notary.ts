@@ -1,6 +1,6 @@
-import { canonicalize } from "capgate/core";
+import { canonicalize } from "#core";
 import { ed25519Signer } from "#platform";
-import { messageBytes } from "../adapters/common/bytes.ts";
+import { messageBytes } from "../host/crypto/bytes.ts";
 
 /** Signs without waiting, so that a decision and its receipt can commit in one transaction. */
 export class Notary {

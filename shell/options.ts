@@ -1,6 +1,6 @@
-import { expected, list, optional, record, type Shape, withDefault } from "capgate/core";
-import { readingOptions, systemClock } from "../adapters/common/options.ts";
-import { callback } from "../adapters/common/shapes.ts";
+import { expected, list, optional, record, type Shape, withDefault } from "#core";
+import { readingOptions, systemClock } from "../host/kernel/options.ts";
+import { callback } from "../host/kernel/shapes.ts";
 import type { AdmissionHook } from "./admission/hook.ts";
 import type { ShellGuard } from "./guards/guard.ts";
 

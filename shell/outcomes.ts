@@ -1,8 +1,8 @@
 // The ways in which an action moves on. Each changes the action and the ledger together, inside its
 // caller's transaction; the caller then saves the action with an event.
 
-import type { Receipt } from "capgate/core";
-import type { Status } from "../adapters/common/shell/action.ts";
+import type { Receipt } from "#core";
+import type { Status } from "../host/shell-client/action.ts";
 import type { Cleared } from "./admission/admit.ts";
 import { takeLease } from "./admission/budget.ts";
 import type { Denied } from "./admission/denied.ts";

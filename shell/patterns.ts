@@ -1,8 +1,7 @@
 // Patterns from tokens and policies. They run on RE2, whose time is linear in the text.
 
-import { errorAt, InputError, isPlainObject, messageOf, type Shape, text } from "capgate/core";
 import { RE2JS } from "re2js";
-import { BoundedMap } from "../adapters/common/bounded-map.ts";
+import { BoundedMap, errorAt, InputError, isPlainObject, messageOf, type Shape, text } from "#core";
 
 /** Spelt out, so that the package's types do not need the engine's. */
 export interface Pattern {

@@ -1,8 +1,8 @@
 // A new action: admitted and queued, held for approval, or denied. Each is one transaction.
 
-import { InputError } from "capgate/core";
-import { randomHex } from "../adapters/common/bytes.ts";
-import { RISKS, type Submission } from "../adapters/common/shell/action.ts";
+import { InputError } from "#core";
+import { randomHex } from "../host/crypto/bytes.ts";
+import { RISKS, type Submission } from "../host/shell-client/action.ts";
 import { admit, type Cleared } from "./admission/admit.ts";
 import { takeBudget, takeCumulative } from "./admission/budget.ts";
 import { listedOperation } from "./admission/context.ts";

@@ -7,9 +7,9 @@ import {
   type Money,
   type Receipt,
   ReceiptBody,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
-import { proposalHash } from "../adapters/common/shell/approval.ts";
+import { proposalHash } from "../host/shell-client/approval.ts";
 import { type RecordedCall, redactCall } from "./redaction.ts";
 import type { FrozenCall, StoredAction } from "./store/actions.ts";
 import type { Tenant } from "./tenant.ts";

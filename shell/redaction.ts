@@ -2,7 +2,7 @@
 // stands, and never because the caller calls it a secret elsewhere: that would let an agent choose
 // what its record leaves out.
 
-import { isPlainObject, stringifyJson } from "capgate/core";
+import { isPlainObject, stringifyJson } from "#core";
 import { classificationOf } from "./admission/context.ts";
 import type { Denied } from "./admission/denied.ts";
 import { roleOf } from "./guards/arguments.ts";

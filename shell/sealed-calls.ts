@@ -2,9 +2,9 @@
 // call is kept here, and deleted if it never runs. It is encrypted because SQLite leaves a deleted
 // row's bytes in its free pages and its log.
 
-import { hashJson, parseJson, stringifyJson } from "capgate/core";
+import { hashJson, parseJson, stringifyJson } from "#core";
 import { backend } from "#platform";
-import { decrypt, encrypt } from "../adapters/common/crypto/platform-node.ts";
+import { decrypt, encrypt } from "../host/crypto/platform-node.ts";
 import type { FrozenCall } from "./store/actions.ts";
 import type { Database } from "./store/database.ts";
 

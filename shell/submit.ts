@@ -1,7 +1,7 @@
 // A submission is an action that the shell already has, or else a new one.
 
-import { Refusal } from "../adapters/common/http/refusal.ts";
-import type { Submission } from "../adapters/common/shell/action.ts";
+import { RequestError } from "../host/gate/request-error.ts";
+import type { Submission } from "../host/shell-client/action.ts";
 import { coverageDenial } from "./admission/coverage.ts";
 import { asDenied } from "./admission/denied.ts";
 import { readCapability } from "./admission/lineage.ts";
@@ -60,13 +60,17 @@ function repeatOrPropose(
   const earlier = tenant.actions.withRequestId(principalOf(key), submission.request_id as string);
   if (earlier === undefined) return propose(tenant, key, submission, callHash);
   if (earlier.call_hash !== callHash)
-    throw new Refusal(409, "request_id_conflict", "this request_id was used for a different call");
+    throw new RequestError(
+      409,
+      "request_id_conflict",
+      "this request_id was used for a different call",
+    );
   // A retry must learn what became of its call, even if its token has run out or its proof is spent.
   const isRetry = earlier.status === "denied" || hasSameToken(earlier, key, submission);
   const denial = isRetry ? undefined : coverageDenial(tenant, key, submission);
   if (denial === undefined) return closeIfLapsed(tenant, earlier);
   const message = `this request_id has an action, which may have run, and this token does not cover it: ${denial.message}`;
-  throw new Refusal(403, "not_covered", message);
+  throw new RequestError(403, "not_covered", message);
 }
 
 function hasSameToken(action: StoredAction, key: KeyOf<"agent">, submission: Submission): boolean {

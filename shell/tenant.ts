@@ -1,4 +1,4 @@
-import { readClock } from "capgate/core";
+import { readClock } from "#core";
 import { Connections } from "./execution/connections.ts";
 import { Scheduler } from "./execution/scheduler.ts";
 import { Notary } from "./notary.ts";

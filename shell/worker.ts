@@ -1,14 +1,14 @@
 // The Worker finds a request's tenant, and that tenant's Durable Object does all the rest.
 
-import { readBody } from "../adapters/common/http/read-body.ts";
+import { readBody } from "../host/gate/fetch/read-body.ts";
 import { isForDirectory, isListed, serveDirectory } from "./directory.ts";
 import { isForSender, serveSender } from "./execution/sender.ts";
+import { pageResponse } from "./http/console.ts";
 import { adminSecret, credentialOf, unauthenticated } from "./http/credential.ts";
 import { errorResponse } from "./http/responses.ts";
 import { serve } from "./http/routes.ts";
 import { BODY_BYTES } from "./limits.ts";
 import { readOptions, type ShellOptions } from "./options.ts";
-import { pageResponse } from "./page/serve.ts";
 import type { Fetcher, ShellVariables, TenantState } from "./runtime.ts";
 import { Database } from "./store/database.ts";
 import { Tenant } from "./tenant.ts";

@@ -1,5 +1,5 @@
 import { platform } from "#platform";
-import { generateKeyOn, type KeyPair } from "../common/issuing/generate-key.ts";
+import { generateKeyOn, type KeyPair } from "../../host/crypto/generate-key.ts";
 
 const STORE = "keys";
 

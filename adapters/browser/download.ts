@@ -1,4 +1,4 @@
-import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "../common/diagnostic.ts";
+import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "../../host/kernel/diagnostic.ts";
 
 /** Browsers read the file's URL some time after the click, and do not say when. */
 const URL_LIFETIME_MS = 60_000;

@@ -1,8 +1,8 @@
 // Version 0.1.0 quoted any string that a rule took for a path, be it source code or a URL with a
 // password in it. Its diagnostics, which have no `chain`, are still in histories and in files.
 
-import type { GrantFinding } from "capgate/core";
-import type { Diagnostic } from "../common/diagnostic.ts";
+import type { GrantFinding } from "#core";
+import type { Diagnostic } from "../../host/kernel/diagnostic.ts";
 
 /** A setting, a login, a labelled value or markup. */
 const NOT_A_NAME = /[=;#\n"{<]|^[^:]*:[^@]*@|^\s*[\w+.-]{2,}:/;

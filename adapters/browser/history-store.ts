@@ -1,7 +1,7 @@
 // The history's layout in IndexedDB. Each operation is one transaction, so tabs cannot interleave.
 
 import { type DBSchema, type IDBPDatabase, type OpenDBCallbacks, openDB } from "idb";
-import type { Diagnostic } from "../common/diagnostic.ts";
+import type { Diagnostic } from "../../host/kernel/diagnostic.ts";
 import { withoutUnsafeText } from "./earlier-diagnostics.ts";
 
 export interface HistoryEntry {

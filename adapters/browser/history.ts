@@ -1,8 +1,7 @@
-import { expected, oneOf, optional, record, type Shape, text, withDefault } from "capgate/core";
-import type { Diagnostic } from "../common/diagnostic.ts";
-import { naming } from "../common/naming.ts";
-import { readingOptions } from "../common/options.ts";
-import { callback } from "../common/shapes.ts";
+import { expected, naming, oneOf, optional, record, type Shape, text, withDefault } from "#core";
+import type { Diagnostic } from "../../host/kernel/diagnostic.ts";
+import { readingOptions } from "../../host/kernel/options.ts";
+import { callback } from "../../host/kernel/shapes.ts";
 import { Connection } from "./history-connection.ts";
 import * as store from "./history-store.ts";
 import { redact } from "./redact.ts";

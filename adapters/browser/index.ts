@@ -1,7 +1,5 @@
-// `capgate/browser`: for a page or a Web Worker. Importing it touches no browser API.
+// What the apps use of this folder, beyond what is public.
 
-export * from "../common/index.ts";
-export { downloadDiagnostic } from "./download.ts";
-export type { History, HistoryOptions } from "./history.ts";
-export { openHistory } from "./history.ts";
-export type { HistoryEntry, HistoryFilter, HistoryPage, HistoryQuery } from "./history-store.ts";
+export { fileName, saveJson } from "./download.ts";
+export { refusedIn } from "./history-store.ts";
+export { redact } from "./redact.ts";

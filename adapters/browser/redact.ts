@@ -12,9 +12,9 @@ import {
   optional,
   record,
   type Shape,
-} from "capgate/core";
-import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "../common/diagnostic.ts";
-import { MUST_BE_ENFORCED } from "../common/wire-verdict.ts";
+} from "#core";
+import { DIAGNOSTIC_SCHEMA, type Diagnostic } from "../../host/kernel/diagnostic.ts";
+import { MUST_BE_ENFORCED } from "../../host/kernel/wire-verdict.ts";
 import { withoutUnsafeText } from "./earlier-diagnostics.ts";
 
 /** Keeps the members in the order given, which `record` would sort: the wire verdict has Chio's. */

@@ -19,12 +19,17 @@ import {
   type VerifyInput,
   verifyCapabilityFullWithRoot,
   withDefault,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
-import { approvalExtensionIn } from "../common/call.ts";
-import { DEFAULT_CACHE_BYTES, parentBudgets, registryOf, systemClock } from "../common/options.ts";
-import { type PresentedToken, TokenCache } from "../common/token-cache.ts";
-import { toWireVerdict, type WireVerdict } from "../common/wire-verdict.ts";
+import { approvalExtensionIn } from "../../host/kernel/call.ts";
+import {
+  DEFAULT_CACHE_BYTES,
+  parentBudgets,
+  registryOf,
+  systemClock,
+} from "../../host/kernel/options.ts";
+import { TokenCache, type TokenEntry } from "../../host/kernel/token-cache.ts";
+import { toWireVerdict, type WireVerdict } from "../../host/kernel/wire-verdict.ts";
 import { fail, failingAs } from "./errors.ts";
 import { decodeIssuers, keysInAuthorityText } from "./keys.ts";
 
@@ -34,9 +39,9 @@ const tokens = /* @__PURE__ */ new TokenCache(backend, {
   cacheBytes: DEFAULT_CACHE_BYTES,
 });
 
-const token: Shape<PresentedToken> = (value, place) =>
+const token: Shape<TokenEntry> = (value, place) =>
   typeof value === "string" && /^\s*\{/.test(value)
-    ? tokens.present(value)
+    ? tokens.read(value)
     : expected("token, a JSON object", value, place);
 
 const contextFields = {
@@ -84,7 +89,7 @@ function readRequest<T>(shape: Shape<T>, label: string, json: string): T {
 
 /** Runs an entry point under the request's own trust and time, and caches what verified. */
 function run<Result>(
-  capability: PresentedToken,
+  capability: TokenEntry,
   context: Context,
   enter: (input: VerifyInput, policy: Policy, evidence: Evidence) => Result,
 ): Result {
@@ -162,7 +167,7 @@ const MESSAGES: Partial<Record<DenyCode, string>> = {
   expired: "capability has expired (clock is at or after expires_at)",
 };
 
-function verified(capability: PresentedToken, context: Context): VerifiedCapability {
+function verified(capability: TokenEntry, context: Context): VerifiedCapability {
   const verification = run(capability, context, verifyCapabilityFullWithRoot);
   // A copy, because the scope belongs to the cached token.
   if (verification.ok) return structuredClone(verification.verified);

@@ -1,4 +1,4 @@
-import { messageOf } from "capgate/core";
+import { messageOf } from "#core";
 
 /** Chio's binding throws a plain object, and its callers test `code`. */
 export function fail(code: string, message: string): never {

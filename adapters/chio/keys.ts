@@ -6,9 +6,9 @@ import {
   text,
   trimWhitespace,
   utf8Length,
-} from "capgate/core";
-import { randomHex } from "../common/bytes.ts";
-import { isOnCurve } from "../common/crypto/point.ts";
+} from "#core";
+import { randomHex } from "../../host/crypto/bytes.ts";
+import { isOnCurve } from "../../host/crypto/point.ts";
 import { fail, failingAs } from "./errors.ts";
 
 export function decodeIssuers(keys: readonly string[]): Set<string> {

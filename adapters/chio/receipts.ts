@@ -13,9 +13,9 @@ import {
   record,
   text,
   unsigned,
-} from "capgate/core";
+} from "#core";
 import { backend, ed25519Signer } from "#platform";
-import { decodeUtf8, messageBytes } from "../common/bytes.ts";
+import { decodeUtf8, messageBytes } from "../../host/crypto/bytes.ts";
 import { fail, failingAs } from "./errors.ts";
 import { decodeIssuers, decodeSeed } from "./keys.ts";
 

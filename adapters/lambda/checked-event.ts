@@ -1,12 +1,12 @@
 // The HTTP event that the handler gets.
 
 import querystring from "node:querystring";
-import type { Content } from "../common/http/content.ts";
-import { isForwarded, VERDICT_HEADER, verdictHeader } from "../common/http/headers.ts";
-import { type Pairs, writeQuery } from "../common/http/query.ts";
-import type { Target } from "../common/http/routes.ts";
-import { MCP_HEADER } from "../common/http/stray.ts";
-import type { WireVerdict } from "../common/wire-verdict.ts";
+import type { Content } from "../../host/gate/http/content.ts";
+import { isForwarded, VERDICT_HEADER, verdictHeader } from "../../host/gate/http/headers.ts";
+import { type Pairs, writeQuery } from "../../host/gate/http/query.ts";
+import type { Target } from "../../host/gate/http/routes.ts";
+import { MCP_HEADER } from "../../host/gate/http/smuggled-mcp.ts";
+import type { WireVerdict } from "../../host/kernel/wire-verdict.ts";
 import { asMultiple, type HttpEvent, headersOf, methodOf, stagePrefix } from "./http-event.ts";
 
 /**

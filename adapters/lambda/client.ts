@@ -1,9 +1,9 @@
 import { Agent, type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
-import { deny, denyThrown, messageOf, stringifyJson } from "capgate/core";
-import { EVALUATE_PATH } from "../common/http/envelope.ts";
-import type { Kernel } from "../common/kernel.ts";
-import { denyVerdict, type WireVerdict } from "../common/wire-verdict.ts";
+import { deny, denyThrown, messageOf, stringifyJson } from "#core";
+import { EVALUATE_PATH } from "../../host/gate/http/envelope.ts";
+import type { Kernel } from "../../host/kernel/kernel.ts";
+import { denyVerdict, type WireVerdict } from "../../host/kernel/wire-verdict.ts";
 import { extensionAddress } from "./address.ts";
 import { extensionSettings } from "./variables.ts";
 

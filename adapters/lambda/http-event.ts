@@ -1,8 +1,8 @@
 // The events of API Gateway (v1 and v2), Function URLs and load balancers, in and out.
 
-import { isPlainObject } from "capgate/core";
-import type { Answer } from "../common/http/answers.ts";
-import { type Pairs, parseQuery } from "../common/http/query.ts";
+import { isPlainObject } from "#core";
+import type { Answer } from "../../host/gate/answers.ts";
+import { type Pairs, parseQuery } from "../../host/gate/http/query.ts";
 
 type Single = Readonly<Record<string, string>> | null | undefined;
 type Multiple = Readonly<Record<string, readonly string[]>> | null | undefined;
@@ -97,7 +97,7 @@ export function requestOf(event: HttpEvent): RequestSummary {
   return { method: methodOf(event), headers: { get } };
 }
 
-/** Decoded, with every repeat. @throws {Refusal} */
+/** Decoded, with every repeat. @throws {RequestError} */
 export function queryOf(event: HttpEvent): Pairs {
   if (event.rawQueryString) return parseQuery(event.rawQueryString);
   const pairs = pairsOf(event.queryStringParameters, event.multiValueQueryStringParameters);

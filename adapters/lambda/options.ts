@@ -9,20 +9,20 @@ import {
   type Shape,
   text,
   unsigned,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
-import { splitOptions } from "../common/http/adapter-options.ts";
+import { splitOptions } from "../../host/gate/adapter-options.ts";
 import {
   AUTHORITY_FIELDS,
   type AuthorityOptions,
   type Authorize,
-} from "../common/http/authority.ts";
-import { type Log, logOption } from "../common/http/decision-log.ts";
-import { type Route, Routes } from "../common/http/routes.ts";
-import { createKernelOn } from "../common/kernel.ts";
-import { type KernelOptions, readSettings } from "../common/options.ts";
-import { callback } from "../common/shapes.ts";
-import { optionsFromVariables, type Variables } from "../common/variables.ts";
+} from "../../host/gate/authority.ts";
+import { type Log, logOption } from "../../host/gate/decision-log.ts";
+import { type Route, Routes } from "../../host/gate/http/routes.ts";
+import { createKernelOn } from "../../host/kernel/kernel.ts";
+import { type KernelOptions, readSettings } from "../../host/kernel/options.ts";
+import { callback } from "../../host/kernel/shapes.ts";
+import { optionsFromVariables, type Variables } from "../../host/kernel/variables.ts";
 import {
   createExtensionClient,
   type ExtensionClient,

@@ -1,16 +1,16 @@
 // From an event to a token and a call.
 
-import { isPlainObject } from "capgate/core";
-import type { Call } from "../common/call.ts";
-import { argumentsOf } from "../common/http/arguments.ts";
-import { readContent } from "../common/http/content.ts";
-import { readEnvelope } from "../common/http/envelope.ts";
-import { callerInHeaders, tokenInHeaders } from "../common/http/headers.ts";
-import { bodyTooLarge, Refusal, refuseBodyOn } from "../common/http/refusal.ts";
-import { findTarget } from "../common/http/routes.ts";
-import { refuseStrayMessage } from "../common/http/stray.ts";
-import type { TokenInput } from "../common/token-text.ts";
-import type { WireVerdict } from "../common/wire-verdict.ts";
+import { isPlainObject } from "#core";
+import { argumentsOf } from "../../host/gate/http/arguments.ts";
+import { readContent } from "../../host/gate/http/content.ts";
+import { readEnvelope } from "../../host/gate/http/envelope.ts";
+import { callerInHeaders, tokenInHeaders } from "../../host/gate/http/headers.ts";
+import { findTarget } from "../../host/gate/http/routes.ts";
+import { refuseSmuggledMcp } from "../../host/gate/http/smuggled-mcp.ts";
+import { bodyTooLarge, RequestError, refuseBodyOn } from "../../host/gate/request-error.ts";
+import type { Call } from "../../host/kernel/call.ts";
+import type { TokenInput } from "../../host/kernel/token-text.ts";
+import type { WireVerdict } from "../../host/kernel/wire-verdict.ts";
 import { rewriteEvent } from "./checked-event.ts";
 import {
   bodyOf,
@@ -30,7 +30,7 @@ export interface Presented {
   eventFor(verdict: WireVerdict): unknown;
 }
 
-/** `undefined` if it has no token. @throws {Refusal} */
+/** `undefined` if it has no token. @throws {RequestError} */
 export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Presented | undefined {
   const { routes, limits, opaqueArguments } = settings;
   const headers = headersOf(event);
@@ -45,7 +45,7 @@ export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Pres
   if (body.length > limits.argumentBytes) throw bodyTooLarge(limits.argumentBytes);
   refuseBodyOn(methodOf(event), body);
   const content = readContent(body, header, limits, target.route?.opaque);
-  if (target.route === undefined) refuseStrayMessage(content);
+  if (target.route === undefined) refuseSmuggledMcp(content);
   const { server_id, tool_name } = target;
   return {
     token,
@@ -59,11 +59,11 @@ export function readHttpEvent(settings: WrapperSettings, event: HttpEvent): Pres
   };
 }
 
-/** The event is a call with its `capability`, or the body of `/v1/evaluate`. @throws {Refusal} */
+/** The event is a call with its `capability`, or the body of `/v1/evaluate`. @throws {RequestError} */
 export function readDirectEvent(settings: WrapperSettings, event: unknown): Presented | undefined {
   if (!isPlainObject(event)) return undefined;
   if (isAuthorizerEvent(event))
-    throw new Refusal(
+    throw new RequestError(
       400,
       "invalid_request",
       "an authorizer sees no body, so it cannot check a call; wrap the handler",
@@ -95,5 +95,5 @@ function refuseOtherTools(
     tools.length > 0 &&
     !tools.some((tool) => tool.server_id === server_id && tool.tool_name === tool_name)
   )
-    throw new Refusal(404, "not_found", "this function does not serve that tool");
+    throw new RequestError(404, "not_found", "this function does not serve that tool");
 }

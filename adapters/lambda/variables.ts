@@ -1,5 +1,5 @@
-import { readSettings, type Settings } from "../common/options.ts";
-import { jsonObjectVariable } from "../common/variables.ts";
+import { readSettings, type Settings } from "../../host/kernel/options.ts";
+import { jsonObjectVariable } from "../../host/kernel/variables.ts";
 
 /** The extension's options but for its issuers: a function shares its variables. @throws {InputError} */
 export function extensionSettings(): Settings {

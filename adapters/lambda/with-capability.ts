@@ -1,10 +1,10 @@
-import { type Answer, answerFor, noTokenVerdict, refusalAnswer } from "../common/http/answers.ts";
-import { consult, type Question, withPlainNumbers } from "../common/http/authority.ts";
-import { logEntry } from "../common/http/decision-log.ts";
-import { asRefusal } from "../common/http/refusal.ts";
-import { opaqueNames, refuseTwins } from "../common/http/twins.ts";
-import { readingOptions } from "../common/options.ts";
-import type { PendingVerdict } from "../common/wire-verdict.ts";
+import { type Answer, answerFor, errorAnswer, noTokenVerdict } from "../../host/gate/answers.ts";
+import { consult, type Question, withPlainNumbers } from "../../host/gate/authority.ts";
+import { logEntry } from "../../host/gate/decision-log.ts";
+import { opaqueNames, refuseDuplicateNames } from "../../host/gate/duplicate-names.ts";
+import { asRequestError } from "../../host/gate/request-error.ts";
+import { readingOptions } from "../../host/kernel/options.ts";
+import type { PendingVerdict } from "../../host/kernel/wire-verdict.ts";
 import { type HttpResult, isHttpEvent, requestOf, resultFor } from "./http-event.ts";
 import { type CapabilityOptions, readWrapperSettings, type WrapperSettings } from "./options.ts";
 import { readDirectEvent, readHttpEvent } from "./read-event.ts";
@@ -68,9 +68,9 @@ export function withCapability(options: unknown, handler: (...parameters: never[
       const stream = isResponseStream(rest[0]) ? rest[0] : undefined;
       const context = rest[stream ? 1 : 0];
       const decision = await decide(settings, event, context).catch((error: unknown) => {
-        const refusal = asRefusal(error);
+        const refusal = asRequestError(error);
         settings.log(logEntry("refused", refusal));
-        return refusalAnswer(refusal);
+        return errorAnswer(refusal);
       });
       if ("capgate" in decision) {
         const checked = Object.assign(context ?? {}, { capgate: decision.capgate });
@@ -100,7 +100,7 @@ async function decide(
   const isCovered = verdict.verdict === "pending_approval";
   // Only now is a direct invocation known to be within the limits, and so safe to walk.
   if (isCovered && !isHttp)
-    refuseTwins(call.arguments, opaqueNames(settings.opaqueArguments, call));
+    refuseDuplicateNames(call.arguments, opaqueNames(settings.opaqueArguments, call));
   const checked = isCovered ? { ...call, arguments: withPlainNumbers(call.arguments) } : call;
   // A copy, so that `authorize` cannot change what the handler gets.
   const question = isCovered ? structuredClone(checked) : call;

@@ -1,14 +1,14 @@
 // The gate that a Worker's variables and service bindings describe.
 
-import { InputError, messageOf, stringifyJson } from "capgate/core";
-import { refusalAnswer } from "../common/http/answers.ts";
-import { holdsToken } from "../common/http/headers.ts";
-import { Refusal } from "../common/http/refusal.ts";
-import { optionsFromVariables, type Variables } from "../common/variables.ts";
-import { serve } from "./gate.ts";
-import { type GateOptions, type GateSettings, readGateSettings } from "./options.ts";
-import { respond } from "./respond.ts";
-import { type Fetcher, upstreamOption } from "./upstream.ts";
+import { InputError, messageOf, stringifyJson } from "#core";
+import { errorAnswer } from "../../host/gate/answers.ts";
+import { serve } from "../../host/gate/fetch/gate.ts";
+import { respond } from "../../host/gate/fetch/respond.ts";
+import { type Fetcher, upstreamOption } from "../../host/gate/fetch/upstream.ts";
+import { holdsToken } from "../../host/gate/http/headers.ts";
+import { type GateOptions, type GateSettings, readGateSettings } from "../../host/gate/options.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
+import { optionsFromVariables, type Variables } from "../../host/kernel/variables.ts";
 
 export interface Env extends Variables {
   readonly UPSTREAM?: Fetcher;
@@ -27,7 +27,7 @@ export async function serveFromVariables(request: Request, env: Env): Promise<Re
   try {
     gate = gateFor(env);
   } catch (error) {
-    return respond(refusalAnswer(new Refusal(500, "invalid_configuration", messageOf(error))));
+    return respond(errorAnswer(new RequestError(500, "invalid_configuration", messageOf(error))));
   }
   return await serve(gate, request);
 }

@@ -1,7 +1,7 @@
 import { createPublicKey } from "node:crypto";
 import { createSigner, createVerifier } from "fast-jwt";
 import { importSPKI, jwtVerify } from "jose";
-import { agent, issuer } from "../../e2e/support/tokens.js";
+import { agent, issuer } from "../../e2e/support/tokens.ts";
 import { callNumber, fresh, GRANTS, grantsCover } from "../job.js";
 import { contestant } from "../measure.js";
 

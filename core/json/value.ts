@@ -90,9 +90,21 @@ export function pointerTo(place: Place, keyLength = Number.POSITIVE_INFINITY): s
   return `${pointerTo(place.parent, keyLength)}/${name}`;
 }
 
-export function errorAt(place: Place, cause: string): InputError {
-  const pointer = JSON.stringify(pointerTo(place, 64)).slice(1, -1);
-  return new InputError(pointer === "" ? cause : `${cause} at ${pointer}`);
+/** Input with a fault at one place in it. */
+export class PlacedError extends InputError {
+  readonly place: Place;
+  readonly fault: string;
+
+  constructor(place: Place, fault: string) {
+    const pointer = JSON.stringify(pointerTo(place, 64)).slice(1, -1);
+    super(pointer === "" ? fault : `${fault} at ${pointer}`);
+    this.place = place;
+    this.fault = fault;
+  }
+}
+
+export function errorAt(place: Place, fault: string): InputError {
+  return new PlacedError(place, fault);
 }
 
 /** Freezing is slow, and so is reading what is frozen: only for data that goes to others' code. */

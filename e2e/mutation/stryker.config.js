@@ -1,5 +1,5 @@
 export default {
-  mutate: ["core/**/*.ts", "adapters/common/wire-verdict.ts"],
+  mutate: ["core/**/*.ts", "host/kernel/wire-verdict.ts"],
   testRunner: "in-process",
   plugins: ["./e2e/mutation/runner.js"],
   coverageAnalysis: "perTest",

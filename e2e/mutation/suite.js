@@ -5,21 +5,21 @@ import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import { build } from "esbuild";
-import { SOURCES } from "../support/sources.js";
+import { SOURCES } from "../support/sources.ts";
 
 export const TEST_FILES = [
   ...readdirSync("core", { recursive: true })
-    .filter((name) => name.endsWith(".test.js"))
+    .filter((name) => name.endsWith(".test.ts"))
     .map((name) => `core/${name}`),
-  "e2e/mutation/corpus.test.js",
-  "e2e/conformance/overreach.test.js",
-  "e2e/receipts.test.js",
-  "adapters/common/kernel.test.js",
-  "e2e/explain.test.js",
-  "e2e/lineage.test.js",
-  "e2e/receipts-unsigned.test.js",
-  "e2e/diagnostic-secrets.test.js",
-  "e2e/hints.test.js",
+  "e2e/mutation/corpus.test.ts",
+  "e2e/conformance/overreach.test.ts",
+  "e2e/receipts/receipts.test.ts",
+  "host/kernel/kernel.test.ts",
+  "e2e/kernel/explain.test.ts",
+  "e2e/kernel/lineage.test.ts",
+  "e2e/receipts/unsigned.test.ts",
+  "e2e/kernel/diagnostic-secrets.test.ts",
+  "e2e/kernel/hints.test.ts",
 ];
 
 const SLOW_NAMES = [

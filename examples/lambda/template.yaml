@@ -1,6 +1,6 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: A tool behind capgate, with its records in DynamoDB. docs/lambda.md says how to deploy it.
+Description: A tool behind capgate, with its records in DynamoDB. docs/reference/lambda.md says how to deploy it.
 
 Parameters:
   IssuerKey:

@@ -1,8 +1,8 @@
 // Admission, from first step to last. To audit a decision, start here.
 
-import { isCumulative } from "capgate/core";
-import { RISKS } from "../../adapters/common/shell/action.ts";
-import type { PresentedToken } from "../../adapters/common/token-cache.ts";
+import { isCumulative } from "#core";
+import type { TokenEntry } from "../../host/kernel/token-cache.ts";
+import { RISKS } from "../../host/shell-client/action.ts";
 import { contentReview } from "../guards/content-review.ts";
 import { type Evidence, enforce } from "../guards/guard.ts";
 import { GuardPipeline } from "../guards/pipeline.ts";
@@ -25,7 +25,7 @@ import { agentOf, checkStanding, registrationHash } from "./standing.ts";
 export interface Application {
   readonly action: StoredAction;
   readonly call: FrozenCall;
-  readonly capability: PresentedToken;
+  readonly capability: TokenEntry;
   readonly ancestors: readonly unknown[];
   readonly proof?: unknown;
 }

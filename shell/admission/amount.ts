@@ -8,8 +8,8 @@ import {
   type Money,
   quoteName,
   type ToolGrant,
-} from "capgate/core";
-import type { Intent } from "../../adapters/common/shell/action.ts";
+} from "#core";
+import type { Intent } from "../../host/shell-client/action.ts";
 import type { Operation } from "../config/catalog.ts";
 import { type CheckName, Denied, GrantFailed } from "./denied.ts";
 

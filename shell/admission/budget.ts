@@ -11,7 +11,7 @@ import {
   type ToolGrant,
   type U64,
   WHOLE_SHARE,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
 import type { Actuator } from "../config/catalog.ts";
 import type { Policy } from "../config/policy.ts";

@@ -1,12 +1,6 @@
 // The constraints that the core leaves to an authority, on one grant.
 
-import {
-  type Constraint,
-  InputError,
-  isPlainObject,
-  quoteName,
-  type ToolGrant,
-} from "capgate/core";
+import { type Constraint, InputError, isPlainObject, quoteName, type ToolGrant } from "#core";
 import type { Operation } from "../config/catalog.ts";
 import { compilePattern, type Pattern, type PatternSearch, stringsIn } from "../patterns.ts";
 import type { FrozenCall } from "../store/actions.ts";

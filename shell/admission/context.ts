@@ -1,6 +1,6 @@
-import { deepFreeze, type Token, type ToolCall } from "capgate/core";
-import { opaqueNames } from "../../adapters/common/http/twins.ts";
-import type { ShellCall } from "../../adapters/common/shell/action.ts";
+import { deepFreeze, type Token, type ToolCall } from "#core";
+import { opaqueNames } from "../../host/gate/duplicate-names.ts";
+import type { ShellCall } from "../../host/shell-client/action.ts";
 import type { Actuator, Operation } from "../config/catalog.ts";
 import { endpointFault } from "../config/endpoint.ts";
 import { type Classification, classify } from "../guards/classify.ts";

@@ -1,7 +1,7 @@
 // What a call must show to be given an earlier action: the steps of admission that judge its token.
 // Nothing is to run for it, so no guard is asked and no budget is taken.
 
-import type { Submission } from "../../adapters/common/shell/action.ts";
+import type { Submission } from "../../host/shell-client/action.ts";
 import { PatternSearch } from "../patterns.ts";
 import type { AgentRegistration } from "../store/keys.ts";
 import type { Tenant } from "../tenant.ts";

@@ -1,4 +1,4 @@
-import type { ActionCheck } from "../../adapters/common/shell/action.ts";
+import type { ActionCheck } from "../../host/shell-client/action.ts";
 import type { Evidence } from "../guards/guard.ts";
 
 /** The steps of admission, in order, by the names that `checks` gives them. */

@@ -1,4 +1,4 @@
-import { messageOf } from "capgate/core";
+import { messageOf } from "#core";
 import { inTime } from "../deadline.ts";
 import type { ShellGuardContext } from "../guards/guard.ts";
 import type { Tenant } from "../tenant.ts";

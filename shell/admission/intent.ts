@@ -7,9 +7,9 @@ import {
   type ToolGrant,
   type TypeOf,
   text,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
-import type { Intent, ShellCall } from "../../adapters/common/shell/action.ts";
+import type { Intent, ShellCall } from "../../host/shell-client/action.ts";
 import type { Amount } from "./amount.ts";
 import { cannotEnforce, Denied, GOVERNED, GrantFailed } from "./denied.ts";
 

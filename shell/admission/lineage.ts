@@ -7,11 +7,11 @@ import {
   type Link,
   type Verification,
   verifyCapabilityWithoutAdmission,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
-import type { PresentedToken } from "../../adapters/common/token-cache.ts";
+import type { TokenEntry } from "../../host/kernel/token-cache.ts";
 import type { StoredAction } from "../store/actions.ts";
-import { presentToken } from "../store/tokens.ts";
+import { readTokenEntry } from "../store/tokens.ts";
 import type { Tenant } from "../tenant.ts";
 import { Denied } from "./denied.ts";
 import { checkRevocation, UNVERIFIED } from "./standing.ts";
@@ -19,27 +19,27 @@ import { checkRevocation, UNVERIFIED } from "./standing.ts";
 const LINEAGE = "delegation admission failed: ";
 
 /** The token, then its parent, and so on to the root. */
-export type Lineage = readonly [PresentedToken, ...PresentedToken[]];
+export type Lineage = readonly [TokenEntry, ...TokenEntry[]];
 
-export function readCapability(source: unknown): PresentedToken {
+export function readCapability(source: unknown): TokenEntry {
   if (source === undefined)
     throw new Denied("capability", `${UNVERIFIED}neither the request nor the key has a capability`);
   try {
-    return presentToken(source);
+    return readTokenEntry(source);
   } catch (error) {
     throw new Denied("capability", UNVERIFIED + denyThrown(error, "token").reason);
   }
 }
 
 /** The token that the action was proposed with. */
-export function capabilityOf({ tokens }: Tenant, action: StoredAction): PresentedToken {
+export function capabilityOf({ tokens }: Tenant, action: StoredAction): TokenEntry {
   return readCapability(tokens.withDigest(action.capability?.digest ?? ""));
 }
 
 /** @param offered Ancestors that came with the request. The others must be stored. */
 export function verifyLineage(
   tenant: Tenant,
-  capability: PresentedToken,
+  capability: TokenEntry,
   offered: readonly unknown[],
 ): Lineage {
   const { token } = capability.examined;
@@ -71,8 +71,8 @@ function findAncestors(
   tenant: Tenant,
   links: readonly Link[],
   offered: readonly unknown[],
-): PresentedToken[] {
-  const ancestors: PresentedToken[] = [];
+): TokenEntry[] {
+  const ancestors: TokenEntry[] = [];
   const candidates = links.length === 0 ? [] : offered.map(readAncestor);
   for (const link of links) {
     const given = candidates.find(({ examined }) => examined.token.id === link.capability_id);
@@ -83,9 +83,9 @@ function findAncestors(
   return ancestors;
 }
 
-function readAncestor(source: unknown): PresentedToken {
+function readAncestor(source: unknown): TokenEntry {
   try {
-    return presentToken(source);
+    return readTokenEntry(source);
   } catch (error) {
     throw new Denied("lineage", LINEAGE + denyThrown(error, "parent").reason);
   }

@@ -6,9 +6,9 @@ import {
   type Token,
   type ToolCall,
   verifySignature,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
-import { DpopProof, PROOF_SCHEMA } from "../../adapters/common/shell/proof.ts";
+import { DpopProof, PROOF_SCHEMA } from "../../host/shell-client/proof.ts";
 import type { Tenant } from "../tenant.ts";
 import { Denied } from "./denied.ts";
 

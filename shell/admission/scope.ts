@@ -10,7 +10,7 @@ import {
   type ScopeMatch,
   type ToolCall,
   type ToolGrant,
-} from "capgate/core";
+} from "#core";
 import { type CheckName, cannotEnforce, Denied } from "./denied.ts";
 import type { Lineage } from "./lineage.ts";
 

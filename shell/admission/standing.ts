@@ -1,6 +1,6 @@
 // What can change at any moment. It is checked first, again before a commit, and before each dispatch.
 
-import { deny, hashJson, type Token } from "capgate/core";
+import { deny, hashJson, type Token } from "#core";
 import { backend } from "#platform";
 import { type FrozenCall, hashOfCall, type StoredAction } from "../store/actions.ts";
 import type { AgentRegistration } from "../store/keys.ts";

@@ -1,6 +1,6 @@
 // Ending a held action without running it: it is rejected, its deadline passes, or it cannot run.
 
-import { isSameJson } from "capgate/core";
+import { isSameJson } from "#core";
 import { asDenied, Denied, GOVERNED } from "../admission/denied.ts";
 import { capabilityOf } from "../admission/lineage.ts";
 import { checkSubject } from "../admission/scope.ts";

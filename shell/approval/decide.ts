@@ -1,13 +1,13 @@
 // An approver's answer to a held action. Enough approvals resume it, and one rejection ends it.
 
 import { backend } from "#platform";
-import { Refusal } from "../../adapters/common/http/refusal.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
 import {
   type ApprovalToken,
   approvalBody,
   type Proposal,
-} from "../../adapters/common/shell/approval.ts";
-import type { Answer } from "../../adapters/common/shell/client.ts";
+} from "../../host/shell-client/approval.ts";
+import type { Answer } from "../../host/shell-client/client.ts";
 import { admit } from "../admission/admit.ts";
 import { asDenied, GOVERNED } from "../admission/denied.ts";
 import { capabilityOf } from "../admission/lineage.ts";
@@ -53,23 +53,23 @@ export function expireIfDue(tenant: Tenant, id: string): StoredAction | undefine
 
 function heldFor(tenant: Tenant, key: KeyOf<"approver">, id: string): StoredAction {
   const action = expireIfDue(tenant, id);
-  if (action === undefined) throw new Refusal(404, "not_found", "there is no such action");
+  if (action === undefined) throw new RequestError(404, "not_found", "there is no such action");
   refuseIfDecided(action);
   if (isEligible(action, key) && tenant.keys.has(key.id)) return action;
   const message = `${key.name} proposed this action, or is not an approver on its route ${action.review_route}`;
-  throw new Refusal(403, "not_an_approver", message);
+  throw new RequestError(403, "not_an_approver", message);
 }
 
 function refuseIfDecided({ status, blocking_reasons }: StoredAction): void {
   if (status === "pending_approval") return;
   const message = [`the action is already ${status}`, ...blocking_reasons].join(": ");
-  throw new Refusal(409, "already_decided", message);
+  throw new RequestError(409, "already_decided", message);
 }
 
 function refuseWhileHalted({ settings }: Tenant, halt = settings.halt()): void {
   if (halt === undefined) return;
   const message = "the shell is stopped. The action stays held: approve it after an admin resumes";
-  throw new Refusal(409, halt, message);
+  throw new RequestError(409, halt, message);
 }
 
 /** A rejection needs no signature: it only takes away. */
@@ -82,7 +82,7 @@ function tokenOf(
 ): ApprovalToken | undefined {
   const proposal = action.proposal as Proposal;
   const decision = answer === "approved" ? answer : "denied";
-  const refuse = (detail: string) => new Refusal(400, "invalid_approval", GOVERNED + detail);
+  const refuse = (detail: string) => new RequestError(400, "invalid_approval", GOVERNED + detail);
   if (given === undefined) {
     const body = approvalBody(backend, proposal, { approver, decision, issued_at: tenant.now() });
     if (seed !== undefined) return new Notary(seed).sign(body);

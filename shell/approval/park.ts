@@ -1,8 +1,8 @@
 // Holding a call: who may approve it, and the signed proposal that they answer.
 
-import { hashJson, labelled } from "capgate/core";
+import { hashJson, labelled } from "#core";
 import { backend } from "#platform";
-import { PROPOSAL_SCHEMA } from "../../adapters/common/shell/approval.ts";
+import { PROPOSAL_SCHEMA } from "../../host/shell-client/approval.ts";
 import type { Cleared } from "../admission/admit.ts";
 import { Denied, GOVERNED } from "../admission/denied.ts";
 import { builtIntent } from "../admission/intent.ts";

@@ -1,13 +1,13 @@
 // When approval tokens count, and their single use.
 
-import { hashJson, isSameJson } from "capgate/core";
+import { hashJson, isSameJson } from "#core";
 import { backend } from "#platform";
 import {
   type ApprovalToken,
   isSignedBy,
   type Proposal,
   proposalHash,
-} from "../../adapters/common/shell/approval.ts";
+} from "../../host/shell-client/approval.ts";
 import type { Cleared } from "../admission/admit.ts";
 import { Denied, GOVERNED } from "../admission/denied.ts";
 import type { StoredAction } from "../store/actions.ts";

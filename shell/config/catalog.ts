@@ -10,8 +10,8 @@ import {
   type TypeOf,
   text,
   withDefault,
-} from "capgate/core";
-import { matching } from "../../adapters/common/shapes.ts";
+} from "#core";
+import { matching } from "../../host/kernel/shapes.ts";
 import { KINDS } from "../guards/kinds.ts";
 import { endpointFields } from "./endpoint.ts";
 import { between, currency, mapOf, name, risk } from "./shapes.ts";

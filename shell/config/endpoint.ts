@@ -1,8 +1,8 @@
 // Where an actuator or a webhook is. Credentials stay in the Worker's secrets: a policy or a
 // catalog only names them, and only its own tenant's.
 
-import { errorAt, optional, record, type Shape, text } from "capgate/core";
-import { matching } from "../../adapters/common/shapes.ts";
+import { errorAt, optional, record, type Shape, text } from "#core";
+import { matching } from "../../host/kernel/shapes.ts";
 import type { Fetcher, ShellVariables } from "../runtime.ts";
 import { mapOf } from "./shapes.ts";
 

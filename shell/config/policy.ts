@@ -1,5 +1,5 @@
-import { anyJson, errorAt, list, optional, record, type Shape, withDefault } from "capgate/core";
-import { type KernelOptions, readSettings } from "../../adapters/common/options.ts";
+import { anyJson, errorAt, list, optional, record, type Shape, withDefault } from "#core";
+import { type KernelOptions, readSettings } from "../../host/kernel/options.ts";
 import { ContentReviewSettings } from "../guards/content-review.ts";
 import { GuardSettings } from "../guards/defaults.ts";
 import { type Endpoint, endpointFields } from "./endpoint.ts";

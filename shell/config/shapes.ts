@@ -1,8 +1,8 @@
 // Shapes that the policy, the catalog and the API share.
 
-import { dictionary, expected, oneOf, type Shape } from "capgate/core";
-import { matching } from "../../adapters/common/shapes.ts";
-import { RISKS } from "../../adapters/common/shell/action.ts";
+import { dictionary, expected, oneOf, type Shape } from "#core";
+import { matching } from "../../host/kernel/shapes.ts";
+import { RISKS } from "../../host/shell-client/action.ts";
 
 export const risk = oneOf(...RISKS);
 

@@ -1,7 +1,7 @@
 // What the HTTP and MCP actuators have in common.
 
-import { type Json, parseJson, stringifyJson, utf8Length } from "capgate/core";
-import type { ShellCall } from "../../adapters/common/shell/action.ts";
+import { type Json, parseJson, stringifyJson, utf8Length } from "#core";
+import type { ShellCall } from "../../host/shell-client/action.ts";
 import type { Actuator } from "../config/catalog.ts";
 import { NESTING, RESULT_BYTES } from "../limits.ts";
 import type { StoredAction } from "../store/actions.ts";

@@ -1,6 +1,6 @@
 // Sends a call once, and counts on the action what is known of that.
 
-import type { Token } from "capgate/core";
+import type { Token } from "#core";
 import { checkStanding } from "../admission/standing.ts";
 import type { Attempt, Reply } from "./actuator.ts";
 import { callHttp } from "./http.ts";

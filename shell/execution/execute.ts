@@ -1,7 +1,7 @@
 // One attempt at an authorized call. The attempt is on disk before the call leaves, so an action
 // that comes here with one recorded may have run.
 
-import type { Decision, Receipt } from "capgate/core";
+import type { Decision, Receipt } from "#core";
 import { guardContext, targetOf } from "../admission/context.ts";
 import { asDenied, Denied } from "../admission/denied.ts";
 import { release } from "../admission/hook.ts";

@@ -1,14 +1,13 @@
 // What shows a tool that a request is the shell's.
 
-import { signedTokenText, stringifyJson, TOKEN_SCHEMA } from "capgate/core";
+import { BoundedMap, signedTokenText, stringifyJson, TOKEN_SCHEMA } from "#core";
 import { backend } from "#platform";
-import { BoundedMap } from "../../adapters/common/bounded-map.ts";
-import { TOKEN_HEADER } from "../../adapters/common/http/headers.ts";
+import { TOKEN_HEADER } from "../../host/gate/http/headers.ts";
 import {
   DISPATCH_HEADER,
   DISPATCH_LIFETIME,
   signedDispatchText,
-} from "../../adapters/common/shell/dispatch.ts";
+} from "../../host/shell-client/dispatch.ts";
 import { toolCallOf } from "../admission/context.ts";
 import type { Attempt } from "./actuator.ts";
 

@@ -1,4 +1,4 @@
-import { stringifyJson } from "capgate/core";
+import { stringifyJson } from "#core";
 import {
   type Attempt,
   type Reply,

@@ -1,6 +1,6 @@
 // Tells a review route that something waits. A notice has no parameters, and approves nothing.
 
-import { canonicalize } from "capgate/core";
+import { canonicalize } from "#core";
 import { endpointFault } from "../config/endpoint.ts";
 import type { Tenant } from "../tenant.ts";
 import { isAccepted } from "./actuator.ts";

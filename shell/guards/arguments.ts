@@ -1,6 +1,6 @@
 // What a call's arguments say that it does, whatever the tool is called.
 
-import { foldCase, isPlainObject } from "capgate/core";
+import { foldCase, isPlainObject } from "#core";
 
 /** What a key says of the strings under it. The first that fits counts. */
 const ROLES = {

@@ -1,6 +1,6 @@
 // What kind of thing a call does, and the arguments that say to what.
 
-import { foldCase, isPlainObject } from "capgate/core";
+import { foldCase, isPlainObject } from "#core";
 import { type Arguments, argumentsByRole, leavesFolder, roleOf } from "./arguments.ts";
 import {
   FILESYSTEM_KINDS,

@@ -10,7 +10,7 @@ import {
   utf8Length,
   Verdict,
   withDefault,
-} from "capgate/core";
+} from "#core";
 import { hasThreshold, statedAmount } from "../admission/amount.ts";
 import { shortText } from "../config/shapes.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard, type ShellGuardContext } from "./guard.ts";

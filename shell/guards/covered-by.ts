@@ -1,4 +1,4 @@
-import { type Constraint, ScopeMatcher } from "capgate/core";
+import { type Constraint, ScopeMatcher } from "#core";
 
 /**
  * Whether a path or a URL meets any of these constraints, exactly as it would have to in a token:

@@ -1,4 +1,4 @@
-import { record, type TypeOf } from "capgate/core";
+import { record, type TypeOf } from "#core";
 import { section } from "../config/shapes.ts";
 import { type ContentReviewSettings, contentReview } from "./content-review.ts";
 import { EgressSettings, egressAllowlist } from "./egress.ts";

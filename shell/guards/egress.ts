@@ -7,7 +7,7 @@ import {
   type TypeOf,
   text,
   withDefault,
-} from "capgate/core";
+} from "#core";
 import { lackOf, withKindHint } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";

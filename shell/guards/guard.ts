@@ -12,8 +12,8 @@ import {
   text,
   Verdict,
   withDefault,
-} from "capgate/core";
-import type { Intent } from "../../adapters/common/shell/action.ts";
+} from "#core";
+import type { Intent } from "../../host/shell-client/action.ts";
 import { Denied, GrantFailed } from "../admission/denied.ts";
 import type { Operation } from "../config/catalog.ts";
 import { inTime } from "../deadline.ts";

@@ -7,8 +7,8 @@ import {
   text,
   utf8Length,
   withDefault,
-} from "capgate/core";
-import { wholeNumber } from "../../adapters/common/shapes.ts";
+} from "#core";
+import { wholeNumber } from "../../host/kernel/shapes.ts";
 import { guardOf, type ShellGuard } from "./guard.ts";
 
 const toolNames = list((value, place) => text(value, place).toLowerCase());

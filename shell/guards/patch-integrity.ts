@@ -1,5 +1,5 @@
-import { list, record, type TypeOf, withDefault } from "capgate/core";
-import { wholeNumber } from "../../adapters/common/shapes.ts";
+import { list, record, type TypeOf, withDefault } from "#core";
+import { wholeNumber } from "../../host/kernel/shapes.ts";
 import { pattern } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";

@@ -1,6 +1,6 @@
 // `forbidden-path` and `path-allowlist`. Both are lexical: neither can see a symbolic link.
 
-import { list, optional, record, resolvePath, type TypeOf, text, withDefault } from "capgate/core";
+import { list, optional, record, resolvePath, type TypeOf, text, withDefault } from "#core";
 import { pattern } from "../patterns.ts";
 import { type Classification, lackOf, withKindHint } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";

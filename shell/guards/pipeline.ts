@@ -1,4 +1,4 @@
-import { Verdict } from "capgate/core";
+import { Verdict } from "#core";
 import {
   consult,
   type Evidence,

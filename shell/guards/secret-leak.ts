@@ -6,7 +6,7 @@ import {
   stringifyJson,
   type TypeOf,
   withDefault,
-} from "capgate/core";
+} from "#core";
 import { pattern } from "../patterns.ts";
 import { argumentsByRole, roleOf } from "./arguments.ts";
 import { lackOf } from "./classify.ts";

@@ -1,6 +1,6 @@
 // A net for well-known dangerous commands. It is no sandbox: a shell can spell anything many ways.
 
-import { list, record, resolvePath, type TypeOf, withDefault } from "capgate/core";
+import { list, record, resolvePath, type TypeOf, withDefault } from "#core";
 import { compilePattern, pattern } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";

@@ -9,19 +9,19 @@ import {
   record,
   type Shape,
   stringifyJson,
-} from "capgate/core";
+} from "#core";
 import { backend } from "#platform";
-import { Refusal } from "../../adapters/common/http/refusal.ts";
-import { opaqueNames, refuseTwins } from "../../adapters/common/http/twins.ts";
-import { matching } from "../../adapters/common/shapes.ts";
+import { opaqueNames, refuseDuplicateNames } from "../../host/gate/duplicate-names.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
+import { matching } from "../../host/kernel/shapes.ts";
 import {
   type ActionDetail,
   NOTE_LENGTH,
   STATUSES,
   type Submission,
-} from "../../adapters/common/shell/action.ts";
-import { ApprovalToken } from "../../adapters/common/shell/approval.ts";
-import { verifyAuditOn } from "../../adapters/common/shell/audit.ts";
+} from "../../host/shell-client/action.ts";
+import { ApprovalToken } from "../../host/shell-client/approval.ts";
+import { verifyAuditOn } from "../../host/shell-client/audit.ts";
 import { toolCallOf } from "../admission/context.ts";
 import { GovernedIntent } from "../admission/intent.ts";
 import { closeIfLapsed } from "../approval/closing.ts";
@@ -61,7 +61,7 @@ const SubmissionFields = record({
 function readSubmission({ settings }: Tenant, body: unknown): Submission {
   const submission = SubmissionFields(body);
   const { opaqueArguments } = settings.configuration.policy.kernel;
-  refuseTwins(submission.parameters, opaqueNames(opaqueArguments, toolCallOf(submission)));
+  refuseDuplicateNames(submission.parameters, opaqueNames(opaqueArguments, toolCallOf(submission)));
   if ((submission.request_id === undefined) === (submission.join === true)) return submission;
   throw new InputError(
     submission.join ? "give request_id or join, not both" : "missing string at /request_id",
@@ -86,7 +86,7 @@ function visibleAction({ tenant, key, id }: Exchange<"agent" | "approver">): Sto
   const action = tenant.actions.withId(id);
   if (action && (key.role === "approver" || action.authenticated_principal === principalOf(key)))
     return closeIfLapsed(tenant, action);
-  throw new Refusal(404, "not_found", "there is no such action");
+  throw new RequestError(404, "not_found", "there is no such action");
 }
 
 function list({ tenant, key, query }: Exchange<"approver">): Response {

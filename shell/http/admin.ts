@@ -1,7 +1,7 @@
 // Configuration, revocation and the stop.
 
-import { anyJson, InputError, record, text, withDefault } from "capgate/core";
-import type { ShellStatus } from "../../adapters/common/shell/action.ts";
+import { anyJson, InputError, record, text, withDefault } from "#core";
+import type { ShellStatus } from "../../host/shell-client/action.ts";
 import { endpointFault } from "../config/endpoint.ts";
 import { shortText } from "../config/shapes.ts";
 import { type Key, principalOf } from "../store/keys.ts";

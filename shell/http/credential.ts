@@ -1,6 +1,6 @@
 import { backend } from "#platform";
-import { Refusal } from "../../adapters/common/http/refusal.ts";
-import { TENANT_HEADER } from "../../adapters/common/shell/connection.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
+import { TENANT_HEADER } from "../../host/shell-client/connection.ts";
 import type { ShellVariables } from "../runtime.ts";
 
 const TENANT = /^(?=.{1,40}$)[a-z\d]+(?:-[a-z\d]+)*$/;
@@ -12,19 +12,23 @@ export interface Credential {
   readonly isAdminSecret: boolean;
 }
 
-export function unauthenticated(): Refusal {
-  return new Refusal(401, "unauthenticated", "expected Authorization: Bearer with a valid key");
+export function unauthenticated(): RequestError {
+  return new RequestError(
+    401,
+    "unauthenticated",
+    "expected Authorization: Bearer with a valid key",
+  );
 }
 
-/** @throws {Refusal} */
+/** @throws {RequestError} */
 export function adminSecret({ CAPGATE_ADMIN_KEY: given }: ShellVariables): string {
   const secret = typeof given === "string" ? given.trim() : "";
   if (secret.length >= LEAST_SECRET_LENGTH) return secret;
   const message = `set the secret CAPGATE_ADMIN_KEY, of at least ${LEAST_SECRET_LENGTH} characters`;
-  throw new Refusal(503, "not_configured", message);
+  throw new RequestError(503, "not_configured", message);
 }
 
-/** A key names its tenant, and only that tenant's database can know it. @throws {Refusal} */
+/** A key names its tenant, and only that tenant's database can know it. @throws {RequestError} */
 export function credentialOf({ headers }: Request, variables: ShellVariables): Credential {
   const secret = /^bearer +(\S+)$/i.exec(headers.get("authorization") ?? "")?.[1] ?? "";
   const asked = headers.get(TENANT_HEADER);
@@ -33,7 +37,7 @@ export function credentialOf({ headers }: Request, variables: ShellVariables): C
     const tenant = asked ?? "default";
     if (TENANT.test(tenant)) return { tenant, secret, isAdminSecret: true };
     const message = "a tenant's name is up to 40 lower-case letters, digits and single hyphens";
-    throw new Refusal(400, "invalid_request", message);
+    throw new RequestError(400, "invalid_request", message);
   }
   const tenant = /^cg_([^_]+)_[\da-f]{64}$/.exec(secret)?.[1] ?? "";
   if (!TENANT.test(tenant) || tenant !== (asked ?? tenant)) throw unauthenticated();

@@ -5,6 +5,7 @@ import {
   InputError,
   isPlainObject,
   list,
+  naming,
   oneOf,
   optional,
   pointerTo,
@@ -12,15 +13,14 @@ import {
   type Shape,
   tagged,
   text,
-} from "capgate/core";
-import { randomHex } from "../../adapters/common/bytes.ts";
-import { Refusal } from "../../adapters/common/http/refusal.ts";
-import { naming } from "../../adapters/common/naming.ts";
-import { readPublicKey, refuseWeakKey } from "../../adapters/common/public-keys.ts";
+} from "#core";
+import { randomHex } from "../../host/crypto/bytes.ts";
+import { readPublicKey, refuseWeakKey } from "../../host/crypto/public-keys.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
 import { name } from "../config/shapes.ts";
 import { Notary } from "../notary.ts";
 import { type Key, principalOf, type Registration, SAFETY_TIERS } from "../store/keys.ts";
-import { presentToken } from "../store/tokens.ts";
+import { readTokenEntry } from "../store/tokens.ts";
 import type { Tenant } from "../tenant.ts";
 import { json } from "./responses.ts";
 import { type Exchange, route } from "./route.ts";
@@ -32,7 +32,7 @@ const anyPublicKey: Shape<string> = (value, place) => {
 };
 
 const tokenText: Shape<string> = (value, place) =>
-  naming(pointerTo(place), () => canonicalize(presentToken(value).examined.token));
+  naming(pointerTo(place), () => canonicalize(readTokenEntry(value).examined.token));
 
 const KeyRequest = tagged("role", {
   admin: { name },
@@ -52,7 +52,7 @@ function readRegistration(tenant: Tenant, body: unknown): Registration {
   if (request.role === "admin") return request;
   if (request.role === "approver")
     return { ...request, ...signingKeyOf(tenant, request.name, request.public_key) };
-  const named = request.capability && presentToken(request.capability).examined.token.subject;
+  const named = request.capability && readTokenEntry(request.capability).examined.token.subject;
   const subject = request.subject ?? named;
   if (!subject) throw new InputError("an agent key needs a subject or a capability");
   if (subject !== (named ?? subject)) throw new InputError("the capability is for another subject");
@@ -65,7 +65,7 @@ function signingKeyOf(
   name: string,
   given: string | undefined,
 ): { public_key: string; seed?: string | undefined } {
-  const conflict = (message: string) => new Refusal(409, "key_conflict", message);
+  const conflict = (message: string) => new RequestError(409, "key_conflict", message);
   const known = keys.approver(name);
   if (known) {
     if (known.public_key !== (given ?? known.public_key))
@@ -81,7 +81,7 @@ function signingKeyOf(
 
 /** Without its secrets: a token is one too. */
 function describe(key: Key): object {
-  const idOf = (token: string | undefined) => token && presentToken(token).examined.token.id;
+  const idOf = (token: string | undefined) => token && readTokenEntry(token).examined.token.id;
   const common = { id: key.id, role: key.role, name: key.name, principal: principalOf(key) };
   if (key.role === "admin") return common;
   if (key.role === "approver")
@@ -92,7 +92,7 @@ function describe(key: Key): object {
 
 function keyIn({ tenant, id }: Exchange<"admin">): Key {
   const key = tenant.keys.withId(id);
-  if (key === undefined) throw new Refusal(404, "not_found", "there is no such key");
+  if (key === undefined) throw new RequestError(404, "not_found", "there is no such key");
   return key;
 }
 

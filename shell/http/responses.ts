@@ -1,5 +1,5 @@
-import { InputError, stringifyJson } from "capgate/core";
-import { Refusal } from "../../adapters/common/http/refusal.ts";
+import { InputError, stringifyJson } from "#core";
+import { RequestError } from "../../host/gate/request-error.ts";
 import { AlreadyExecuted } from "../join.ts";
 
 export function json(body: unknown, status = 200): Response {
@@ -20,13 +20,13 @@ export function errorResponse(error: unknown): Response {
   return json({ error: { code, message: message.toWellFormed(), ...earlier } }, status);
 }
 
-function refusalFor(error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  if (error instanceof InputError) return new Refusal(400, "invalid_request", error.message);
+function refusalFor(error: unknown): RequestError {
+  if (error instanceof RequestError) return error;
+  if (error instanceof InputError) return new RequestError(400, "invalid_request", error.message);
   logFailure(error);
   const message =
     "the shell could not finish the request; repeating it with its request_id is safe";
-  return new Refusal(503, "store_unavailable", message);
+  return new RequestError(503, "store_unavailable", message);
 }
 
 /** Without the message, which may quote a request. */

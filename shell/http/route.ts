@@ -1,4 +1,4 @@
-import type { Json } from "capgate/core";
+import type { Json } from "#core";
 import type { Key, KeyOf } from "../store/keys.ts";
 import type { Tenant } from "../tenant.ts";
 

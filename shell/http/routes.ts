@@ -1,6 +1,6 @@
-import { type Json, stringifyJson, utf8Length } from "capgate/core";
-import { parseJsonBody } from "../../adapters/common/http/json-body.ts";
-import { bodyTooLarge, Refusal } from "../../adapters/common/http/refusal.ts";
+import { type Json, stringifyJson, utf8Length } from "#core";
+import { parseJsonBody } from "../../host/gate/http/json-body.ts";
+import { bodyTooLarge, RequestError } from "../../host/gate/request-error.ts";
 import { closeAllLapsed } from "../approval/closing.ts";
 import { BODY_BYTES, NESTING } from "../limits.ts";
 import type { Key } from "../store/keys.ts";
@@ -14,7 +14,7 @@ const ROUTES = [...ACTION_ROUTES, ...ADMIN_ROUTES, ...KEY_ROUTES];
 
 const OPERATOR: Key = { id: "", role: "admin", name: "operator" };
 
-/** @throws {Refusal} */
+/** @throws {RequestError} */
 export async function serve(
   tenant: Tenant | undefined,
   { isAdminSecret, secret }: Credential,
@@ -25,9 +25,9 @@ export async function serve(
   if (tenant === undefined || key === undefined) throw unauthenticated();
   const { pathname, searchParams: query } = new URL(request.url);
   const route = ROUTES.find(({ method, path }) => method === request.method && path.test(pathname));
-  if (route === undefined) throw new Refusal(404, "not_found", "there is no such route");
+  if (route === undefined) throw new RequestError(404, "not_found", "there is no such route");
   if (!route.roles.includes(key.role))
-    throw new Refusal(403, "wrong_role", `this takes an ${route.roles.join(" or ")} key`);
+    throw new RequestError(403, "wrong_role", `this takes an ${route.roles.join(" or ")} key`);
   const id = route.path.exec(pathname)?.[1] ?? "";
   const response = await route.handle({ tenant, key, id, query, body: () => readJson(bytes) });
   if (key.role === "admin" && route.method !== "GET") closeAllLapsed(tenant);

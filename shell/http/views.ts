@@ -5,7 +5,7 @@ import {
   type ActionDetail,
   isSettled,
   type ShellCall,
-} from "../../adapters/common/shell/action.ts";
+} from "../../host/shell-client/action.ts";
 import { statedAmount } from "../admission/amount.ts";
 import { listedOperation } from "../admission/context.ts";
 import { asDenied } from "../admission/denied.ts";

@@ -2,7 +2,7 @@
 // what is shown, what is approved and what runs are one and the same. Only a call with secrets
 // is redacted there, and kept whole in sealed-calls.ts.
 
-import { hashJson, type Json, type Receipt, stringifyJson } from "capgate/core";
+import { hashJson, type Json, type Receipt, stringifyJson } from "#core";
 import { backend } from "#platform";
 import type {
   Action,
@@ -10,9 +10,9 @@ import type {
   AuditEvent,
   Rejection,
   Status,
-} from "../../adapters/common/shell/action.ts";
-import type { ApprovalToken } from "../../adapters/common/shell/approval.ts";
-import { type AuditHead, auditRoot, eventHash } from "../../adapters/common/shell/audit.ts";
+} from "../../host/shell-client/action.ts";
+import type { ApprovalToken } from "../../host/shell-client/approval.ts";
+import { type AuditHead, auditRoot, eventHash } from "../../host/shell-client/audit.ts";
 import type { Evidence } from "../guards/guard.ts";
 import type { Notary } from "../notary.ts";
 import type { RecordedCall } from "../redaction.ts";

@@ -1,6 +1,6 @@
-import { type Json, parseJson } from "capgate/core";
-import { randomHex } from "../../adapters/common/bytes.ts";
-import { Refusal } from "../../adapters/common/http/refusal.ts";
+import { type Json, parseJson } from "#core";
+import { randomHex } from "../../host/crypto/bytes.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
 import type { SqlValue, TenantStorage } from "../runtime.ts";
 import { MIGRATIONS } from "./schema.ts";
 
@@ -61,13 +61,13 @@ export class Database {
     return this.one("SELECT * FROM tenant") as ReturnType<Database["identity"]>;
   }
 
-  /** @throws {Refusal} for a database from a later release, which is left as it is. */
+  /** @throws {RequestError} for a database from a later release, which is left as it is. */
   migrate(): void {
     const version = this.identity().schema_version;
     if (version === MIGRATIONS.length) return;
     if (version > MIGRATIONS.length) {
       const message = `the database is at schema version ${version}, and this release knows only ${MIGRATIONS.length}`;
-      throw new Refusal(503, "store_unavailable", message);
+      throw new RequestError(503, "store_unavailable", message);
     }
     this.transaction(() => {
       for (const migration of MIGRATIONS.slice(version)) this.run(migration);

@@ -1,8 +1,8 @@
 // Bearer keys. Each is 256 random bits, so its plain hash is as good as a slow one.
 
-import { stringifyJson } from "capgate/core";
+import { stringifyJson } from "#core";
 import { backend } from "#platform";
-import { randomHex } from "../../adapters/common/bytes.ts";
+import { randomHex } from "../../host/crypto/bytes.ts";
 import type { Database } from "./database.ts";
 
 export const SAFETY_TIERS = ["low", "standard", "high", "restricted"] as const;

@@ -1,4 +1,4 @@
-import { hashJson, type Json, parseJson, stringifyJson } from "capgate/core";
+import { hashJson, type Json, parseJson, stringifyJson } from "#core";
 import { backend } from "#platform";
 import { type Catalog, readCatalog } from "../config/catalog.ts";
 import { type Policy, readPolicy } from "../config/policy.ts";

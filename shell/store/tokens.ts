@@ -1,14 +1,8 @@
 // Tokens that have verified, revocations, and what may be used only once.
 
-import {
-  canonicalize,
-  DEFAULT_LIMITS,
-  type ExaminedToken,
-  hashJson,
-  type Link,
-} from "capgate/core";
+import { canonicalize, DEFAULT_LIMITS, type ExaminedToken, hashJson, type Link } from "#core";
 import { backend } from "#platform";
-import { type PresentedToken, TokenCache } from "../../adapters/common/token-cache.ts";
+import { TokenCache, type TokenEntry } from "../../host/kernel/token-cache.ts";
 import type { Database } from "./database.ts";
 
 // Tenants in one isolate share its memory, so they share this. It holds nothing that depends on trust.
@@ -22,8 +16,8 @@ export function digestOf(examined: ExaminedToken): string {
 }
 
 /** @throws {InputError} */
-export function presentToken(token: unknown): PresentedToken {
-  return cache.present(token);
+export function readTokenEntry(token: unknown): TokenEntry {
+  return cache.read(token);
 }
 
 export class TokenStore {
@@ -34,7 +28,7 @@ export class TokenStore {
   }
 
   /** Only for a token that has just verified. */
-  store(presented: PresentedToken): void {
+  store(presented: TokenEntry): void {
     cache.keep(presented);
     const { token } = presented.examined;
     const digest = digestOf(presented.examined);

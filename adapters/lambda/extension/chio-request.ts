@@ -4,20 +4,28 @@ import {
   type DenyCode,
   InputError,
   messageOf,
+  naming,
   record,
   stringifyJson,
   text,
   withDefault,
-} from "capgate/core";
-import { type Call, isSet } from "../../common/call.ts";
-import { agentOf, type Envelope, refuseApprovalExtensions } from "../../common/http/envelope.ts";
-import { callerInHeaders, type HeaderReader, tokenInHeaders } from "../../common/http/headers.ts";
-import { Refusal } from "../../common/http/refusal.ts";
-import type { Kernel } from "../../common/kernel.ts";
-import { naming } from "../../common/naming.ts";
-import type { TokenInput } from "../../common/token-text.ts";
-import { jsonObjectVariable } from "../../common/variables.ts";
-import { denyVerdict, type WireVerdict } from "../../common/wire-verdict.ts";
+} from "#core";
+import {
+  agentOf,
+  type Envelope,
+  refuseApprovalExtensions,
+} from "../../../host/gate/http/envelope.ts";
+import {
+  callerInHeaders,
+  type HeaderReader,
+  tokenInHeaders,
+} from "../../../host/gate/http/headers.ts";
+import { RequestError } from "../../../host/gate/request-error.ts";
+import { type Call, isSet } from "../../../host/kernel/call.ts";
+import type { Kernel } from "../../../host/kernel/kernel.ts";
+import type { TokenInput } from "../../../host/kernel/token-text.ts";
+import { jsonObjectVariable } from "../../../host/kernel/variables.ts";
+import { denyVerdict, type WireVerdict } from "../../../host/kernel/wire-verdict.ts";
 
 const STORED = "CHIO_CAPABILITY_TOKENS_JSON";
 
@@ -49,7 +57,7 @@ export interface Checked {
   readonly claimedId?: string;
 }
 
-/** @throws {Refusal} */
+/** @throws {RequestError} */
 export async function checkChioRequest(
   kernel: Kernel,
   stored: StoredTokens,
@@ -88,7 +96,7 @@ export async function checkChioRequest(
   }
   const verdict = await kernel.check(token as TokenInput, call);
   if (inHeader !== undefined && verdict.code === "malformed_token")
-    throw new Refusal(400, "invalid_capability", verdict.reason);
+    throw new RequestError(400, "invalid_capability", verdict.reason);
   if (claimedId !== "" && (verdict.capability_id ?? claimedId) !== claimedId)
     return refuse("malformed_call", "capability_id does not match resolved capability token");
   return { call, verdict, claimedId };
@@ -100,6 +108,6 @@ function namesIn(body: Envelope): ReturnType<typeof Names> {
       throw new InputError("give arguments or parameters, not both");
     return Names(body);
   } catch (error) {
-    throw new Refusal(400, "invalid_json", `request body: ${messageOf(error)}`);
+    throw new RequestError(400, "invalid_json", `request body: ${messageOf(error)}`);
   }
 }

@@ -1,7 +1,7 @@
 // The executable `extensions/capgate`: its life under Lambda's Extensions API.
 
 import { basename } from "node:path";
-import { messageOf } from "capgate/core";
+import { messageOf } from "#core";
 import { ExtensionsApi } from "./extensions-api.ts";
 import { type Service, startService } from "./service.ts";
 

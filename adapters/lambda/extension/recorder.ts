@@ -1,10 +1,10 @@
 // The record of a check: a log line always, an item if there is a table, signed if there is a key.
 
 import { randomUUID } from "node:crypto";
-import { deny, type Receipt, shorten } from "capgate/core";
-import { brief, withoutTokens } from "../../common/http/decision-log.ts";
-import { type Signer, signReceipt } from "../../common/index.ts";
-import { denyVerdict, type WireVerdict } from "../../common/wire-verdict.ts";
+import { deny, type Receipt, shorten } from "#core";
+import { brief, withoutTokens } from "../../../host/gate/decision-log.ts";
+import { denyVerdict, type WireVerdict } from "../../../host/kernel/wire-verdict.ts";
+import { type Signer, signReceipt } from "../../../host/public.ts";
 import type { Checked } from "./chio-request.ts";
 import { report, writeLine } from "./log.ts";
 import type { Item, ReceiptQueue } from "./receipt-queue.ts";

@@ -1,8 +1,8 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
-import { EVALUATE_PATH } from "../../common/http/envelope.ts";
-import type { HeaderReader } from "../../common/http/headers.ts";
-import { asRefusal, bodyTooLarge, Refusal } from "../../common/http/refusal.ts";
-import type { KernelLimits } from "../../common/options.ts";
+import { EVALUATE_PATH } from "../../../host/gate/http/envelope.ts";
+import type { HeaderReader } from "../../../host/gate/http/headers.ts";
+import { asRequestError, bodyTooLarge, RequestError } from "../../../host/gate/request-error.ts";
+import type { KernelLimits } from "../../../host/kernel/options.ts";
 
 /** Gives JSON text. */
 export type Evaluate = (body: Uint8Array, header: HeaderReader) => Promise<string>;
@@ -19,7 +19,7 @@ export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits):
     }
     if (request.method === "GET" && HEALTH_PATHS.includes(path))
       return '{"status":"ok","extension":"chio"}';
-    throw new Refusal(404, "not_found", `${request.method} ${path}`);
+    throw new RequestError(404, "not_found", `${request.method} ${path}`);
   }
 
   // Room for a token and its parent, each in base64. Time-outs are off, because the environment
@@ -33,7 +33,8 @@ export function createExtensionServer(evaluate: Evaluate, limits: KernelLimits):
   return createServer(options, (request, response) => {
     answer(request).then(
       (json) => send(response, 200, json),
-      (error: unknown) => send(response, asRefusal(error).status, JSON.stringify(asRefusal(error))),
+      (error: unknown) =>
+        send(response, asRequestError(error).status, JSON.stringify(asRequestError(error))),
     );
   });
 }
@@ -51,7 +52,7 @@ function readBody(request: IncomingMessage, limit: number): Promise<Buffer> {
     });
     request.on("end", () => resolve(Buffer.concat(chunks)));
     request.on("error", () =>
-      reject(new Refusal(400, "body_read_error", "the request body was cut short")),
+      reject(new RequestError(400, "body_read_error", "the request body was cut short")),
     );
   });
 }

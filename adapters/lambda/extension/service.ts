@@ -2,13 +2,13 @@
 
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import { hashJson, InputError, messageOf, stringifyJson } from "capgate/core";
+import { hashJson, InputError, messageOf, stringifyJson } from "#core";
 import * as platform from "#platform";
-import { parseEnvelope, readEnvelope } from "../../common/http/envelope.ts";
-import { createKernel } from "../../common/index.ts";
-import { signerOf } from "../../common/issuing/signer.ts";
-import type { KernelOptions } from "../../common/options.ts";
-import { optionsFromVariables, type Variables } from "../../common/variables.ts";
+import { signerOf } from "../../../host/crypto/signer.ts";
+import { parseEnvelope, readEnvelope } from "../../../host/gate/http/envelope.ts";
+import type { KernelOptions } from "../../../host/kernel/options.ts";
+import { optionsFromVariables, type Variables } from "../../../host/kernel/variables.ts";
+import { createKernel } from "../../../host/public.ts";
 import { extensionAddress } from "../address.ts";
 import { checkChioRequest, readStoredTokens } from "./chio-request.ts";
 import type * as dynamodb from "./dynamodb.ts";

@@ -1,6 +1,6 @@
-import { verifySignature } from "capgate/core";
-import { nodeBackend } from "../../../adapters/common/crypto/node.ts";
-import verifyAll, { messageIn } from "../../conformance/verify-all.js";
+import { verifySignature } from "#core";
+import { nodeBackend } from "../../../host/crypto/node.ts";
+import verifyAll, { messageIn } from "../../conformance/verify-all.ts";
 
 export default async (cases) => ({
   ...(await verifyAll(cases)),

@@ -1,6 +1,6 @@
 // One `tools/call` over Streamable HTTP. Whether to try again after a failure is not decided here.
 
-import { canonicalize, isPlainObject, type Json } from "capgate/core";
+import { canonicalize, isPlainObject, type Json } from "#core";
 import { Denied } from "../../admission/denied.ts";
 import {
   type Attempt,

@@ -1,6 +1,6 @@
 // The client's side of Streamable HTTP, for the length of one attempt. No request is posted twice.
 
-import { type JsonObject, stringifyJson } from "capgate/core";
+import { type JsonObject, stringifyJson } from "#core";
 import type { Outgoing } from "../../config/endpoint.ts";
 import { RESULT_BYTES } from "../../limits.ts";
 import { type Attempt, isAccepted, statusFailure } from "../actuator.ts";

@@ -1,7 +1,7 @@
 // The JSON-RPC messages in a response: one as JSON, or any number as an event stream.
 
-import { isPlainObject, type JsonObject, utf8Length } from "capgate/core";
 import { createParser } from "eventsource-parser";
+import { isPlainObject, type JsonObject, utf8Length } from "#core";
 import { readAnswer, readText } from "../actuator.ts";
 
 /** How far a stream has been read, and when the server wants to be asked for the rest. */

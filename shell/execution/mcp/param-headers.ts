@@ -1,7 +1,7 @@
 // In revision 2026-07-28, a tool's schema can ask for arguments to be repeated in headers.
 
-import { isPlainObject, WholeDouble } from "capgate/core";
-import { encodeBase64, messageBytes } from "../../../adapters/common/bytes.ts";
+import { isPlainObject, WholeDouble } from "#core";
+import { encodeBase64, messageBytes } from "../../../host/crypto/bytes.ts";
 import type { Actuator } from "../../config/catalog.ts";
 import { Timeout } from "../timeout.ts";
 import type { HeaderValues, McpClient } from "./client.ts";

@@ -1,7 +1,7 @@
 // The handshake and the session of revision 2025-11-25.
 
-import { isPlainObject } from "capgate/core";
-import { within } from "../../../adapters/common/deadline.ts";
+import { isPlainObject } from "#core";
+import { within } from "../../../host/gate/deadline.ts";
 import type { Reply } from "../actuator.ts";
 import { Timeout } from "../timeout.ts";
 import { CLIENT_INFO, type McpClient, SESSION_HEADER } from "./client.ts";

@@ -1,6 +1,6 @@
-import { verifySignature } from "capgate/core";
-import { createKernelOn } from "../../../../adapters/common/kernel.ts";
-import { messageIn } from "../../../conformance/verify-all.js";
+import { verifySignature } from "#core";
+import { createKernelOn } from "../../../../host/kernel/kernel.ts";
+import { messageIn } from "../../../conformance/verify-all.ts";
 import { checkAll } from "../../../support/check-all.js";
 import { askHost } from "./host.js";
 

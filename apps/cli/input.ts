@@ -1,0 +1,145 @@
+// Files and flag values. Every error starts with the file or the flag that it is about.
+
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
+import { getSystemErrorMap } from "node:util";
+import { InputError, type Json, naming, parseJson } from "#core";
+import { platform } from "#platform";
+import { readPublicKeys, type Signer, signerOf } from "../../host/crypto/index.ts";
+import { Misuse } from "./command.ts";
+
+/** A key or a token pasted where a file's name belongs. It must not be repeated in an error. */
+const PASTED =
+  /^\s*[[{]|-----BEGIN|^\s*(?:p256:|p384:|hybrid:|seed:)?(?:0x)?[\da-f]{40}|^(?:eyJ|ewo|MC4C|MIG|LS0t)[\w+/-]{40}/i;
+
+let hasReadStandardInput = false;
+
+export function nameOf(file: string): string {
+  return file === "-" ? "standard input" : file;
+}
+
+function open(file: string): Readable {
+  if (file !== "-") return createReadStream(file);
+  if (hasReadStandardInput) throw new Misuse("only one file can be standard input");
+  hasReadStandardInput = true;
+  return process.stdin;
+}
+
+export function fileError(file: string, error: unknown): Error {
+  const { code, errno } = error as NodeJS.ErrnoException;
+  if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") return notText(file);
+  if (errno === undefined) return error as Error;
+  if (PASTED.test(file))
+    return new Misuse(
+      "expected the name of a file, or -; keys and tokens are not taken as arguments",
+    );
+  return new Misuse(`${nameOf(file)}: ${getSystemErrorMap().get(errno)?.[1] ?? code}`);
+}
+
+function notText(file: string): Misuse {
+  return new Misuse(
+    `${nameOf(file)}: it is not UTF-8, or UTF-16 with a byte-order mark; save it as UTF-8`,
+  );
+}
+
+/** By their byte-order marks. Windows PowerShell's `>` writes the first. */
+const UTF_16: Readonly<Record<string, string>> = { fffe: "utf-16le", feff: "utf-16be" };
+
+/** A file's text, piece by piece and without its byte-order mark. Every command reads through it. */
+export async function* streamText(file: string): AsyncGenerator<string> {
+  let decoder: TextDecoder | undefined;
+  let unread = Buffer.alloc(0);
+  const decode = (stream: boolean): string => {
+    decoder ??= new TextDecoder(UTF_16[unread.toString("hex", 0, 2)], { fatal: true });
+    const text = decoder.decode(unread, { stream });
+    unread = Buffer.alloc(0);
+    // No key or JSON has this character, and text in a wider encoding is full of it.
+    if (text.includes("\0")) throw notText(file);
+    return text;
+  };
+  try {
+    for await (const chunk of open(file)) {
+      unread = Buffer.concat([unread, chunk]);
+      // A pipe may deliver half of the mark.
+      if (unread.length > 1) yield decode(true);
+    }
+    yield decode(false);
+  } catch (error) {
+    throw fileError(file, error);
+  }
+}
+
+export async function readText(file: string): Promise<string> {
+  let text = "";
+  for await (const piece of streamText(file)) text += piece;
+  return text;
+}
+
+/** JSON given in the flag, or as `@file` or `-`. */
+export async function readJsonFlag(value: string, flag: string): Promise<Json> {
+  const file = value === "-" ? value : /^@(.+)/s.exec(value)?.[1];
+  const json = file === undefined ? value : await readText(file);
+  return naming(file === undefined ? `--${flag}` : nameOf(file), () => parseJson(json));
+}
+
+/** Public keys given in the flag, or in the file that it names. */
+export async function readKeysFlag(values: readonly string[], flag: string): Promise<string[]> {
+  const keys: string[] = [];
+  for (const value of values) {
+    const isInline = PASTED.test(value) && !/\.\w+$/.test(value);
+    keys.push(
+      ...(isInline
+        ? readPublicKeys(value, `--${flag}`)
+        : readPublicKeys(await readText(value), nameOf(value))),
+    );
+  }
+  return keys;
+}
+
+export async function readKeyFile(file: string): Promise<Signer> {
+  return await signerOf(platform, await readText(file), nameOf(file));
+}
+
+const SECONDS: Readonly<Record<string, number>> = {
+  "": 1,
+  s: 1,
+  m: 60,
+  h: 3600,
+  d: 86_400,
+  w: 604_800,
+};
+
+export function parseDuration(text: string, flag: string): number {
+  const [, count, unit = ""] = /^(\d+)([smhdw]?)$/.exec(text) ?? [];
+  if (count === undefined)
+    throw new Misuse(`--${flag} takes a duration such as 90s, 15m, 1h or 7d`);
+  return Number(count) * (SECONDS[unit] as number);
+}
+
+export function parseCount(text: string, flag: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new Misuse(`--${flag} takes a whole number`);
+}
+
+/** A date needs its zone, or one command would give different verdicts on different machines. */
+export function parseTime(text: string, flag: string): number {
+  const seconds = /^\d{4}-\d\d-\d\dT.*(?:Z|[+-]\d\d:\d\d)$/.test(text)
+    ? Date.parse(text) / 1000
+    : Number(/^\d+$/.exec(text)?.[0]);
+  // `Date` takes 31 February for a day in March.
+  const day = /^\d{4}-\d\d-\d\d/.exec(text)?.[0];
+  if (seconds >= 0 && (day === undefined || new Date(day).toISOString().startsWith(day)))
+    return seconds;
+  throw new Misuse(
+    `--${flag} takes Unix seconds, or a time with its zone such as 2027-01-31T12:00:00Z`,
+  );
+}
+
+/** Names the file in whatever `read` finds wrong with it. */
+export async function about<T>(file: string, read: () => Promise<T>): Promise<T> {
+  try {
+    return await read();
+  } catch (error) {
+    throw error instanceof InputError ? new Misuse(`${nameOf(file)}: ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,69 @@
+import { stringifyJson } from "#core";
+import { type Diagnostic, describeTime, visible } from "../../host/kernel/index.ts";
+import { columns } from "./command.ts";
+
+export { describeTime, visible };
+
+export function table(rows: readonly (readonly [string, string])[]): string {
+  return columns(rows.map(([left, right]) => [visible(left), visible(right)]));
+}
+
+/** One line. JSON reads the escapes that `visible` writes as the characters that they stand for. */
+export function jsonLine(value: unknown): string {
+  return visible(stringifyJson(value));
+}
+
+export function describeDiagnostic({
+  verdict,
+  checks,
+  grants,
+  token,
+  now,
+  hint,
+}: Diagnostic): string {
+  const headline =
+    verdict.verdict === "deny"
+      ? `deny (${verdict.code}): ${visible(verdict.reason)}`
+      : `pending_approval: grant ${verdict.matched_grant_index} covers the call. That is not an authorization.`;
+
+  const rows = checks.flatMap(({ step, status }): [string, string][] => {
+    const row: [string, string] = [
+      step,
+      step === "guards" && status === "passed"
+        ? "passed (none run here)"
+        : status.replace("_", " "),
+    ];
+    if (step !== "scope") return [row];
+    return [
+      row,
+      ...grants.map(
+        ({
+          index,
+          server_id,
+          tool_name,
+          status: outcome,
+          constraint,
+          detail,
+          read,
+        }): [string, string] => {
+          const rule = constraint
+            ? `${constraint.type} ${JSON.stringify(constraint.value) ?? ""}: `
+            : "";
+          const finding = detail
+            ? `${rule}${detail}${read === undefined ? "" : ` (${JSON.stringify(read)})`}`
+            : outcome.replace("_", " ");
+          return ["", `grant ${index}, ${server_id}/${tool_name}: ${finding}`];
+        },
+      ),
+    ];
+  });
+  const notes: [string, string][] = [];
+  if (token && now !== null && (verdict.code === "expired" || verdict.code === "not_yet_valid")) {
+    notes.push(
+      ["valid", `${describeTime(token.issued_at)} to ${describeTime(token.expires_at)}`],
+      ["now", describeTime(now)],
+    );
+  }
+  notes.push(hint === null ? ["unenforced", verdict.unenforced.join(", ")] : ["hint", hint]);
+  return `${headline}\n\n${table([...rows, ["", ""], ...notes])}`;
+}

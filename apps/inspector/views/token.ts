@@ -1,0 +1,50 @@
+import type { Token } from "#core";
+import type { Diagnostic } from "../../../adapters/browser/public.ts";
+import { el, facts } from "../dom.ts";
+import { jsonView, termView } from "../format.ts";
+import { chainView } from "./chain.ts";
+import { grantsView } from "./grants.ts";
+import { validityView } from "./validity.ts";
+
+interface Context {
+  readonly diagnostic?: Diagnostic | undefined;
+  /** The time to show it at. Default: follow the clock. */
+  readonly fixedAt?: number | undefined;
+  readonly badge?: HTMLElement;
+  readonly title?: string;
+}
+
+export function tokenView(
+  token: Token,
+  ancestors: readonly (Token | undefined)[],
+  { diagnostic, fixedAt, badge = standingOf(diagnostic), title = "What the token says" }: Context,
+): HTMLElement {
+  const { budget_share_bps: share, aggregate_invocation_budget: budget } = token;
+  return el(
+    "section.card.token",
+    el("header", el("h2", title), badge),
+    facts({
+      Id: el("code", token.id),
+      Issuer: el("code", token.issuer),
+      Subject: el("code", token.subject),
+      Share: share !== undefined && `${share / 100}% of the budget`,
+      Calls: budget && `${budget.max_invocations} in all, per ${budget.scope.replace("_", " ")}`,
+      Caveats: token.caveats?.map(({ kind, predicate }) => termView(kind, predicate)),
+      Narrowed: token.scope_attenuations?.map(({ type, ...terms }) => termView(type, terms)),
+    }),
+    el("h3", "Validity"),
+    validityView(token, fixedAt),
+    el("h3", "Grants"),
+    grantsView(token.scope, diagnostic),
+    el("h3", "Delegation"),
+    chainView(token, ancestors),
+    jsonView("As JSON", token),
+  );
+}
+
+function standingOf(diagnostic: Diagnostic | undefined): HTMLElement {
+  if (diagnostic?.checks[0]?.status === "passed") return el("span.pill", "Verified");
+  const code = diagnostic?.verdict.code;
+  if (code === "expired") return el("span.pill.bad", "Expired");
+  return el("span.pill.bad", code === "not_yet_valid" ? "Not yet valid" : "Not verified");
+}

@@ -1,0 +1,5 @@
+// What the apps use of this folder, beyond what is public.
+
+export { withoutByteOrderMark } from "./bytes.ts";
+export { readPublicKey, readPublicKeys } from "./public-keys.ts";
+export { type Signer, signerOf } from "./signer.ts";

@@ -1,0 +1,80 @@
+// A request's body, read and parsed within the memory that all requests share.
+
+import type { MemoryBudget } from "#core";
+import { VALUES_SHARE } from "../http/json-body.ts";
+import { FREE_BYTES, Lease, type Pool } from "./memory-pool.ts";
+import { readBody } from "./read-body.ts";
+
+// All the gates of a process have one heap. Bodies that come with no verified token have a pool of
+// their own, so that they cannot keep a call waiting while they arrive.
+const UPLOADS = {
+  verified: { pool: new Set() as Pool, share: 3 / 16 },
+  anonymous: { pool: new Set() as Pool, share: 1 / 16 },
+};
+const VALUES: Pool = new Set();
+
+/** However it is made up, JSON of this size takes no more than is free. */
+const UNCOUNTED_BYTES = FREE_BYTES / 32;
+
+/** For its text, at two bytes a character, and for the copy that is sent on. */
+const TEXT_FACTOR = 3;
+
+type Parse<T> = (bytes: Uint8Array, memory?: MemoryBudget) => T;
+
+export class Body {
+  readonly #request: Request;
+  readonly #memoryBytes: number;
+  readonly #values: Lease;
+  #length = 0;
+
+  constructor(request: Request, memoryBytes: number) {
+    this.#request = request;
+    this.#memoryBytes = memoryBytes;
+    this.#values = new Lease(VALUES, memoryBytes * VALUES_SHARE);
+  }
+
+  /**
+   * @param subject Of the request's token, if one has verified.
+   * @param parse May be called again, if it runs out of memory.
+   * @throws {RequestError}
+   */
+  async read<T>(limit: number, subject: string | undefined, parse: Parse<T>): Promise<T> {
+    const { pool, share } = subject === undefined ? UPLOADS.anonymous : UPLOADS.verified;
+    const upload = new Lease(pool, this.#memoryBytes * share, subject);
+    try {
+      const bytes = await readBody(this.#request, limit, (size) => upload.waitFor(size));
+      this.#length = bytes.length;
+      return bytes.length <= UNCOUNTED_BYTES ? parse(bytes) : await this.#parse(bytes, parse);
+    } finally {
+      upload.hold(0);
+    }
+  }
+
+  /** For when nothing refers to the parsed values any more, and only the text is left to send. */
+  dropValues(): void {
+    this.#values.hold(TEXT_FACTOR * this.#length);
+  }
+
+  release(): void {
+    this.#values.hold(0);
+  }
+
+  /** What the values take is known only afterwards, so the parse has all that is available. */
+  async #parse<T>(bytes: Uint8Array, parse: Parse<T>): Promise<T> {
+    const lease = this.#values;
+    const least = TEXT_FACTOR * bytes.length;
+    for (let wanted = least; ; ) {
+      await lease.waitFor(wanted);
+      const available = Math.max(lease.available(), FREE_BYTES);
+      const memory = { bytes: available };
+      try {
+        const parsed = parse(bytes, memory);
+        lease.hold(Math.max(available - memory.bytes, least));
+        return parsed;
+      } catch (error) {
+        if (memory.bytes >= 0 || available >= lease.capacity) throw error;
+        wanted = Math.ceil((available + lease.capacity) / 2);
+      }
+    }
+  }
+}

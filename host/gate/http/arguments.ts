@@ -1,0 +1,82 @@
+// A request's path, query and body as one call's arguments. Whatever a server behind the gate could
+// read in another way is refused.
+
+import { isPlainObject, type OpaqueArguments, quoteName, setMember } from "#core";
+import {
+  foldQueryName,
+  givenTwice,
+  namesOf,
+  opaqueNames,
+  refuseDuplicateNames,
+  withoutCase,
+} from "../duplicate-names.ts";
+import { RequestError } from "../request-error.ts";
+import type { Content } from "./content.ts";
+import type { Pairs } from "./query.ts";
+import type { Target } from "./routes.ts";
+
+/** @throws {RequestError} */
+export function argumentsOf(
+  target: Target,
+  query: Pairs,
+  content: Content | undefined,
+  opaqueArguments?: OpaqueArguments,
+): unknown {
+  const opaque = opaqueNames(opaqueArguments, target);
+  const json = content?.json === undefined ? {} : content.json;
+  if (target.route === undefined) {
+    refuseQuery(query);
+    if (isPlainObject(json)) refuseOverride(namesOf(json));
+    refuseDuplicateNames(json, opaque);
+    return json;
+  }
+  if (!isPlainObject(json))
+    throw new RequestError(400, "invalid_json", "request body: expected an object");
+  for (const [name] of query) {
+    // To Express, PHP and Rails `to[]` is `to`, and PHP drops a leading space.
+    if (/[[\]\0-\x1f]|^ |^chio.capability$/i.test(name)) throw refusedName(name);
+  }
+  const inUrl = [...target.parameters, ...query];
+  const names = [...inUrl.map(([name]) => name), ...namesOf(json)];
+  refuseOverride(names);
+  refusePhpTwins(query, names);
+  // Added to the body's own object, since a copy of the largest would not fit a Worker.
+  for (const [name, value] of inUrl) {
+    if (Object.hasOwn(json, name)) throw givenTwice(name);
+    setMember(json, name, value);
+  }
+
+  refuseDuplicateNames(json, opaque);
+  return json;
+}
+
+/** To PHP, a dot or a space in a query's name is `_`. */
+function refusePhpTwins(query: Pairs, names: readonly string[]): void {
+  const readByPhp = new Set<string>();
+  for (const [name] of query.filter(([name]) => /[. ]/.test(name))) {
+    const read = foldQueryName(name);
+    if (readByPhp.has(read)) throw givenTwice(name);
+    readByPhp.add(read);
+  }
+  const twin = readByPhp.size > 0 && names.find((name) => readByPhp.has(withoutCase(name)));
+  if (twin) throw givenTwice(twin);
+}
+
+/** Rails, Laravel and Slim would take it for the request's method. To PHP, `.` is `_`. */
+function refuseOverride(names: readonly string[]): void {
+  const override = names.find((name) => /^ *[_.]method$/i.test(name));
+  if (override !== undefined) throw refusedName(override);
+}
+
+export function refuseQuery(query: Pairs): void {
+  if (query.length > 0)
+    throw new RequestError(
+      400,
+      "unexpected_query",
+      "this path takes its arguments in the body alone",
+    );
+}
+
+function refusedName(name: string): RequestError {
+  return new RequestError(400, "invalid_name", `${quoteName(name)} cannot name an argument`);
+}

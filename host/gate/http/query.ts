@@ -1,0 +1,29 @@
+import { RequestError } from "../request-error.ts";
+
+export type Pairs = readonly (readonly [name: string, value: string])[];
+
+/** Stricter than `URLSearchParams`, which guesses at a bad escape. @throws {RequestError} */
+export function parseQuery(query: string): Pairs {
+  if (query === "") return [];
+  return query
+    .replaceAll("+", " ")
+    .split("&")
+    .filter((pair) => pair !== "")
+    .map((pair) => {
+      const [name = "", ...value] = pair.split("=");
+      return [decodeEscapes(name), decodeEscapes(value.join("="))];
+    });
+}
+
+export function writeQuery(query: Pairs): string {
+  return query.map((pair) => pair.map(encodeURIComponent).join("=")).join("&");
+}
+
+/** @throws {RequestError} */
+export function decodeEscapes(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new RequestError(400, "invalid_encoding", "the URL has an escape that is not UTF-8");
+  }
+}

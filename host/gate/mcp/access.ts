@@ -1,0 +1,56 @@
+// Which messages other than `tools/call` may pass, and the grants that each of them needs.
+
+import { type Access, quoteName, type Scope } from "#core";
+import { RequestError } from "../request-error.ts";
+import { LIST_METHOD } from "./lists.ts";
+import { type Members, type Message, memberOf, textsOf } from "./message.ts";
+import { ON_ONE_TASK } from "./tasks.ts";
+
+const HARMLESS = /^(initialize|server\/discover|ping|logging\/setLevel|resources\/unsubscribe)$/;
+
+const ACCESSES: Readonly<Record<string, (params: Members) => Access[]>> = {
+  "resources/read": (params) => [access("read", params, "uri")],
+  "resources/subscribe": (params) => [access("subscribe", params, "uri")],
+  "prompts/get": (params) => [access("get", params, "name")],
+  "completion/complete"(params) {
+    const ref = memberOf(params, "ref");
+    return memberOf(ref, "type") === "ref/prompt"
+      ? [access("get", ref, "name")]
+      : [access("read", ref, "uri")];
+  },
+};
+
+interface Offer {
+  /** `mcp.methods`. */
+  readonly listed: readonly string[];
+  readonly scope: Scope;
+  /** The shell cannot be asked about a resource, so with it a grant alone opens nothing. */
+  readonly isMediated: boolean;
+}
+
+/** `undefined` for a method that the gate does not pass. @throws {RequestError} */
+export function accessesOf(
+  { id, method, params }: Message,
+  { listed, scope, isMediated }: Offer,
+): Access[] | undefined {
+  if (id === undefined || method === undefined || HARMLESS.test(method)) return [];
+  // A list is cut down, and a task is open only to the subject that started it.
+  if (LIST_METHOD.test(method) || ON_ONE_TASK.test(method)) return [];
+  if (method === "subscriptions/listen") {
+    const uris = textsOf(memberOf(params, "notifications"), "resourceSubscriptions");
+    return uris.map((name) => ({ operation: "subscribe", name }));
+  }
+  const isListed = listed.includes(method);
+  if (!Object.hasOwn(ACCESSES, method)) {
+    // No grant says which resources or prompts another such method would reach.
+    return isListed && !/^(resources|prompts)\//i.test(method) ? [] : undefined;
+  }
+  const hasGrants = scope.resource_grants !== undefined || scope.prompt_grants !== undefined;
+  return isListed || (hasGrants && !isMediated) ? ACCESSES[method]?.(params) : undefined;
+}
+
+function access(operation: Access["operation"], holder: unknown, member: string): Access {
+  const name = memberOf(holder, member);
+  if (typeof name === "string") return { operation, name };
+  throw new RequestError(400, "invalid_params", `${quoteName(member)} must be a string`);
+}

@@ -1,0 +1,63 @@
+import { BoundedMap, type CryptoPort, detached, ExaminedToken } from "#core";
+import type { KernelLimits } from "./options.ts";
+import { toJsonText, tokenText } from "./token-text.ts";
+
+export interface TokenEntry {
+  readonly text: string;
+  readonly examined: ExaminedToken;
+  wasKept: boolean;
+}
+
+/**
+ * Tokens that have verified, found again by their exact text. An entry holds the parse and the
+ * signatures' outcomes, which cannot change; the core checks time, trust and scope on every call.
+ */
+export class TokenCache {
+  readonly #entries: BoundedMap<number, TokenEntry>;
+  readonly #crypto: CryptoPort;
+  readonly #limits: KernelLimits;
+
+  constructor(crypto: CryptoPort, limits: KernelLimits) {
+    this.#entries = new BoundedMap(limits.cacheBytes, weigh);
+    this.#crypto = crypto;
+    this.#limits = limits;
+  }
+
+  /** The cached token with this text, or else the token freshly read. @throws {InputError} */
+  read(token: unknown): TokenEntry {
+    const given = tokenText(token, this.#limits);
+    const cached = this.#entries.get(fingerprint(given));
+    if (cached?.text === given) return cached;
+    const text = detached(given);
+    return {
+      text,
+      examined: new ExaminedToken(toJsonText(text), this.#crypto, this.#limits),
+      wasKept: false,
+    };
+  }
+
+  /** Only for a token that has just verified, so that a flood of bad ones evicts nothing. */
+  keep(entry: TokenEntry | undefined): void {
+    if (entry === undefined || entry.wasKept) return;
+    entry.wasKept = true;
+    this.#entries.set(fingerprint(entry.text), entry);
+  }
+}
+
+/** An upper estimate of the heap that an entry holds: its text, its parse and its prepared rules. */
+function weigh({ text }: TokenEntry): number {
+  return 1024 + 20 * text.length;
+}
+
+/**
+ * Hashing the whole text would cost more than the rest of a check. Every 21st character takes
+ * in six digits of the signature, wherever that stands. Two texts that collide only evict each other.
+ */
+function fingerprint(text: string): number {
+  let hash = text.length;
+  for (let index = 0; index < text.length; index += 21) {
+    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  }
+  // Thirty bits, which engines keep unboxed.
+  return hash >>> 2;
+}

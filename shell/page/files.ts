@@ -1,5 +1,0 @@
-// The type of `#approvals-page`, which the build fills with the page's files.
-
-export declare const html: string;
-export declare const css: string;
-export declare const script: string;
