@@ -1,6 +1,6 @@
 import { WHOLE_SHARE } from "./token/format.ts";
 
-export interface BudgetRefusal {
+export interface ShareFault {
   readonly kind:
     | "unknown_parent"
     | "share_exceeds_cap"
@@ -12,7 +12,7 @@ export interface BudgetRefusal {
 
 /** What evaluation asks of a registry. `undefined` admits the child. */
 export interface BudgetAdmission {
-  verifyChildAdmission(parentId: string, childId: string, share: number): BudgetRefusal | undefined;
+  verifyChildAdmission(parentId: string, childId: string, share: number): ShareFault | undefined;
 }
 
 interface Parent {
@@ -33,29 +33,25 @@ export class BudgetRegistry implements BudgetAdmission {
   }
 
   /** Registering the same share again does nothing. */
-  registerParent(parentId: string, share: number): BudgetRefusal | undefined {
+  registerParent(parentId: string, share: number): ShareFault | undefined {
     const known = this.#parents.get(parentId);
-    const refusal = capRefusal(parentId, share) ?? duplicateRefusal(parentId, share, known?.share);
-    if (refusal === undefined && known === undefined) {
+    const fault = capFault(parentId, share) ?? duplicateFault(parentId, share, known?.share);
+    if (fault === undefined && known === undefined) {
       this.#parents.set(parentId, { share, children: new Map(), childrenShare: 0 });
     }
-    return refusal;
+    return fault;
   }
 
   /** Whether the child would be admitted. Nothing is recorded. */
-  previewAdmission(parentId: string, childId: string, share: number): BudgetRefusal | undefined {
+  previewAdmission(parentId: string, childId: string, share: number): ShareFault | undefined {
     const parent = this.#parents.get(parentId);
     if (parent === undefined) {
       return { kind: "unknown_parent", message: `parent capability ${parentId} is not registered` };
     }
     const known = parent.children.get(childId);
-    const refusal = capRefusal(childId, share) ?? duplicateRefusal(childId, share, known?.share);
-    if (
-      refusal !== undefined ||
-      known !== undefined ||
-      parent.childrenShare + share <= parent.share
-    )
-      return refusal;
+    const fault = capFault(childId, share) ?? duplicateFault(childId, share, known?.share);
+    if (fault !== undefined || known !== undefined || parent.childrenShare + share <= parent.share)
+      return fault;
     return {
       kind: "oversubscribed_siblings",
       message: `child ${childId} share ${share} bps + sibling sum ${parent.childrenShare} bps > parent share ${parent.share} bps`,
@@ -63,21 +59,17 @@ export class BudgetRegistry implements BudgetAdmission {
   }
 
   /** Admits the child and takes a lease on its share, which `releaseChild` gives back. */
-  tryAdmitChild(parentId: string, childId: string, share: number): BudgetRefusal | undefined {
+  tryAdmitChild(parentId: string, childId: string, share: number): ShareFault | undefined {
     return this.#admit(parentId, childId, share, 1);
   }
 
   /** Admits the child without a lease. Its share counts all the same. */
-  verifyChildAdmission(
-    parentId: string,
-    childId: string,
-    share: number,
-  ): BudgetRefusal | undefined {
+  verifyChildAdmission(parentId: string, childId: string, share: number): ShareFault | undefined {
     return this.#admit(parentId, childId, share, 0);
   }
 
   /** Gives back one lease. With the last, or with none, the child's share is freed. */
-  releaseChild(parentId: string, childId: string, share: number): BudgetRefusal | undefined {
+  releaseChild(parentId: string, childId: string, share: number): ShareFault | undefined {
     const parent = this.#parents.get(parentId);
     const child = parent?.children.get(childId);
     if (parent === undefined || child === undefined) return undefined;
@@ -100,14 +92,9 @@ export class BudgetRegistry implements BudgetAdmission {
     this.#parents.delete(parentId);
   }
 
-  #admit(
-    parentId: string,
-    childId: string,
-    share: number,
-    leases: number,
-  ): BudgetRefusal | undefined {
-    const refusal = this.previewAdmission(parentId, childId, share);
-    if (refusal !== undefined) return refusal;
+  #admit(parentId: string, childId: string, share: number, leases: number): ShareFault | undefined {
+    const fault = this.previewAdmission(parentId, childId, share);
+    if (fault !== undefined) return fault;
     const parent = this.#parents.get(parentId) as Parent;
     const child = parent.children.get(childId);
     if (child === undefined) {
@@ -120,7 +107,7 @@ export class BudgetRegistry implements BudgetAdmission {
   }
 }
 
-function capRefusal(id: string, share: number): BudgetRefusal | undefined {
+function capFault(id: string, share: number): ShareFault | undefined {
   // A negative share would make room for siblings, and NaN would pass every comparison.
   return Number.isInteger(share) && share >= 0 && share <= WHOLE_SHARE
     ? undefined
@@ -130,11 +117,11 @@ function capRefusal(id: string, share: number): BudgetRefusal | undefined {
       };
 }
 
-function duplicateRefusal(
+function duplicateFault(
   id: string,
   share: number,
   known: number | undefined,
-): BudgetRefusal | undefined {
+): ShareFault | undefined {
   return known === undefined || known === share
     ? undefined
     : {

@@ -1,7 +1,7 @@
 // The evaluator's steps for a request that calls no tool. This never throws.
 
 import type { Denial } from "./denial.ts";
-import { allowed, denied, type Evaluation, subjectDenial } from "./evaluate.ts";
+import { allowWith, denyAt, type Evaluation, subjectDenial } from "./evaluate.ts";
 import { ancestorsOf } from "./lineage.ts";
 import { type Access, coversAccess } from "./scope/access.ts";
 import type { ScopeMatch } from "./scope/match.ts";
@@ -19,18 +19,18 @@ const NO_MATCH: ScopeMatch = { matches: [], rejections: [], refusal: undefined }
 
 export function evaluateAccess(input: AccessInput, policy: Policy, evidence: Evidence): Evaluation {
   const verification = verifyBy(FULL_STEPS, input, policy, evidence);
-  if (!verification.ok) return denied("verify", verification);
+  if (!verification.ok) return denyAt("verify", verification);
   const { capability, verified } = verification;
 
   const mismatch = subjectDenial(input.agent_id, verified);
-  if (mismatch !== undefined) return denied("subject", mismatch, verification);
+  if (mismatch !== undefined) return denyAt("subject", mismatch, verification);
 
   const uncovered = input.accesses.find((access) => !coversAccess(verified.scope, access));
-  if (uncovered !== undefined) return denied("scope", outOfScope(uncovered), verification);
+  if (uncovered !== undefined) return denyAt("scope", outOfScope(uncovered), verification);
 
   const refusal = admit(capability.token, policy.budgets);
-  if (refusal !== undefined) return denied("admission", refusal, verification);
-  return allowed(verification, ancestorsOf(verification), NO_MATCH, NO_TOOL_GRANT);
+  if (refusal !== undefined) return denyAt("admission", refusal, verification);
+  return allowWith(verification, ancestorsOf(verification), NO_MATCH, NO_TOOL_GRANT);
 }
 
 /** Without the URI, which may hold a secret as an argument may. */

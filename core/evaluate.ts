@@ -8,7 +8,6 @@ import { firstFault } from "./fault.ts";
 import { type Guard, type GuardContext, runGuard } from "./guard.ts";
 import { deepFreeze } from "./json/value.ts";
 import { type Ancestor, ancestorsOf, NO_ANCESTORS } from "./lineage.ts";
-import type { ToolCallRequest } from "./request.ts";
 import type { OpaqueArguments, ScopeMatch } from "./scope/match.ts";
 import type { ExaminedToken } from "./token/examined.ts";
 import { Verdict } from "./verdict.ts";
@@ -25,7 +24,7 @@ import {
 } from "./verify/pipeline.ts";
 
 export interface EvaluateInput extends VerifyInput {
-  readonly request: ToolCallRequest;
+  readonly request: GuardContext["request"];
   readonly guards?: readonly Guard[];
   /** Passed to the guards; the core does not read it. */
   readonly sessionFilesystemRoots?: readonly string[];
@@ -35,7 +34,7 @@ export interface EvaluateInput extends VerifyInput {
 export const EVALUATION_STEPS = ["verify", "subject", "scope", "guards", "admission"] as const;
 export type EvaluationStep = (typeof EVALUATION_STEPS)[number];
 
-export interface Allowed {
+export interface AllowEvaluation {
   readonly verdict: typeof Verdict.Allow;
   readonly matched_grant_index: number;
   readonly verified: VerifiedCapability;
@@ -46,7 +45,7 @@ export interface Allowed {
   readonly match: ScopeMatch;
 }
 
-export interface Denied extends Denial {
+export interface DenyEvaluation extends Denial {
   readonly verdict: typeof Verdict.Deny;
   readonly step: EvaluationStep;
   /** Set once the scope has matched. */
@@ -60,7 +59,7 @@ export interface Denied extends Denial {
 }
 
 /** There is no third case: the core never says `pending_approval`. */
-export type Evaluation = Allowed | Denied;
+export type Evaluation = AllowEvaluation | DenyEvaluation;
 
 const ADMIT_ALL: BudgetAdmission = { verifyChildAdmission: () => undefined };
 
@@ -105,10 +104,10 @@ function decide(
   input: EvaluateInput,
   budgets: BudgetAdmission | undefined,
 ): Evaluation {
-  if (!verification.ok) return denied("verify", verification);
+  if (!verification.ok) return denyAt("verify", verification);
   const { capability, verified } = verification;
   const unsupported = refuseStatefulFeatures(capability);
-  if (unsupported !== undefined) return denied("verify", unsupported, verification);
+  if (unsupported !== undefined) return denyAt("verify", unsupported, verification);
 
   let step: EvaluationStep = "subject";
   let match: ScopeMatch | undefined;
@@ -117,30 +116,30 @@ function decide(
   try {
     const { request, guards } = input;
     const mismatch = subjectDenial(request.agent_id, verified);
-    if (mismatch !== undefined) return denied(step, mismatch, verification);
+    if (mismatch !== undefined) return denyAt(step, mismatch, verification);
 
     step = "scope";
     match = capability.matcher.match(request, input);
     const refusal = match.refusal ?? inheritedRefusal(verification, input);
     index = match.matches[0];
     if (refusal !== undefined)
-      return denied(step, deny("constraint_unsupported", refusal), verification, match);
+      return denyAt(step, deny("constraint_unsupported", refusal), verification, match);
     if (index === undefined) {
       const detail = `${request.tool_name} on server ${request.server_id} is not in capability scope`;
-      return denied(step, deny("out_of_scope", detail), verification, match);
+      return denyAt(step, deny("out_of_scope", detail), verification, match);
     }
     ancestors = ancestorsOf(verification, request, input);
 
     step = "guards";
     const objection = guards && runGuards(guards, guardContext(input, verified, index));
-    if (objection !== undefined) return denied(step, objection, verification, match, index);
+    if (objection !== undefined) return denyAt(step, objection, verification, match, index);
   } catch (error) {
-    return denied(step, denyThrown(error, "call"), verification, match, index);
+    return denyAt(step, denyThrown(error, "call"), verification, match, index);
   }
 
   const refusal = admit(capability.token, budgets);
-  if (refusal !== undefined) return denied("admission", refusal, verification, match, index);
-  return allowed(verification, ancestors, match, index);
+  if (refusal !== undefined) return denyAt("admission", refusal, verification, match, index);
+  return allowWith(verification, ancestors, match, index);
 }
 
 export function subjectDenial(agent: string, verified: VerifiedCapability): Denial | undefined {
@@ -194,12 +193,12 @@ function guardContext(
   });
 }
 
-export function allowed(
+export function allowWith(
   { verified, capability }: Verified,
   ancestors: readonly Ancestor[],
   match: ScopeMatch,
   matched_grant_index: number,
-): Allowed {
+): AllowEvaluation {
   return {
     verdict: Verdict.Allow,
     matched_grant_index,
@@ -211,13 +210,13 @@ export function allowed(
   };
 }
 
-export function denied(
+export function denyAt(
   step: EvaluationStep,
   { code, reason }: Denial,
   verification?: Verified,
   match?: ScopeMatch,
   matched_grant_index?: number,
-): Denied {
+): DenyEvaluation {
   return {
     verdict: Verdict.Deny,
     code,

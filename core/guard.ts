@@ -1,10 +1,10 @@
 import { type Denial, deny, messageOf } from "./denial.ts";
-import type { ToolCallRequest } from "./request.ts";
 import type { Scope } from "./token/format.ts";
+import type { ToolCall } from "./tool-call.ts";
 import { Verdict } from "./verdict.ts";
 
 export interface GuardContext {
-  readonly request: ToolCallRequest;
+  readonly request: ToolCall & { readonly agent_id: string };
   readonly scope: Scope;
   readonly agent_id: string;
   readonly server_id: string;

@@ -5,9 +5,9 @@
 
 export { type Denial, type DenyCode, deny, denyThrown, messageOf } from "./denial.ts";
 export {
-  type Allowed,
-  type Denied,
-  denied,
+  type AllowEvaluation,
+  type DenyEvaluation,
+  denyAt,
   EVALUATION_STEPS,
   type EvaluateInput,
   type Evaluation,
@@ -29,7 +29,6 @@ export {
 export { type Guard, type GuardContext, type GuardStep, projectGuardResult } from "./guard.ts";
 export { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 export type { Ancestor } from "./lineage.ts";
-export type { ToolCall, ToolCallRequest } from "./request.ts";
 export { type Access, coversAccess } from "./scope/access.ts";
 export {
   type GrantRejection,
@@ -41,6 +40,7 @@ export {
   ScopeMatcher,
 } from "./scope/match.ts";
 export type { Cause, Miss } from "./scope/rule.ts";
+export type { ToolCall } from "./tool-call.ts";
 export { Verdict } from "./verdict.ts";
 export { signaturesNeeded } from "./verify/base.ts";
 export type { Evidence, Policy, TrustedIssuers, VerifyInput } from "./verify/context.ts";
@@ -117,13 +117,12 @@ export { coverageOf, delegableSubsetFault, subsetFault, widerField } from "./tok
 
 // For an authority, which has the state that the core lacks.
 
-export { type BudgetAdmission, type BudgetRefusal, BudgetRegistry } from "./budget-registry.ts";
+export { type BudgetAdmission, BudgetRegistry, type ShareFault } from "./budget-registry.ts";
 export * from "./predicates.ts";
 export { type Installation, RevocationSnapshot, RevocationView } from "./revocation.ts";
 
 // Receipts, Merkle trees and passports.
 
-export { droppedMembers } from "./receipt/dropped.ts";
 export { type Decision, Receipt, ReceiptBody } from "./receipt/format.ts";
 export { InclusionProof, MerkleTree, verifyInclusion } from "./receipt/merkle.ts";
 export { ExaminedPassport, type PassportVerification } from "./receipt/passport.ts";
@@ -133,13 +132,15 @@ export {
   parameterHashFault,
   type ReceiptDraft,
 } from "./receipt/sign.ts";
+export { unsignedMembers } from "./receipt/unsigned-members.ts";
 export { ExaminedReceipt, type ReceiptReport } from "./receipt/verify.ts";
 
 // JSON, and the shapes that describe it.
 
 export { canonicalize, canonicalizeStrict, isSameJson, stringifyJson } from "./json/canonical.ts";
 export { readDocument } from "./json/document.ts";
-export { type ParseOptions, parseJson } from "./json/parse.ts";
+export type { MemoryBudget } from "./json/memory-cost.ts";
+export { JsonSyntaxError, type ParseOptions, parseJson } from "./json/parse.ts";
 export type { Fields } from "./json/shape.ts";
 export {
   anyJson,
@@ -176,7 +177,6 @@ export {
   setMember,
   WholeDouble,
 } from "./json/value.ts";
-export type { MemoryBudget } from "./json/weights.ts";
 
 // Text as the rules read it, for hosts that must read it alike.
 
@@ -196,4 +196,4 @@ export {
 // For hosts, which may use no library either.
 
 export { BoundedMap } from "./bounded-map.ts";
-export { naming } from "./naming.ts";
+export { PrefixedError, prefixErrors } from "./prefix-errors.ts";

@@ -1,10 +1,10 @@
 // A verified token and those that it was delegated from, for an authority that revokes and counts.
 
 import type { U64 } from "./json/shape.ts";
-import type { ToolCall } from "./request.ts";
 import { type MatchOptions, namesTool } from "./scope/match.ts";
 import type { ExaminedToken } from "./token/examined.ts";
 import type { Link, ToolGrant } from "./token/format.ts";
+import type { ToolCall } from "./tool-call.ts";
 import type { Verified } from "./verify/pipeline.ts";
 
 export interface Ancestor {

@@ -1,4 +1,13 @@
-import { expected, naming, oneOf, optional, record, type Shape, text, withDefault } from "#core";
+import {
+  expected,
+  oneOf,
+  optional,
+  prefixErrors,
+  record,
+  type Shape,
+  text,
+  withDefault,
+} from "#core";
 import type { Diagnostic } from "../../host/kernel/diagnostic.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { callback } from "../../host/kernel/shapes.ts";
@@ -67,7 +76,7 @@ export async function openHistory(options: HistoryOptions = {}): Promise<History
   return {
     async add(diagnostic) {
       try {
-        const row = store.rowOf(naming("not a diagnostic", () => redact(diagnostic)));
+        const row = store.rowOf(prefixErrors("not a diagnostic", () => redact(diagnostic)));
         if (store.sizeOf(row) > bounds.maxBytes)
           throw new RangeError("the diagnostic is larger than maxBytes");
         await connection.append(row);

@@ -3,7 +3,7 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
 import { getSystemErrorMap } from "node:util";
-import { InputError, type Json, naming, parseJson } from "#core";
+import { InputError, type Json, parseJson, prefixErrors } from "#core";
 import { platform } from "#platform";
 import { readPublicKeys, type Signer, signerOf } from "../../host/crypto/index.ts";
 import { Misuse } from "./command.ts";
@@ -79,7 +79,7 @@ export async function readText(file: string): Promise<string> {
 export async function readJsonFlag(value: string, flag: string): Promise<Json> {
   const file = value === "-" ? value : /^@(.+)/s.exec(value)?.[1];
   const json = file === undefined ? value : await readText(file);
-  return naming(file === undefined ? `--${flag}` : nameOf(file), () => parseJson(json));
+  return prefixErrors(file === undefined ? `--${flag}` : nameOf(file), () => parseJson(json));
 }
 
 /** Public keys given in the flag, or in the file that it names. */

@@ -1,6 +1,6 @@
 // A downloaded verdict, replayed if it has its inputs and otherwise shown as recorded.
 
-import { naming, stringifyJson } from "#core";
+import { prefixErrors, stringifyJson } from "#core";
 import { redact } from "../../adapters/browser/index.ts";
 import { type Diagnostic, replay } from "../../adapters/browser/public.ts";
 import { el } from "./dom.ts";
@@ -11,7 +11,7 @@ export async function openDiagnostic(text: string): Promise<void> {
   const members: Partial<Diagnostic> = JSON.parse(text);
   const { inputs } = members;
   if (inputs === undefined) {
-    const recorded = naming("not a diagnostic", () => redact(members));
+    const recorded = prefixErrors("not a diagnostic", () => redact(members));
     const why = "The file has no inputs, so this is only what it says was decided.";
     return showRecorded(recorded, el("p.notice", el("strong", "Not replayed. "), why));
   }

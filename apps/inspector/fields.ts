@@ -1,6 +1,6 @@
 // The form, read into what the kernel takes and filled from what it was given.
 
-import { InputError, isPlainObject, parseJson, stringifyJson } from "#core";
+import { InputError, isPlainObject, PrefixedError, parseJson, stringifyJson } from "#core";
 import { ed25519Signer } from "#platform";
 import type { Call, DiagnosticInputs, KernelOptions } from "../../adapters/browser/public.ts";
 import { readPublicKeys } from "../../host/crypto/index.ts";
@@ -8,7 +8,7 @@ import { describeTime, readSettings } from "../../host/kernel/index.ts";
 import { byId } from "./dom.ts";
 import { indented } from "./format.ts";
 import { tokenOf, withoutHeader } from "./tokens.ts";
-import { readKeys, TRUST } from "./trust.ts";
+import { KEYS, readKeys, TRUST } from "./trust.ts";
 
 const REQUIRED = ["token", "issuers", "server", "tool", "arguments"] as const;
 const OPTIONAL = ["parent", "root", "agent", "time", "opaque", "options"] as const;
@@ -30,7 +30,9 @@ export function readField<T>(id: string, read: (text: string) => T): T {
     return read(field.value.trim());
   } catch (error) {
     field.setAttribute("aria-invalid", "true");
-    const cause = (error as Error).message.replace(/^keys: /, "");
+    // The label says as much as that prefix.
+    const isOfKeys = error instanceof PrefixedError && error.prefix === KEYS;
+    const cause = isOfKeys ? error.fault : (error as Error).message;
     throw new InputError(`${field.labels?.[0]?.textContent}: ${cause}`);
   }
 }

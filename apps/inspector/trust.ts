@@ -5,13 +5,16 @@ import { normalizePublicKey } from "#core";
 import { readPublicKeys } from "../../host/crypto/index.ts";
 import { byId } from "./dom.ts";
 
+/** What an error calls the text that `readKeys` was given. */
+export const KEYS = "keys";
+
 /** Keys are added as lines of hex, so those may stand beside PEM or JSON. */
 export function readKeys(text: string): string[] {
   const lines = text.split("\n");
   const isKey = (line: string): boolean => normalizePublicKey(line.trim()) !== undefined;
   return [lines.filter((line) => !isKey(line)).join("\n"), ...lines.filter(isKey)]
     .filter((part) => part.trim() !== "")
-    .flatMap((part) => readPublicKeys(part, "keys"));
+    .flatMap((part) => readPublicKeys(part, KEYS));
 }
 
 class TrustField {

@@ -3,12 +3,12 @@
 
 import { LimitError } from "../json/value.ts";
 import { DEFAULT_LIMITS } from "../limits.ts";
-import type { ToolCall } from "../request.ts";
 import type { GrantRejection, MatchOptions } from "../scope/match.ts";
 import type { Argument, Miss, Rule } from "../scope/rule.ts";
 import { ruleFor } from "../scope/rules.ts";
 import { Survey, type TextFilter } from "../scope/survey.ts";
 import type { Constraint } from "../token/format.ts";
+import type { ToolCall } from "../tool-call.ts";
 import { describeOffender, isLikely, type Offender, readingOf } from "./offender.ts";
 
 export interface Blame extends GrantRejection {

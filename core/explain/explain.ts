@@ -1,10 +1,10 @@
 // Puts an evaluation into words. It decides nothing: each finding is read off the evaluator's result.
 
 import { EVALUATION_STEPS, type Evaluation, type EvaluationStep } from "../evaluate.ts";
-import type { ToolCall } from "../request.ts";
 import type { MatchOptions } from "../scope/match.ts";
 import type { ExaminedToken } from "../token/examined.ts";
 import type { Token } from "../token/format.ts";
+import type { ToolCall } from "../tool-call.ts";
 import { blamesFor } from "./blame.ts";
 import { findingsOf, type GrantFinding } from "./findings.ts";
 import { hintsFor } from "./hints.ts";
@@ -45,7 +45,7 @@ export interface Explanation {
 export interface Evaluated {
   readonly evaluation: Evaluation;
   readonly capability: ExaminedToken | undefined;
-  readonly call: (ToolCall & { readonly agent_id?: string | undefined }) | undefined;
+  readonly call: ToolCall | undefined;
   readonly hasParent: boolean;
   readonly now: number | undefined;
   readonly options: MatchOptions;

@@ -1,9 +1,9 @@
 import { canonicalize } from "../json/canonical.ts";
-import type { ToolCall } from "../request.ts";
 import { namesTool } from "../scope/match.ts";
 import type { Cause } from "../scope/rule.ts";
 import { isCumulative } from "../token/cumulative.ts";
 import type { Constraint, Scope } from "../token/format.ts";
+import type { ToolCall } from "../tool-call.ts";
 import type { Blame } from "./blame.ts";
 
 export interface GrantFinding {

@@ -1,5 +1,5 @@
 import { normalizePublicKey } from "../crypto/keys.ts";
-import type { Denied } from "../evaluate.ts";
+import type { DenyEvaluation } from "../evaluate.ts";
 import { quoteName } from "../text.ts";
 import type { Token } from "../token/format.ts";
 import type { Blame } from "./blame.ts";
@@ -14,14 +14,21 @@ export interface Hints {
 
 const FIX_THE_CALL = "Fix the call where the reason says.";
 
-export function hintsFor(denial: Denied, evaluated: Evaluated, blames: readonly Blame[]): Hints {
+export function hintsFor(
+  denial: DenyEvaluation,
+  evaluated: Evaluated,
+  blames: readonly Blame[],
+): Hints {
   const { capability, call, options } = evaluated;
   if (denial.code === "out_of_scope" && capability && call)
     return scopeHints(capability.token.scope.grants ?? [], call, options, blames);
   return { operator: operatorHint(denial, evaluated), caller: callerHint(denial, evaluated) };
 }
 
-function callerHint({ code }: Denied, { capability, now = 0 }: Evaluated): string | undefined {
+function callerHint(
+  { code }: DenyEvaluation,
+  { capability, now = 0 }: Evaluated,
+): string | undefined {
   if (code === "malformed_call") return FIX_THE_CALL;
   if (capability === undefined) return undefined;
   if (code === "limit_exceeded") return "Send less in one call.";
@@ -30,7 +37,7 @@ function callerHint({ code }: Denied, { capability, now = 0 }: Evaluated): strin
     : undefined;
 }
 
-function operatorHint(denial: Denied, evaluated: Evaluated): string {
+function operatorHint(denial: DenyEvaluation, evaluated: Evaluated): string {
   const { capability, call, hasParent, now = 0 } = evaluated;
   if (denial.code === "limit_exceeded")
     return "Send less, or raise the limit in the limits option.";
@@ -73,7 +80,11 @@ function operatorHint(denial: Denied, evaluated: Evaluated): string {
   }
 }
 
-function delegationHint({ code, reason }: Denied, token: Token, hasParent: boolean): string {
+function delegationHint(
+  { code, reason }: DenyEvaluation,
+  token: Token,
+  hasParent: boolean,
+): string {
   const parentId = token.delegation_chain?.at(-1)?.capability_id;
   if (parentId === undefined && code === "invalid_parent") return "Leave the parent out.";
   const lacksParent = !hasParent && /no trust-root|not registered|direct-root/.test(reason);

@@ -2,12 +2,12 @@
 // they are found by setting each aside and asking again.
 
 import type { Place } from "../json/value.ts";
-import type { ToolCall } from "../request.ts";
 import type { MatchOptions } from "../scope/match.ts";
 import type { Miss } from "../scope/rule.ts";
 import { shownPlace } from "../scope/shown-text.ts";
 import type { TextFilter } from "../scope/survey.ts";
 import type { Constraint } from "../token/format.ts";
+import type { ToolCall } from "../tool-call.ts";
 import { missesOf } from "./blame.ts";
 import { isLikely, type Reading } from "./offender.ts";
 

@@ -2,11 +2,11 @@
 
 import { canonicalize } from "../json/canonical.ts";
 import type { Place } from "../json/value.ts";
-import type { ToolCall } from "../request.ts";
 import type { MatchOptions } from "../scope/match.ts";
 import type { Cause, Miss } from "../scope/rule.ts";
 import { quoteName, shorten } from "../text.ts";
 import type { Constraint } from "../token/format.ts";
+import type { ToolCall } from "../tool-call.ts";
 import { missesOf } from "./blame.ts";
 import { nameOf, type Reading, readingOf } from "./offender.ts";
 import { findOutsiders, type Outsiders } from "./outsiders.ts";

@@ -1,9 +1,9 @@
 // The hints for a call that is out of scope: which grant it comes nearest to, and how to meet that.
 
-import type { ToolCall } from "../request.ts";
 import { type MatchOptions, namesTool } from "../scope/match.ts";
 import { quoteName, shorten } from "../text.ts";
 import type { ToolGrant } from "../token/format.ts";
+import type { ToolCall } from "../tool-call.ts";
 import type { Blame } from "./blame.ts";
 import { demandsOf } from "./demands.ts";
 import type { Hints } from "./hints.ts";

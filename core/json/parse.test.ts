@@ -125,3 +125,10 @@ test("spends a memory budget, more of it on keys in new orders, and stops when i
   expect(parseJson("[[],1.5]", { memory: { bytes } })).toEqual([[], 1.5]);
   expect(() => parseJson("[[],1.5]", { memory: { bytes: bytes - 1 } })).toThrow("fit in memory");
 });
+
+test.each([
+  ['{\n  "a" 1}', { fault: 'expected ":"', line: 2, column: 7 }],
+  ['{"a"', { fault: 'expected ":"', line: undefined, column: undefined }],
+])("the error for %j has its cause and its place as fields", (text, fields) => {
+  expect(() => parseJson(text)).toThrow(expect.objectContaining({ name: "InputError", ...fields }));
+});

@@ -1,5 +1,6 @@
 import { DEFAULT_LIMITS } from "../limits.ts";
 import { quoteName } from "../text.ts";
+import { BYTES_OF, type MemoryBudget, memberBytes } from "./memory-cost.ts";
 import { addRecentKey, findRecentKey } from "./recent-keys.ts";
 import {
   InputError,
@@ -11,7 +12,6 @@ import {
   setMember,
   WholeDouble,
 } from "./value.ts";
-import { type MemoryBudget, memberWeight, WEIGHTS } from "./weights.ts";
 
 export interface ParseOptions {
   /** Levels of arrays and objects. Default 127. */
@@ -36,6 +36,26 @@ export interface ParseOptions {
  */
 export function parseJson(text: string, options: ParseOptions = {}): Json {
   return new Parser(text, options).document();
+}
+
+/** Text that `parseJson` cannot read. */
+export class JsonSyntaxError extends InputError {
+  /** The cause, without its place. */
+  readonly fault: string;
+  /** Counted from 1, like `column`. Both are unset when the text ends too early. */
+  readonly line: number | undefined;
+  readonly column: number | undefined;
+
+  constructor(fault: string, line?: number, column?: number) {
+    super(
+      line === undefined
+        ? `${fault}, but the text ends`
+        : `${fault} at line ${line}, column ${column}`,
+    );
+    this.fault = fault;
+    this.line = line;
+    this.column = column;
+  }
 }
 
 const QUOTE = 0x22;
@@ -83,7 +103,7 @@ class Parser {
     switch (this.#peek()) {
       case QUOTE: {
         const text = this.#string();
-        if (text.length > 1) this.#spend(WEIGHTS.string);
+        if (text.length > 1) this.#spend(BYTES_OF.string);
         return text;
       }
       case OPEN_OBJECT:
@@ -103,7 +123,7 @@ class Parser {
 
   #object(depth: number): Json {
     const members: Record<string, Json> = {};
-    this.#spend(WEIGHTS.object);
+    this.#spend(BYTES_OF.object);
     if (this.#opensEmpty(depth, CLOSE_OBJECT)) return members;
     let hasIndexKey = false;
     let position = 0;
@@ -115,7 +135,7 @@ class Parser {
       const known = findRecentKey(written, orderBefore);
       const { key, order } = known ?? addRecentKey(written, orderBefore);
       orderBefore = order;
-      this.#spend(memberWeight(position++, known === undefined));
+      this.#spend(memberBytes(position++, known === undefined));
       if (Object.hasOwn(members, key))
         throw this.#error(`duplicate key ${quoteName(key)}`, keyStart);
       if (!this.#takes(COLON)) throw this.#unexpected('expected ":"');
@@ -123,7 +143,7 @@ class Parser {
         hasIndexKey = true;
         keepSparse(members);
         this.#countContainers(3);
-        this.#spend(3 * WEIGHTS.object);
+        this.#spend(3 * BYTES_OF.object);
       }
       const isKeptAsText =
         depth === 1 && this.#options.keepAsText?.includes(key) && this.#peek() === OPEN_OBJECT;
@@ -134,11 +154,11 @@ class Parser {
   }
 
   #array(depth: number): Json {
-    this.#spend(WEIGHTS.array + WEIGHTS.item);
+    this.#spend(BYTES_OF.array + BYTES_OF.item);
     if (this.#opensEmpty(depth, CLOSE_ARRAY)) return [];
     const items = [this.#value(depth)];
     while (this.#takes(COMMA)) {
-      this.#spend(WEIGHTS.item);
+      this.#spend(BYTES_OF.item);
       items.push(this.#value(depth));
     }
     if (!this.#takes(CLOSE_ARRAY)) throw this.#unexpected('expected "," or "]"');
@@ -221,7 +241,7 @@ class Parser {
     const value = Number.isInteger(double) ? wholeNumber(literal, double) : double;
     const fault = this.#options.numberFault?.(value, literal);
     if (fault !== undefined) throw this.#error(fault);
-    if (value !== (double | 0)) this.#spend(numberWeight(value));
+    if (value !== (double | 0)) this.#spend(numberBytes(value));
     this.#index += literal.length;
     return value;
   }
@@ -248,7 +268,7 @@ class Parser {
   }
 
   /** People write comments and trailing commas, and "expected a key" would not tell them so. */
-  #unexpected(expectation: string): InputError {
+  #unexpected(expectation: string): JsonSyntaxError {
     const ahead = this.#text.slice(this.#index, this.#index + 2);
     if (/^(#|\/[/*])/.test(ahead)) return this.#error("JSON allows no comment, and one starts");
     const before = this.#text.slice(0, this.#index).trimEnd();
@@ -257,8 +277,8 @@ class Parser {
       : this.#error(expectation);
   }
 
-  #error(cause: string, index = this.#index): InputError {
-    if (index >= this.#text.length) return new InputError(`${cause}, but the text ends`);
+  #error(cause: string, index = this.#index): JsonSyntaxError {
+    if (index >= this.#text.length) return new JsonSyntaxError(cause);
     let line = 1;
     let lineStart = 0;
     for (let at = 0; at < index; at++) {
@@ -266,7 +286,7 @@ class Parser {
       line++;
       lineStart = at + 1;
     }
-    return new InputError(`${cause} at line ${line}, column ${index - lineStart + 1}`);
+    return new JsonSyntaxError(cause, line, index - lineStart + 1);
   }
 }
 
@@ -277,8 +297,8 @@ function wholeNumber(literal: string, double: number): Json {
   return exact >= MIN_I64 && exact <= MAX_U64 ? exact : new WholeDouble(double);
 }
 
-function numberWeight(value: Json): number {
-  return value instanceof WholeDouble ? WEIGHTS.wholeDouble + WEIGHTS.number : WEIGHTS.number;
+function numberBytes(value: Json): number {
+  return value instanceof WholeDouble ? BYTES_OF.wholeDouble + BYTES_OF.number : BYTES_OF.number;
 }
 
 function startsWithDigit(key: string): boolean {

@@ -1,5 +1,5 @@
 // Chio's receipt. Unknown members are dropped, as Chio drops them: they are not signed. Signing
-// and verifying find them with `droppedMembers`.
+// and verifying find them with `unsignedMembers`.
 
 import { publicKey, signature } from "../crypto/keys.ts";
 import {

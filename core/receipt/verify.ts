@@ -6,9 +6,9 @@ import { anyJson } from "../json/shape.ts";
 import { type JsonObject, pointerTo } from "../json/value.ts";
 import { isTrusted } from "../verify/base.ts";
 import type { TrustedIssuers } from "../verify/context.ts";
-import { droppedMembers } from "./dropped.ts";
 import { type Decision, Receipt } from "./format.ts";
 import { coherenceFault, coveredText, hasParameterHash, signedReceiptText } from "./rules.ts";
+import { unsignedMembers } from "./unsigned-members.ts";
 
 export interface ReceiptReport {
   /** Genuine in every member, and from a trusted key. True for a genuine deny as well. */
@@ -71,7 +71,7 @@ export class ExaminedReceipt {
 
   #unsigned(): string[] {
     const { algorithm, ...others } = this.#given;
-    const pointers = droppedMembers(others, this.receipt).map((place) => pointerTo(place));
+    const pointers = unsignedMembers(others, this.receipt).map((place) => pointerTo(place));
     // `algorithm` is never signed, so it may only repeat what the signature's own form says.
     const actual = algorithmOf(this.receipt.signature);
     return (algorithm ?? actual) === actual ? pointers : [...pointers, "/algorithm"];

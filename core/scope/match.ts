@@ -1,7 +1,7 @@
 import { InputError } from "../json/value.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
-import type { ToolCall } from "../request.ts";
 import { type Constraint, Scope, type ToolGrant } from "../token/format.ts";
+import type { ToolCall } from "../tool-call.ts";
 import type { Miss, Rule } from "./rule.ts";
 import { ruleFor } from "./rules.ts";
 import { Survey } from "./survey.ts";

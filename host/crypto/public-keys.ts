@@ -7,9 +7,9 @@ import {
   isPlainObject,
   isStrictPoint,
   joinMaterial,
-  naming,
   normalizePublicKey,
   parseJson,
+  prefixErrors,
   splitMaterial,
 } from "#core";
 import { base64ToHex, LOOKS_LIKE_UTF16 } from "./bytes.ts";
@@ -33,10 +33,10 @@ export function readPublicKeys(source: unknown, name: string): string[] {
   const text = typeof source === "string" ? source.trim() : undefined;
   if (text !== undefined && isMeantAsJson(text))
     return readPublicKeys(
-      naming(name, () => parseJson(text)),
+      prefixErrors(name, () => parseJson(text)),
       name,
     );
-  return naming(name, () =>
+  return prefixErrors(name, () =>
     (text === undefined ? keysInObject(source) : keysInText(text)).map(checked),
   );
 }

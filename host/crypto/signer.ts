@@ -5,8 +5,8 @@ import {
   InputError,
   isPlainObject,
   joinMaterial,
-  naming,
   normalizeSignature,
+  prefixErrors,
   SignatureClaim,
   splitMaterial,
 } from "#core";
@@ -74,7 +74,7 @@ export async function signerOf(platform: Platform, key: unknown, name: string): 
   if (typeof key !== "object" || key === null || !("publicKey" in key)) {
     return signerOfSecret(
       platform,
-      naming(name, () => readSecret(key)),
+      prefixErrors(name, () => readSecret(key)),
       name,
     );
   }

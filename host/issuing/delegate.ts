@@ -8,8 +8,8 @@ import {
   hashJson,
   InputError,
   type Link,
-  naming,
   type Policy,
+  prefixErrors,
   readClock,
   signaturesNeeded,
   signedLinkText,
@@ -129,7 +129,7 @@ async function verifiedParent(
   source: unknown,
   now: number,
 ): Promise<ExaminedToken> {
-  const capability = naming(
+  const capability = prefixErrors(
     "parent",
     () => new ExaminedToken(toJsonText(tokenText(source, DEFAULT_LIMITS)), backend),
   );

@@ -7,8 +7,8 @@ import {
   ExaminedToken,
   type Fields,
   InputError,
-  naming,
   optional,
+  prefixErrors,
   readDocument,
   record,
   Scope,
@@ -101,7 +101,7 @@ const WrittenScope: Shape<Scope> = (value, place) => {
 
 /** @throws {InputError} */
 export function readScope(source: unknown, name = "scope"): Scope {
-  return naming(name, () => readDocument(WrittenScope, withoutByteOrderMark(source)));
+  return prefixErrors(name, () => readDocument(WrittenScope, withoutByteOrderMark(source)));
 }
 
 /** @throws {InputError} naming the first term that would not work as it reads, and its place. */
@@ -123,7 +123,7 @@ export async function signToken(
     algorithm: algorithm === "ed25519" ? undefined : algorithm,
     signature,
   });
-  const examined = naming("the token", () => new ExaminedToken(token, backend));
+  const examined = prefixErrors("the token", () => new ExaminedToken(token, backend));
   // Only a root binding's signature is looked at, and the signer has vouched for that.
   for (const claim of examined.claims()) claim.settle(true);
   const fault = examined.validationFault();

@@ -1,10 +1,8 @@
 import { InputError, type ToolCall } from "#core";
 import type { TokenInput } from "./token-text.ts";
 
+/** A tool call, with the tokens that are presented beside its own. */
 export interface Call extends ToolCall {
-  readonly request_id?: string | undefined;
-  /** Must equal the token's `subject`. Without it, the token is taken as a bearer token. */
-  readonly agent_id?: string | undefined;
   /** For a delegated token: the token that it was delegated from. */
   readonly parent?: TokenInput | undefined;
   /** For a chain of several links under a negotiated budget feature: the token at its start. */

@@ -6,8 +6,8 @@ import {
   type BudgetAdmission,
   BudgetRegistry,
   type Denial,
-  denied,
   deny,
+  denyAt,
   denyThrown,
   type Evaluation,
   evaluateAccess,
@@ -131,8 +131,8 @@ export class Checker {
     call: Call | Denial,
     clock = this.settings.clock,
   ): Evaluation {
-    if (isDenial(call)) return denied("verify", call);
-    if (isDenial(credentials)) return denied("verify", credentials);
+    if (isDenial(call)) return denyAt("verify", call);
+    if (isDenial(credentials)) return denyAt("verify", credentials);
     const { trustedIssuers, opaqueArguments, limits } = this.settings;
     const capability = credentials.token.examined;
     const parent = credentials.parent?.examined;
@@ -166,7 +166,7 @@ export class Checker {
     agent: string | undefined,
     accesses: readonly Access[],
   ): Evaluation {
-    if (isDenial(credentials)) return denied("verify", credentials);
+    if (isDenial(credentials)) return denyAt("verify", credentials);
     const { trustedIssuers, clock } = this.settings;
     const capability = credentials.token.examined;
     const parent = credentials.parent?.examined;

@@ -2,7 +2,6 @@ import {
   anyJson,
   canonicalize,
   draftReceipt,
-  droppedMembers,
   ExaminedPassport,
   ExaminedReceipt,
   errorAt,
@@ -19,6 +18,7 @@ import {
   type ReceiptReport,
   record,
   type Shape,
+  unsignedMembers,
   withDefault,
 } from "#core";
 import { type Backend, verifyClaim } from "../crypto/backend.ts";
@@ -70,8 +70,8 @@ export async function signReceiptOn(
     kernel_key: terms.kernel_key ?? signer.publicKey,
   });
   // The format drops what it does not know, and a misspelt member would go unsigned.
-  const [dropped] = droppedMembers(terms, body);
-  if (dropped) throw errorAt(dropped.parent, `unknown field ${quoteName(`${dropped.name}`)}`);
+  const [unsigned] = unsignedMembers(terms, body);
+  if (unsigned) throw errorAt(unsigned.parent, `unknown field ${quoteName(`${unsigned.name}`)}`);
   const draft = draftReceipt(backend, body, signer.publicKey, content);
   const fault = parameterHashFault(backend, body);
   if (fault !== undefined) throw new InputError(fault);

@@ -3,11 +3,11 @@ import {
   dictionary,
   InputError,
   isSameJson,
-  naming,
   nullable,
   oneOf,
   optional,
   parseJson,
+  prefixErrors,
   readDocument,
   record,
   text,
@@ -39,18 +39,18 @@ export async function replayOn(backend: Backend, source: string | object): Promi
     verdict: recorded,
     now = Number.NaN,
     inputs,
-  } = naming("not a diagnostic", () => readRecorded(source));
+  } = prefixErrors("not a diagnostic", () => readRecorded(source));
   if (inputs === undefined)
     throw new InputError(
       "the diagnostic has no inputs; make it with includeInputs, or --include-inputs",
     );
 
   const options = { ...inputs.options, clock: () => now } as unknown as KernelOptions;
-  naming("inputs.options", () => readSettings(options));
+  prefixErrors("inputs.options", () => readSettings(options));
   const members = Object.entries(inputs.call ?? {}).map(([name, json]) => [
     name,
     // What had no JSON form comes back as something else that has none, and never as `null`.
-    json === null ? Number.NaN : naming(`inputs.call.${name}`, () => parseJson(json)),
+    json === null ? Number.NaN : prefixErrors(`inputs.call.${name}`, () => parseJson(json)),
   ]);
   const call = (inputs.call && Object.fromEntries(members)) as Call;
   const diagnostic = await createKernelOn(backend, options).explain(inputs.token as string, call);

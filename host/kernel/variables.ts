@@ -1,4 +1,4 @@
-import { InputError, isPlainObject, naming, parseJson } from "#core";
+import { InputError, isPlainObject, parseJson, prefixErrors } from "#core";
 import { readPublicKeys } from "../crypto/public-keys.ts";
 import type { KernelOptions } from "./options.ts";
 
@@ -27,7 +27,7 @@ export function jsonObjectVariable(
   name: string,
   value: unknown,
 ): Readonly<Record<string, unknown>> {
-  return naming(name, () => {
+  return prefixErrors(name, () => {
     const parsed = typeof value === "string" ? parseJson(value.trim() || "{}") : (value ?? {});
     if (isPlainObject(parsed)) return parsed;
     throw new InputError("expected a JSON object");

@@ -1,11 +1,11 @@
 // The one projection of the core's answer onto what adapters say. No other code builds a verdict.
 
 import {
-  type Allowed,
+  type AllowEvaluation,
   type Denial,
-  type Denied,
   type DenyCode,
-  denied,
+  type DenyEvaluation,
+  denyAt,
   type Evaluation,
   type ToolGrant,
   Verdict,
@@ -77,10 +77,10 @@ export function toWireVerdict(evaluation: Evaluation): WireVerdict {
 
 /** For a call that was stopped before its token was verified. */
 export function denyVerdict(denial: Denial): DenyVerdict {
-  return refused(denied("verify", denial));
+  return refused(denyAt("verify", denial));
 }
 
-function pending(allowed: Allowed): PendingVerdict {
+function pending(allowed: AllowEvaluation): PendingVerdict {
   const { verified, matched_grant_index, ancestors } = allowed;
   const grant = verified.scope.grants?.[matched_grant_index];
   return {
@@ -102,7 +102,13 @@ function pending(allowed: Allowed): PendingVerdict {
   };
 }
 
-function refused({ code, reason, verified, matched_grant_index, ancestors }: Denied): DenyVerdict {
+function refused({
+  code,
+  reason,
+  verified,
+  matched_grant_index,
+  ancestors,
+}: DenyEvaluation): DenyVerdict {
   const grant = verified?.scope.grants?.[matched_grant_index ?? -1];
   return {
     verdict: "deny",
@@ -124,7 +130,7 @@ function refused({ code, reason, verified, matched_grant_index, ancestors }: Den
 
 function unenforcedFor(
   grant: ToolGrant | undefined,
-  { delegated, delegable }: Allowed,
+  { delegated, delegable }: AllowEvaluation,
 ): Unenforced[] {
   const unenforced: Unenforced[] = ["revocation", "possession"];
   if (grant?.max_invocations !== undefined) unenforced.push("max_invocations");

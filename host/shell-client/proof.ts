@@ -5,7 +5,7 @@ import {
   DEFAULT_LIMITS,
   hashJson,
   InputError,
-  naming,
+  prefixErrors,
   publicKey,
   readClock,
   readToken,
@@ -53,13 +53,13 @@ export interface ProofOptions {
 export async function signProofOn(platform: Platform, options: ProofOptions): Promise<DpopProof> {
   const { key, capability, call, clock = systemClock } = options;
   const signer = await signerOf(platform, key, "key");
-  const token = naming("capability", () =>
+  const token = prefixErrors("capability", () =>
     readToken(toJsonText(tokenText(capability, DEFAULT_LIMITS))),
   );
   if (token.subject !== signer.publicKey)
     throw new InputError("key is not the key of the token's subject");
   const { actuator, operation, parameters } = (call ?? {}) as Partial<ShellCall>;
-  const toolCall = naming("call", () =>
+  const toolCall = prefixErrors("call", () =>
     readCall({ server_id: actuator, tool_name: operation, arguments: parameters, ...call }),
   );
   const body = {

@@ -5,10 +5,10 @@ import {
   InputError,
   isPlainObject,
   list,
-  naming,
   oneOf,
   optional,
   pointerTo,
+  prefixErrors,
   record,
   type Shape,
   tagged,
@@ -32,7 +32,7 @@ const anyPublicKey: Shape<string> = (value, place) => {
 };
 
 const tokenText: Shape<string> = (value, place) =>
-  naming(pointerTo(place), () => canonicalize(readTokenEntry(value).examined.token));
+  prefixErrors(pointerTo(place), () => canonicalize(readTokenEntry(value).examined.token));
 
 const KeyRequest = tagged("role", {
   admin: { name },

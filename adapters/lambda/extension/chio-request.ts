@@ -4,7 +4,7 @@ import {
   type DenyCode,
   InputError,
   messageOf,
-  naming,
+  prefixErrors,
   record,
   stringifyJson,
   text,
@@ -36,7 +36,7 @@ export type StoredTokens = ReadonlyMap<string, string>;
 export function readStoredTokens(variable: string | undefined): StoredTokens {
   const asText = ([id, token]: [string, unknown]): [string, string] => [
     id,
-    typeof token === "string" ? token : naming(STORED, () => stringifyJson(token)),
+    typeof token === "string" ? token : prefixErrors(STORED, () => stringifyJson(token)),
   ];
   return new Map(Object.entries(jsonObjectVariable(STORED, variable)).map(asText));
 }

@@ -1,4 +1,4 @@
-import { canonicalize, ExaminedToken, naming, type Token, type ToolGrant } from "#core";
+import { canonicalize, ExaminedToken, prefixErrors, type Token, type ToolGrant } from "#core";
 import { backend, platform } from "#platform";
 import { readPublicKeys, signerOf } from "../../../host/crypto/index.ts";
 import { toJsonText } from "../../../host/kernel/index.ts";
@@ -43,7 +43,7 @@ export async function readTokenFile(file: string): Promise<ExaminedToken> {
 }
 
 function examine(text: string, file: string): ExaminedToken {
-  return naming(nameOf(file), () => new ExaminedToken(toJsonText(text), backend));
+  return prefixErrors(nameOf(file), () => new ExaminedToken(toJsonText(text), backend));
 }
 
 type Row = [string, string];

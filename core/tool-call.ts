@@ -4,10 +4,10 @@ export interface ToolCall {
   readonly tool_name: string;
   /** Any JSON value: plain data, without getters or cycles. */
   readonly arguments: unknown;
-}
-
-export interface ToolCallRequest extends ToolCall {
   readonly request_id?: string | undefined;
-  /** The caller's claim to be the token's subject: a public key in normal form. */
-  readonly agent_id: string;
+  /**
+   * Must equal the token's `subject`, in normal form. The core's entry points require it; without
+   * it, a kernel takes the token as a bearer token.
+   */
+  readonly agent_id?: string | undefined;
 }

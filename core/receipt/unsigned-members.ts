@@ -20,8 +20,8 @@ const OPTIONAL: Readonly<Record<string, readonly string[]>> = {
  * The places of what `given` says and its normal form does not. Only the normal form is signed, so
  * no signature covers them.
  */
-export function droppedMembers(given: unknown, normal: unknown): NonNullable<Place>[] {
-  const dropped: NonNullable<Place>[] = [];
+export function unsignedMembers(given: unknown, normal: unknown): NonNullable<Place>[] {
+  const unsigned: NonNullable<Place>[] = [];
   const compare = (left: unknown, right: unknown, parent: Place, section: string): void => {
     // Free JSON, such as the parameters, is kept as it is.
     if (left === right || !(Array.isArray(left) || isPlainObject(left))) return;
@@ -30,11 +30,11 @@ export function droppedMembers(given: unknown, normal: unknown): NonNullable<Pla
       const value = (left as typeof kept)[name];
       if (Object.hasOwn(kept, name)) compare(value, kept[name], { parent, name }, section || name);
       else if (value !== undefined && !(isEmpty(value) && OPTIONAL[section]?.includes(name)))
-        dropped.push({ parent, name });
+        unsigned.push({ parent, name });
     }
   };
   compare(given, normal, undefined, "");
-  return dropped;
+  return unsigned;
 }
 
 function isEmpty(value: unknown): boolean {

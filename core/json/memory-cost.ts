@@ -6,7 +6,7 @@ export interface MemoryBudget {
   bytes: number;
 }
 
-export const WEIGHTS = {
+export const BYTES_OF = {
   array: 48,
   item: 8,
   /** With room for its first four members. */
@@ -24,8 +24,8 @@ export const WEIGHTS = {
 } as const;
 
 /** @param position Counted from 0. */
-export function memberWeight(position: number, isKeyNew: boolean): number {
-  const room = position < 4 ? 0 : WEIGHTS.laterMember;
+export function memberBytes(position: number, isKeyNew: boolean): number {
+  const room = position < 4 ? 0 : BYTES_OF.laterMember;
   if (!isKeyNew) return room;
-  return room + (position < 16 ? WEIGHTS.newKey : WEIGHTS.newKeyInTable);
+  return room + (position < 16 ? BYTES_OF.newKey : BYTES_OF.newKeyInTable);
 }
