@@ -1,13 +1,11 @@
 // The Worker finds a request's tenant, and that tenant's Durable Object does all the rest.
 
-import { readBody } from "../host/gate/fetch/read-body.ts";
-import { isForDirectory, isListed, serveDirectory } from "./directory.ts";
+import { isForDirectory, serveDirectory } from "./directory.ts";
 import { isForSender, serveSender } from "./execution/sender.ts";
-import { pageResponse } from "./http/console.ts";
-import { adminSecret, credentialOf, unauthenticated } from "./http/credential.ts";
+import { api } from "./http/api.ts";
+import type { Credential } from "./http/credential.ts";
+import { front } from "./http/front.ts";
 import { errorResponse } from "./http/responses.ts";
-import { serve } from "./http/routes.ts";
-import { BODY_BYTES } from "./limits.ts";
 import { readOptions, type ShellOptions } from "./options.ts";
 import type { Fetcher, ShellVariables, TenantState } from "./runtime.ts";
 import { Database } from "./store/database.ts";
@@ -42,19 +40,23 @@ export function createShell(given: ShellOptions = {}): Shell {
     async fetch(request: Request): Promise<Response> {
       if (isForSender(request, this.#state, this.#variables)) return serveSender(this.#variables);
       if (isForDirectory(request)) return serveDirectory(this.#database, request);
+      const openTenant = (credential: Credential) => this.#openFor(credential);
       try {
-        const body = new Uint8Array(await request.arrayBuffer());
-        const credential = credentialOf(request, this.#variables);
-        // Only the admin secret makes a tenant.
-        if (credential.isAdminSecret && !this.#tenant) this.#database.create(credential.tenant);
-        return await serve(this.#open(), credential, request, body);
-      } catch (error) {
-        return errorResponse(error);
+        return await api.fetch(request, { variables: this.#variables, openTenant });
+      } catch (thrown) {
+        // Hono's `onError` takes only an `Error`, and a deployment's code may throw anything.
+        return errorResponse(thrown);
       }
     }
 
     async alarm(): Promise<void> {
       this.#open()?.scheduler.onAlarm();
+    }
+
+    /** Only the admin secret makes a tenant. */
+    #openFor({ tenant, isAdminSecret }: Credential): Tenant | undefined {
+      if (isAdminSecret && !this.#tenant) this.#database.create(tenant);
+      return this.#open();
     }
 
     #open(): Tenant | undefined {
@@ -67,22 +69,8 @@ export function createShell(given: ShellOptions = {}): Shell {
     }
   }
 
-  return { worker: { fetch: forward }, ShellTenant };
-}
-
-async function forward(request: Request, variables: ShellVariables): Promise<Response> {
-  try {
-    adminSecret(variables);
-    const { method, url, headers } = request;
-    const page = method === "GET" ? pageResponse(new URL(url).pathname) : undefined;
-    if (page !== undefined) return page;
-    const body = request.body && ((await readBody(request, BODY_BYTES)) as BodyInit);
-    const credential = credentialOf(request, variables);
-    if (!(await isListed(variables, credential))) throw unauthenticated();
-    return await variables.TENANTS.getByName(credential.tenant).fetch(
-      new Request(url, { method, headers, body }),
-    );
-  } catch (error) {
-    return errorResponse(error);
-  }
+  return {
+    worker: { fetch: async (request, variables) => front.fetch(request, variables) },
+    ShellTenant,
+  };
 }

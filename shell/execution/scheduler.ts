@@ -2,7 +2,7 @@
 // without waiting for the alarm, which then matters only after a crash or for a later time.
 
 import { expireIfDue } from "../approval/decide.ts";
-import { logFailure } from "../http/responses.ts";
+import { logFailure } from "../log-failure.ts";
 import type { StoredAction } from "../store/actions.ts";
 import type { Tenant } from "../tenant.ts";
 import { execute } from "./execute.ts";

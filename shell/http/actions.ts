@@ -1,5 +1,6 @@
 // The routes of agents and approvers.
 
+import type { Handler } from "hono";
 import {
   anyJson,
   boolean,
@@ -29,11 +30,12 @@ import { decide } from "../approval/decide.ts";
 import { risk, shortText } from "../config/shapes.ts";
 import { collectByReading } from "../join.ts";
 import type { StoredAction } from "../store/actions.ts";
-import { principalOf } from "../store/keys.ts";
+import { type Key, type KeyOf, principalOf } from "../store/keys.ts";
 import { submit } from "../submit.ts";
 import type { Tenant } from "../tenant.ts";
+import { type Api, allow, jsonBody, query } from "./context.ts";
 import { json } from "./responses.ts";
-import { type Exchange, route } from "./route.ts";
+import { createRouter } from "./router.ts";
 import { detailOf, viewOf } from "./views.ts";
 
 const PAGE_SIZE = 50;
@@ -82,15 +84,15 @@ function verdict(tenant: Tenant, action: StoredAction): Response {
 }
 
 /** To another agent, an action does not exist. */
-function visibleAction({ tenant, key, id }: Exchange<"agent" | "approver">): StoredAction {
+function visibleAction(tenant: Tenant, key: Key, id: string): StoredAction {
   const action = tenant.actions.withId(id);
   if (action && (key.role === "approver" || action.authenticated_principal === principalOf(key)))
     return closeIfLapsed(tenant, action);
   throw new RequestError(404, "not_found", "there is no such action");
 }
 
-function list({ tenant, key, query }: Exchange<"approver">): Response {
-  const { status, after } = Filter(Object.fromEntries(query));
+function list(tenant: Tenant, key: KeyOf<"approver">, filter: unknown): Response {
+  const { status, after } = Filter(filter);
   const ids = tenant.actions.page(status, after, PAGE_SIZE + 1);
   const actions: ActionDetail[] = [];
   let characters = 0;
@@ -107,31 +109,32 @@ function list({ tenant, key, query }: Exchange<"approver">): Response {
   return json({ actions, next: last === ids.at(-1) ? null : last });
 }
 
-function answering(
-  decision: "approved" | "rejected",
-): (exchange: Exchange<"approver">) => Promise<Response> {
-  return async ({ tenant, key, id, body }: Exchange<"approver">) =>
-    verdict(tenant, await decide(tenant, key, id, decision, Answer(body())));
+function answering(decision: "approved" | "rejected"): Handler<Api<"approver">, "/:id"> {
+  return async (c) => {
+    const { tenant, key } = c.var;
+    const answer = Answer(jsonBody(c));
+    return verdict(tenant, await decide(tenant, key, c.req.param("id"), decision, answer));
+  };
 }
 
-export const ACTION_ROUTES = [
-  route("POST /v1/actions", ["agent"], async ({ tenant, key, body }) =>
-    verdict(tenant, await submit(tenant, key, readSubmission(tenant, body()))),
-  ),
-  route("GET /v1/actions", ["approver"], list),
-  route("GET /v1/actions/:id", ["agent", "approver"], (exchange) => {
-    const { tenant, key, id } = exchange;
-    const action = visibleAction(exchange);
+export const actionRoutes = createRouter<Api>()
+  .post("/", allow("agent"), async (c) => {
+    const { tenant, key } = c.var;
+    return verdict(tenant, await submit(tenant, key, readSubmission(tenant, jsonBody(c))));
+  })
+  .get("/", allow("approver"), (c) => list(c.var.tenant, c.var.key, query(c)))
+  .get("/:id", allow("agent", "approver"), (c) => {
+    const { tenant, key } = c.var;
+    const action = visibleAction(tenant, key, c.req.param("id"));
     if (key.role === "agent") collectByReading(tenant, action);
-    return json({ ...detailOf(tenant, action, key), trace: tenant.actions.events(id) });
-  }),
-  route("GET /v1/actions/:id/audit-export", ["agent", "approver"], (exchange) => {
-    const { tenant, id } = exchange;
-    const { head } = visibleAction(exchange);
+    return json({ ...detailOf(tenant, action, key), trace: tenant.actions.events(action.id) });
+  })
+  .get("/:id/audit-export", allow("agent", "approver"), (c) => {
+    const { tenant, key } = c.var;
+    const { id, head } = visibleAction(tenant, key, c.req.param("id"));
     const audit = { events: tenant.actions.events(id), head };
     const { verified } = verifyAuditOn(backend, audit, new Set([tenant.notary.publicKey]));
     return json({ ...audit, verified });
-  }),
-  route("POST /v1/actions/:id/approve", ["approver"], answering("approved")),
-  route("POST /v1/actions/:id/reject", ["approver"], answering("rejected")),
-];
+  })
+  .post("/:id/approve", allow("approver"), answering("approved"))
+  .post("/:id/reject", allow("approver"), answering("rejected"));

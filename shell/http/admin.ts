@@ -7,10 +7,11 @@ import { shortText } from "../config/shapes.ts";
 import { type Key, principalOf } from "../store/keys.ts";
 import type { Configuration, DocumentName } from "../store/settings.ts";
 import type { Tenant } from "../tenant.ts";
+import { type Api, allow, jsonBody, query } from "./context.ts";
 import { json } from "./responses.ts";
-import { type Route, route } from "./route.ts";
+import { createRouter } from "./router.ts";
 
-function status({ tenant, key }: { tenant: Tenant; key: Key }): Response {
+export function status({ tenant, key }: { tenant: Tenant; key: Key }): Response {
   const { settings } = tenant;
   const { policy_hash, catalog_hash } = settings.configuration;
   return json({
@@ -47,46 +48,48 @@ function referenceFault(
   return undefined;
 }
 
-function documentRoutes(name: DocumentName): Route[] {
-  return [
-    route(`GET /v1/admin/${name}`, ["admin"], ({ tenant }) => json(tenant.settings.document(name))),
-    route(`PUT /v1/admin/${name}`, ["admin"], (exchange) => {
-      const { tenant } = exchange;
-      const document = exchange.body();
+const admin = allow("admin");
+
+function documentRoutes(name: DocumentName) {
+  return createRouter<Api>()
+    .get("/", admin, (c) => json(c.var.tenant.settings.document(name)))
+    .put("/", admin, (c) => {
+      const { tenant } = c.var;
+      const document = jsonBody(c);
       // An empty body must not pass for an empty catalog.
       if (name === "catalog") record({ actuators: anyJson }, "drop")(document);
       const fault = referenceFault(tenant, tenant.settings.preview({ [name]: document }));
       if (fault !== undefined) throw new InputError(fault);
       tenant.settings.setDocument(name, document);
-      return status(exchange);
-    }),
-  ];
+      return status(c.var);
+    });
 }
 
-export const ADMIN_ROUTES = [
-  route("GET /v1/status", ["agent", "approver", "admin"], status),
-  ...documentRoutes("policy"),
-  ...documentRoutes("catalog"),
-  route("GET /v1/admin/revocations", ["admin"], ({ tenant }) =>
-    json({ revocations: tenant.tokens.revocations() }),
-  ),
-  route("POST /v1/admin/revocations", ["admin"], ({ tenant, body }) => {
-    const { capability_id } = record({ capability_id: text })(body());
+const TokenId = record({ capability_id: text });
+const Stop = record({ reason: withDefault(shortText(1024), "stopped") });
+
+export const adminRoutes = createRouter<Api>()
+  .route("/policy", documentRoutes("policy"))
+  .route("/catalog", documentRoutes("catalog"))
+  .get("/revocations", admin, (c) => json({ revocations: c.var.tenant.tokens.revocations() }))
+  .post("/revocations", admin, (c) => {
+    const { tenant } = c.var;
+    const { capability_id } = TokenId(jsonBody(c));
     tenant.tokens.revoke(capability_id, tenant.now());
     return json({ capability_id, revoked: true });
-  }),
-  route("GET /v1/admin/budgets", ["admin"], ({ tenant, query }) => {
-    const { capability_id } = record({ capability_id: text })(Object.fromEntries(query));
-    return json({ budgets: tenant.ledger.budgetsOf(capability_id) });
-  }),
-  route("POST /v1/admin/stop", ["admin"], (exchange) => {
-    const { reason } = record({ reason: withDefault(shortText(1024), "stopped") })(exchange.body());
-    exchange.tenant.settings.set("emergency_stop", reason);
-    return status(exchange);
-  }),
-  route("POST /v1/admin/resume", ["admin"], (exchange) => {
-    exchange.tenant.settings.clear("emergency_stop");
-    exchange.tenant.settings.clear("integrity_latch");
-    return status(exchange);
-  }),
-];
+  })
+  .get("/budgets", admin, (c) => {
+    const { capability_id } = TokenId(query(c));
+    return json({ budgets: c.var.tenant.ledger.budgetsOf(capability_id) });
+  })
+  .post("/stop", admin, (c) => {
+    const { reason } = Stop(jsonBody(c));
+    c.var.tenant.settings.set("emergency_stop", reason);
+    return status(c.var);
+  })
+  .post("/resume", admin, (c) => {
+    const { settings } = c.var.tenant;
+    settings.clear("emergency_stop");
+    settings.clear("integrity_latch");
+    return status(c.var);
+  });

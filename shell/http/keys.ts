@@ -22,8 +22,9 @@ import { Notary } from "../notary.ts";
 import { type Key, principalOf, type Registration, SAFETY_TIERS } from "../store/keys.ts";
 import { readTokenEntry } from "../store/tokens.ts";
 import type { Tenant } from "../tenant.ts";
+import { type Api, allow, jsonBody } from "./context.ts";
 import { json } from "./responses.ts";
-import { type Exchange, route } from "./route.ts";
+import { createRouter } from "./router.ts";
 
 const anyPublicKey: Shape<string> = (value, place) => {
   const key = readPublicKey(value, pointerTo(place));
@@ -90,33 +91,35 @@ function describe(key: Key): object {
   return { ...common, subject, capability_id: idOf(key.capability), model, filesystem_roots };
 }
 
-function keyIn({ tenant, id }: Exchange<"admin">): Key {
+function existingKey(tenant: Tenant, id: string): Key {
   const key = tenant.keys.withId(id);
   if (key === undefined) throw new RequestError(404, "not_found", "there is no such key");
   return key;
 }
 
-export const KEY_ROUTES = [
-  route("GET /v1/admin/keys", ["admin"], ({ tenant }) =>
-    json({ keys: tenant.keys.all().map(describe) }),
-  ),
-  route("POST /v1/admin/keys", ["admin"], ({ tenant, body }) => {
-    const { key, secret } = tenant.keys.add(readRegistration(tenant, body()));
+const admin = allow("admin");
+
+export const keyRoutes = createRouter<Api>()
+  .get("/", admin, (c) => json({ keys: c.var.tenant.keys.all().map(describe) }))
+  .post("/", admin, (c) => {
+    const { tenant } = c.var;
+    const { key, secret } = tenant.keys.add(readRegistration(tenant, jsonBody(c)));
     return json({ ...describe(key), key: secret }, 201);
-  }),
+  })
   // For renewing an agent's default token without handing out a new key.
-  route("PATCH /v1/admin/keys/:id", ["admin"], (exchange) => {
-    const { id, ...old } = keyIn(exchange);
-    const changes = exchange.body();
+  .patch("/:id", admin, (c) => {
+    const { tenant } = c.var;
+    const { id, ...old } = existingKey(tenant, c.req.param("id"));
+    const changes = jsonBody(c);
     if (old.role !== "agent" || !isPlainObject(changes) || "role" in changes || "name" in changes)
       throw new InputError("only an agent key can be changed, and not its role or name");
-    const key = { id, ...readRegistration(exchange.tenant, { ...old, ...changes }) };
-    exchange.tenant.keys.update(key);
+    const key = { id, ...readRegistration(tenant, { ...old, ...changes }) };
+    tenant.keys.update(key);
     return json(describe(key));
-  }),
-  route("DELETE /v1/admin/keys/:id", ["admin"], (exchange) => {
-    const key = keyIn(exchange);
-    exchange.tenant.keys.remove(key.id);
+  })
+  .delete("/:id", admin, (c) => {
+    const { tenant } = c.var;
+    const key = existingKey(tenant, c.req.param("id"));
+    tenant.keys.remove(key.id);
     return json({ ...describe(key), removed: true });
-  }),
-];
+  });

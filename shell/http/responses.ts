@@ -1,6 +1,7 @@
 import { InputError, stringifyJson } from "#core";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { AlreadyExecuted } from "../join.ts";
+import { logFailure } from "../log-failure.ts";
 
 export function json(body: unknown, status = 200): Response {
   return new Response(stringifyJson(body), {
@@ -15,24 +16,16 @@ export function json(body: unknown, status = 200): Response {
 }
 
 export function errorResponse(error: unknown): Response {
-  const { status, code, message } = refusalFor(error);
+  const { status, code, message } = requestErrorFor(error);
   const earlier = error instanceof AlreadyExecuted ? error.earlier : undefined;
   return json({ error: { code, message: message.toWellFormed(), ...earlier } }, status);
 }
 
-function refusalFor(error: unknown): RequestError {
+function requestErrorFor(error: unknown): RequestError {
   if (error instanceof RequestError) return error;
   if (error instanceof InputError) return new RequestError(400, "invalid_request", error.message);
   logFailure(error);
   const message =
     "the shell could not finish the request; repeating it with its request_id is safe";
   return new RequestError(503, "store_unavailable", message);
-}
-
-/** Without the message, which may quote a request. */
-export function logFailure(error: unknown): void {
-  const { name, stack = "" } = error instanceof Error ? error : new Error();
-  console.error(
-    JSON.stringify({ event: "shell_failure", name, at: stack.match(/(?<=^ +at ).*/gm) }),
-  );
 }

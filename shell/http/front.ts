@@ -1,0 +1,29 @@
+// The Worker's routes. It serves the console, and passes all else on to the tenant that a key names.
+
+import { readBody } from "../../host/gate/fetch/read-body.ts";
+import { isListed } from "../directory.ts";
+import { BODY_BYTES } from "../limits.ts";
+import type { ShellVariables } from "../runtime.ts";
+import { consoleRoutes } from "./console.ts";
+import { adminSecret, credentialOf, unauthenticated } from "./credential.ts";
+import { errorResponse } from "./responses.ts";
+import { createRouter } from "./router.ts";
+
+export const front = createRouter<{ Bindings: ShellVariables }>()
+  // A shell without its secret serves nothing.
+  .use((c, next) => {
+    adminSecret(c.env);
+    return next();
+  })
+  .route("/", consoleRoutes)
+  .all("*", (c) => forward(c.req.raw, c.env))
+  .onError(errorResponse);
+
+async function forward(request: Request, variables: ShellVariables): Promise<Response> {
+  const { method, url, headers } = request;
+  const body = request.body && ((await readBody(request, BODY_BYTES)) as BodyInit);
+  const credential = credentialOf(request, variables);
+  if (!(await isListed(variables, credential))) throw unauthenticated();
+  const tenant = variables.TENANTS.getByName(credential.tenant);
+  return tenant.fetch(new Request(url, { method, headers, body }));
+}
