@@ -1,7 +1,7 @@
 // Runs the manual's examples of issuing and checking tokens.
 
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createKernel } from "capgate";
@@ -9,33 +9,56 @@ import { beforeAll, expect, test } from "vitest";
 import { readToken, signedTokenText } from "#core";
 import { launchChromium, openEmptyPage, serveFiles } from "../support/browser.ts";
 import { blocksOf, runExample } from "../support/examples.ts";
-import { GIVEN, useProject } from "../support/manual.ts";
-import { agent, issuer } from "../support/tokens.ts";
+import { GIVEN, runPage, useProject } from "../support/manual.ts";
+import { agent, canonical, issuer, NOW } from "../support/tokens.ts";
 
 const { write, sh } = useProject();
 beforeAll(() => sh(blocksOf("docs/guides/getting-started.md", "sh").join("")));
 
 const PAGES = [
   "README.md",
-  ...["kernel", "issuing", "explaining", "receipts", "chio-binding", "core"].map(
+  ...["kernel", "keys", "issuing", "explaining", "receipts", "chio-binding"].map(
     (name) => `docs/reference/${name}.md`,
   ),
 ];
 
+async function expectCommentsPrinted(example) {
+  write("check.mjs", example);
+  const promised = [...example.matchAll(/^console\.log.* \/\/ (.*\n)/gm)].map(([, line]) => line);
+  expect(await sh("node check.mjs")).toBe(promised.join(""));
+}
+
 test("getting started prints what its comments say", async () => {
   const examples = blocksOf("docs/guides/getting-started.md", "js");
   expect(examples).toHaveLength(2);
-  for (const example of examples) {
-    write("check.mjs", example);
-    const promised = [...example.matchAll(/^console\.log.* \/\/ (.*\n)/gm)].map(([, line]) => line);
-    expect(await sh("node check.mjs")).toBe(promised.join(""));
-  }
+  for (const example of examples) await expectCommentsPrinted(example);
 });
+
+test("the README's example prints what its comments say", () =>
+  expectCommentsPrinted(blocksOf("README.md", "js")[0]));
 
 test.each(PAGES)("the examples in %s run, and give what they say", (page) => {
   const examples = blocksOf(page, "js");
   expect(examples.length).toBeGreaterThan(0);
   for (const example of examples) runExample(example, GIVEN);
+});
+
+test("the examples in docs/reference/core.md run, and give what they say", () => {
+  expect(blocksOf("docs/reference/core.md", "js").length).toBeGreaterThan(0);
+  runPage("docs/reference/core.md", "", "");
+});
+
+test("the passport's example verifies a passport", () => {
+  const body = {
+    schema: "chio.portable-agent-passport.v1",
+    subject: "agent-1",
+    issuer: issuer.hex,
+    issuedAt: NOW - 60,
+    expiresAt: NOW + 3600,
+    payloadCanonicalBytes: "7b7d",
+  };
+  const passport = JSON.stringify({ body, signature: issuer.sign(canonical(body)) });
+  runPage("docs/reference/passports.md", `const passport = ${passport};`, "assert.ok(ok);");
 });
 
 test("the command line's examples run", ({ onTestFinished }) => {
@@ -71,16 +94,47 @@ test("the browser's examples run in Chromium", async ({ onTestFinished }) => {
   expect((await download).suggestedFilename()).toMatch(/^capgate-fs-read_file-capability_only-/);
 });
 
-test("the manual's token gives the manual's finding", async () => {
-  const [text] = blocksOf("docs/reference/tokens.md", "json");
-  const body = { ...JSON.parse(text), issuer: issuer.hex, subject: agent.hex };
+const jsonIn = (page) =>
+  blocksOf(`docs/reference/${page}.md`, "json").map((block) =>
+    JSON.parse(
+      block
+        .replaceAll("<the issuer's public key>", issuer.hex)
+        .replaceAll("<the agent's public key>", agent.hex),
+    ),
+  );
+
+/** Explains a read with the token of tokens.md, or with that token under other constraints. */
+function explainRead(args, constraints) {
+  const [body] = jsonIn("tokens");
+  if (constraints) body.scope.grants[0].constraints = constraints;
   const signature = issuer.sign(
     signedTokenText(readToken({ ...body, signature: "00".repeat(64) })),
   );
   const kernel = createKernel({ trustedIssuers: [issuer.hex], clock: () => body.issued_at });
-  const call = { server_id: "fs", tool_name: "read_file", arguments: { path: "/etc/passwd" } };
-  const { grants } = await kernel.explain({ ...body, signature }, call);
-  expect(grants).toEqual(
-    blocksOf("docs/reference/explaining.md", "json").map((block) => JSON.parse(block)),
-  );
+  const call = { server_id: "fs", tool_name: "read_file", arguments: args };
+  return kernel.explain({ ...body, signature }, call);
+}
+
+test("the manual's token gives the manual's finding", async () => {
+  const { grants } = await explainRead({ path: "/etc/passwd" });
+  expect(grants).toEqual(jsonIn("explaining"));
+});
+
+test("the manual's token gives the manual's verdict, in the manual's order", async () => {
+  const { verdict } = await explainRead({ path: "/workspace/a.txt" });
+  const [shown] = jsonIn("verdicts");
+  expect(Object.entries(verdict)).toEqual(Object.entries(shown));
+
+  const before = `const verdict = ${JSON.stringify(verdict)}, revoked = new Set(["cap-1"]);`;
+  runPage("docs/reference/verdicts.md", before, "assert.ok(isRevoked);");
+});
+
+test("the manual's constraints cover the calls that its table says", async () => {
+  const page = readFileSync("docs/reference/constraints.md", "utf8");
+  const rows = [...page.matchAll(/^\| `(\{.*\})` \| (Yes|No) \|/gm)];
+  expect(rows).toHaveLength(4);
+  for (const [, args, covered] of rows) {
+    const { verdict } = await explainRead(JSON.parse(args), jsonIn("constraints")[0]);
+    expect(verdict.code, args).toBe(covered === "Yes" ? "capability_only" : "out_of_scope");
+  }
 });
