@@ -1,6 +1,6 @@
-import { expected, list, optional, record, type Shape, withDefault } from "#core";
+import * as v from "valibot";
+import { callback, list, optional, parse, record } from "../host/gate/schema.ts";
 import { readingOptions, systemClock } from "../host/kernel/options.ts";
-import { callback } from "../host/kernel/shapes.ts";
 import type { AdmissionHook } from "./admission/hook.ts";
 import type { ShellGuard } from "./guards/guard.ts";
 
@@ -13,23 +13,33 @@ export interface ShellOptions {
   readonly clock?: () => number;
 }
 
-function having<T>(members: Readonly<Record<string, "string" | "function">>): Shape<T> {
-  return (value, place) => {
-    for (const [name, type] of Object.entries(members)) {
-      const member = (value as Record<string, unknown> | undefined)?.[name];
-      if (typeof member !== type) expected(type, member, { parent: place, name });
-    }
-    return value as T;
-  };
+/** Spelt out, so that the package's types do not need Valibot's. */
+export interface Options extends ShellOptions {
+  readonly guards: readonly ShellGuard[];
+  readonly clock: () => number;
 }
 
-const Options = record({
-  guards: withDefault(list(having<ShellGuard>({ name: "string", evaluate: "function" })), []),
+/** `v.object` would give a copy, without the rest of a class's instance. */
+function having<T>(members: Readonly<Record<string, "string" | "function">>) {
+  return v.pipe(
+    v.custom<T>(() => true),
+    v.rawCheck(({ dataset: { value: input }, addIssue }) => {
+      for (const [key, type] of Object.entries(members)) {
+        const value = (input as Record<string, unknown> | undefined)?.[key];
+        const step = { type: "unknown", origin: "value", input, key, value } as const;
+        if (typeof value !== type) addIssue({ message: type, input: value, path: [step] });
+      }
+    }),
+  );
+}
+
+const schema = record({
+  guards: v.optional(list(having<ShellGuard>({ name: "string", evaluate: "function" })), []),
   admissionHook: optional(having<AdmissionHook>({ reserve: "function", release: "function" })),
-  clock: withDefault(callback<() => number>, systemClock),
+  // Valibot calls a default that is a function.
+  clock: v.optional(callback<() => number>(), () => systemClock),
 });
-export type Options = ReturnType<typeof Options>;
 
 export function readOptions(options: ShellOptions): Options {
-  return readingOptions("createShell", () => Options(options));
+  return readingOptions("createShell", () => parse(schema, options));
 }

@@ -28,10 +28,16 @@ export function parse<Schema extends v.GenericSchema>(
 
 export const plainObject = v.custom<Readonly<Record<string, unknown>>>(isPlainObject, "object");
 
-/** An unknown member is an error: a misspelt option must not quietly mean its default. */
+/**
+ * An unknown member is an error: a misspelt option must not quietly mean its default. As in the
+ * core's `record`, the members come out in order of name, without those that are unset.
+ */
 export function record<const Entries extends v.ObjectEntries>(
   entries: Entries,
 ): v.GenericSchema<unknown, RecordOf<Entries>> {
+  const names = Object.keys(entries).sort();
+  const inOrder = <T>(members: Readonly<Record<string, T>>) =>
+    Object.fromEntries(names.map((name) => [name, members[name] as T]));
   const unknownIn = (members: object): string | undefined =>
     Object.keys(members).find((name) => !Object.hasOwn(entries, name));
   return v.pipe(
@@ -40,11 +46,13 @@ export function record<const Entries extends v.ObjectEntries>(
       (members) => unknownIn(members) === undefined,
       ({ input }) => `unknown field ${quoteName(`${unknownIn(input)}`)}`,
     ),
-    // Valibot leaves a missing member to the object, which has to ask what was expected.
-    v.object(entries, ({ path }) => {
-      const entry = entries[path?.[0].key as string] as { readonly message?: string };
-      return entry.message ?? "value";
-    }) as v.GenericSchema<Readonly<Record<string, unknown>>, RecordOf<Entries>>,
+    // A missing member goes to its own schema as `undefined`, so that it can say what it expects.
+    v.transform(inOrder),
+    v.object(inOrder(entries)),
+    v.transform((members) => {
+      const set = Object.entries(members).filter(([, value]) => value !== undefined);
+      return Object.fromEntries(set) as RecordOf<Entries>;
+    }),
   );
 }
 

@@ -1,66 +1,66 @@
 // The reviewed list of what the shell can run.
 
+import * as v from "valibot";
 import {
   boolean,
-  errorAt,
+  integer,
+  matching,
   oneOf,
   optional,
+  parse,
   record,
-  type Shape,
-  type TypeOf,
   text,
-  withDefault,
-} from "#core";
-import { matching } from "../../host/kernel/shapes.ts";
+} from "../../host/gate/schema.ts";
 import { KINDS } from "../guards/kinds.ts";
 import { endpointFields } from "./endpoint.ts";
-import { between, currency, mapOf, name, risk } from "./shapes.ts";
+import type { Operation } from "./operation.ts";
+import { mapOf, name, risk } from "./schemas.ts";
 
-const AmountField = record({
-  field: text,
-  currency: optional(currency),
-  currency_field: optional(text),
-});
+export type { Operation };
 
-/** `false` says that the operation moves no money. */
-const amount: Shape<TypeOf<typeof AmountField> | false> = (value, place) => {
-  if (value === false) return value;
-  const where = AmountField(value, place);
-  if (where.currency !== undefined || where.currency_field !== undefined) return where;
-  throw errorAt(place, "missing currency or currency_field");
-};
+const toolName = matching(/^\w[\w./:-]{0,127}$/, "name of letters, digits and _ . / : -");
 
-const Operation = record({
+const amountField = v.pipe(
+  record({
+    field: text,
+    currency: optional(matching(/^[A-Z]{3}$/, "currency code such as USD")),
+    currency_field: optional(text),
+  }),
+  v.check(
+    ({ currency, currency_field }) => (currency ?? currency_field) !== undefined,
+    "missing currency or currency_field",
+  ),
+);
+
+const operation: v.GenericSchema<unknown, Operation> = record({
   risk,
   review_route: optional(name),
-  /** What the guards take it for, in place of what its name suggests. */
-  kind: optional(oneOf(...KINDS)),
-  amount: optional(amount),
+  kind: optional(oneOf(KINDS)),
+  amount: optional(v.lazy((value) => (value === false ? v.literal(false) : amountField))),
   seller_field: optional(text),
-  /** The argument that `regex_match` reads. */
   regex_field: optional(text),
 });
-export type Operation = TypeOf<typeof Operation>;
 
-function catalogShape(tenant: string) {
-  const toolName = matching(/^\w[\w./:-]{0,127}$/, "name of letters, digits and _ . / : -");
-  const actuator = record({
+function actuator(tenant: string) {
+  return record({
     ...endpointFields(tenant),
-    type: oneOf("http", "mcp"),
+    type: oneOf(["http", "mcp"]),
     /** Whether a second call with the same `Idempotency-Key` is sure to do nothing more. */
-    idempotent: withDefault(boolean, false),
+    idempotent: v.optional(boolean, false),
     rail_id: optional(name),
-    timeout_seconds: withDefault(between(1, 600), 30),
-    protocol_version: optional(oneOf("2025-11-25", "2026-07-28")),
-    operations: mapOf(toolName, Operation),
+    timeout_seconds: v.optional(integer(1, 600), 30),
+    protocol_version: optional(oneOf(["2025-11-25", "2026-07-28"])),
+    operations: mapOf(toolName, operation),
   });
-  return record({ actuators: mapOf(toolName, actuator) });
 }
 
-export type Catalog = TypeOf<ReturnType<typeof catalogShape>>;
-export type Actuator = NonNullable<ReturnType<Catalog["actuators"]["get"]>>;
+export type Actuator = v.InferOutput<ReturnType<typeof actuator>>;
+
+export interface Catalog {
+  readonly actuators: ReadonlyMap<string, Actuator>;
+}
 
 /** @throws {InputError} */
 export function readCatalog(document: unknown, tenant: string): Catalog {
-  return catalogShape(tenant)(document);
+  return parse(record({ actuators: mapOf(toolName, actuator(tenant)) }), document);
 }

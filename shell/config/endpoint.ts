@@ -1,10 +1,10 @@
 // Where an actuator or a webhook is. Credentials stay in the Worker's secrets: a policy or a
 // catalog only names them, and only its own tenant's.
 
-import { errorAt, optional, record, type Shape, text } from "#core";
-import { matching } from "../../host/kernel/shapes.ts";
+import * as v from "valibot";
+import { matching, optional, record, text } from "../../host/gate/schema.ts";
 import type { Fetcher, ShellVariables } from "../runtime.ts";
-import { mapOf } from "./shapes.ts";
+import { mapOf } from "./schemas.ts";
 
 type Value = string | { readonly secret: string };
 
@@ -19,10 +19,9 @@ export function endpointFields(tenant: string) {
   // A tenant's name has no two hyphens in a row, so no tenant's prefix starts with another's.
   const prefix = `${tenant.toUpperCase().replaceAll("-", "_")}__`;
   const variable = matching(new RegExp(`^${prefix}\\w+$`), `name that starts with ${prefix}`);
-  const secretOr =
-    (plain: Shape<string>): Shape<Value> =>
-    (value, place) =>
-      typeof value === "object" ? record({ secret: variable })(value, place) : plain(value, place);
+  const secret = record({ secret: variable });
+  const secretOr = (plain: v.GenericSchema<string>) =>
+    v.lazy((value) => (typeof value === "object" ? secret : plain));
   return {
     url: secretOr(url),
     binding: optional(variable),
@@ -33,13 +32,12 @@ export function endpointFields(tenant: string) {
   };
 }
 
-const url: Shape<string> = (value, place) => {
-  const address = text(value, place);
-  if (isPrivateEnough(address)) return address;
-  throw errorAt(place, "expected an https URL, or http on loopback, with no user or password");
-};
+const url = v.pipe(
+  text,
+  v.check(isSecureUrl, "expected an https URL, or http on loopback, with no user or password"),
+);
 
-function isPrivateEnough(address: string): boolean {
+function isSecureUrl(address: string): boolean {
   if (!URL.canParse(address)) return false;
   const { protocol, hostname, username, password } = new URL(address);
   const isLoopback = ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
@@ -56,7 +54,7 @@ export function endpointFault(endpoint: Endpoint, variables: ShellVariables): st
     if (typeof variables[value.secret] !== "string")
       return `the Worker has no secret ${value.secret}`;
     const secret = resolve(value, variables);
-    if (value === url ? !isPrivateEnough(secret) : /[^ -~]/.test(secret))
+    if (value === url ? !isSecureUrl(secret) : /[^ -~]/.test(secret))
       return `the secret ${value.secret} is not ${value === url ? "an https URL" : "a header value"}`;
   }
   return undefined;

@@ -1,18 +1,10 @@
 // What an agent says to the outside world, and whether a payment has a threshold over it.
 
-import {
-  canonicalize,
-  foldCase,
-  isPlainObject,
-  list,
-  record,
-  type TypeOf,
-  utf8Length,
-  Verdict,
-  withDefault,
-} from "#core";
+import type * as v from "valibot";
+import { canonicalize, foldCase, isPlainObject, utf8Length, Verdict } from "#core";
+import { record } from "../../host/gate/schema.ts";
 import { hasThreshold, statedAmount } from "../admission/amount.ts";
-import { shortText } from "../config/shapes.ts";
+import { listOrEmpty, shortText } from "../config/schemas.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard, type ShellGuardContext } from "./guard.ts";
 
 const NAME = "content-review";
@@ -32,9 +24,9 @@ const PERSONAL_DATA = Object.entries({
 });
 
 export const ContentReviewSettings = record({
-  banned_words: withDefault(list(shortText(256)), []),
+  banned_words: listOrEmpty(shortText(256)),
 });
-export type ContentReviewSettings = TypeOf<typeof ContentReviewSettings>;
+export type ContentReviewSettings = v.InferOutput<typeof ContentReviewSettings>;
 
 /** @param reach A grant's `content_review_tier` asks for every tool. */
 export function contentReview(

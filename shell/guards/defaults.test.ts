@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { parse } from "../../host/gate/schema.ts";
 import { classify } from "./classify.ts";
 import { ContentReviewSettings } from "./content-review.ts";
 import { GuardSettings, guardsFor } from "./defaults.ts";
@@ -7,7 +8,8 @@ import { consult } from "./guard.ts";
 const THRESHOLD = { type: "require_approval_above", value: { threshold_units: 1 } };
 
 function judge(tool, args, { settings = {}, review, operation = {}, constraints, ...more } = {}) {
-  return consult(guardsFor(GuardSettings(settings), review && ContentReviewSettings(review), []), {
+  const reviewSettings = review && parse(ContentReviewSettings, review);
+  return consult(guardsFor(parse(GuardSettings, settings), reviewSettings, []), {
     request: { tool_name: tool, arguments: args },
     classification: classify(tool, args, operation.kind),
     scope: { grants: [{ constraints }] },

@@ -1,5 +1,6 @@
-import { record, type TypeOf } from "#core";
-import { section } from "../config/shapes.ts";
+import type * as v from "valibot";
+import { record } from "../../host/gate/schema.ts";
+import { section } from "../config/schemas.ts";
 import { type ContentReviewSettings, contentReview } from "./content-review.ts";
 import { EgressSettings, egressAllowlist } from "./egress.ts";
 import type { ShellGuard } from "./guard.ts";
@@ -28,7 +29,7 @@ export const GuardSettings = record({
 
 /** The seven defaults, content review if the policy asks for it, and then the deployment's own. */
 export function guardsFor(
-  settings: TypeOf<typeof GuardSettings>,
+  settings: v.InferOutput<typeof GuardSettings>,
   review: ContentReviewSettings | undefined,
   own: readonly ShellGuard[],
 ): ShellGuard {

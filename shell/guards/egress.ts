@@ -1,30 +1,28 @@
-import {
-  expected,
-  isGlobTooWide,
-  list,
-  record,
-  type Shape,
-  type TypeOf,
-  text,
-  withDefault,
-} from "#core";
+import * as v from "valibot";
+import { isGlobTooWide } from "#core";
+import { record, text } from "../../host/gate/schema.ts";
+import { listOrEmpty } from "../config/schemas.ts";
 import { lackOf, withKindHint } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 
 /** A pattern that can match nothing would be a silent hole in a block list. */
-const hostPattern: Shape<string> = (value, place) => {
-  const glob = text(value, place);
-  return /^[a-z\d*-]+(?:\.[a-z\d*-]+)*$/i.test(glob) && !isGlobTooWide(glob)
-    ? glob
-    : expected("host, or a pattern such as *.example.com", value, place);
-};
+const hostPattern = v.pipe(
+  text,
+  v.check(
+    (glob) => /^[a-z\d*-]+(?:\.[a-z\d*-]+)*$/i.test(glob) && !isGlobTooWide(glob),
+    "expected host, or a pattern such as *.example.com",
+  ),
+);
 
-const hosts = withDefault(list(hostPattern), []);
+const hosts = listOrEmpty(hostPattern);
 
 export const EgressSettings = record({ allow: hosts, block: hosts });
 
-export function egressAllowlist({ allow, block }: TypeOf<typeof EgressSettings>): ShellGuard {
+export function egressAllowlist({
+  allow,
+  block,
+}: v.InferOutput<typeof EgressSettings>): ShellGuard {
   const fitting = (globs: readonly string[]) =>
     coveredBy(
       globs.map((value) => ({ type: "domain_glob", value })),

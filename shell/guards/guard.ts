@@ -15,7 +15,7 @@ import {
 } from "#core";
 import type { Intent } from "../../host/shell-client/action.ts";
 import { Denied, GrantFailed } from "../admission/denied.ts";
-import type { Operation } from "../config/catalog.ts";
+import type { Operation } from "../config/operation.ts";
 import { inTime } from "../deadline.ts";
 import type { Classification } from "./classify.ts";
 

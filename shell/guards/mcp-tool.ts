@@ -1,30 +1,23 @@
-import {
-  list,
-  optional,
-  record,
-  stringifyJson,
-  type TypeOf,
-  text,
-  utf8Length,
-  withDefault,
-} from "#core";
-import { wholeNumber } from "../../host/kernel/shapes.ts";
+import * as v from "valibot";
+import { stringifyJson, utf8Length } from "#core";
+import { list, optional, record, text } from "../../host/gate/schema.ts";
+import { count } from "../config/schemas.ts";
 import { guardOf, type ShellGuard } from "./guard.ts";
 
-const toolNames = list((value, place) => text(value, place).toLowerCase());
+const toolNames = list(v.pipe(text, v.toLowerCase()));
 
 export const McpToolSettings = record({
-  block: withDefault(toolNames, ["shell_exec", "run_command", "raw_file_write", "raw_file_delete"]),
+  block: v.optional(toolNames, ["shell_exec", "run_command", "raw_file_write", "raw_file_delete"]),
   /** When set, only these pass. */
   allow: optional(toolNames),
-  max_args_bytes: withDefault(wholeNumber, 1_048_576),
+  max_args_bytes: v.optional(count, 1_048_576),
 });
 
 export function mcpTool({
   block,
   allow,
   max_args_bytes,
-}: TypeOf<typeof McpToolSettings>): ShellGuard {
+}: v.InferOutput<typeof McpToolSettings>): ShellGuard {
   return guardOf("mcp-tool", ({ request }) => {
     const tool = request.tool_name.toLowerCase();
     if (block.includes(tool)) return "the tool is on the block list";

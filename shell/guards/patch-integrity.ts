@@ -1,5 +1,6 @@
-import { list, record, type TypeOf, withDefault } from "#core";
-import { wholeNumber } from "../../host/kernel/shapes.ts";
+import * as v from "valibot";
+import { record } from "../../host/gate/schema.ts";
+import { count, listOrEmpty } from "../config/schemas.ts";
 import { pattern } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
@@ -18,12 +19,12 @@ const HAZARDS = Object.entries({
 });
 
 export const PatchIntegritySettings = record({
-  max_additions: withDefault(wholeNumber, 1000),
-  max_deletions: withDefault(wholeNumber, 500),
-  patterns: withDefault(list(pattern), []),
+  max_additions: v.optional(count, 1000),
+  max_deletions: v.optional(count, 500),
+  patterns: listOrEmpty(pattern),
 });
 
-export function patchIntegrity(settings: TypeOf<typeof PatchIntegritySettings>): ShellGuard {
+export function patchIntegrity(settings: v.InferOutput<typeof PatchIntegritySettings>): ShellGuard {
   const { max_additions, max_deletions, patterns } = settings;
   const all = [
     ...HAZARDS,
@@ -36,9 +37,10 @@ export function patchIntegrity(settings: TypeOf<typeof PatchIntegritySettings>):
     const changed = lines.filter(
       (_, index) => !startsFile(lines, index) && !startsFile(lines, index - 1),
     );
-    const count = (sign: string): number => changed.filter((line) => line.startsWith(sign)).length;
-    if (count("+") > max_additions) return `the patch adds more than ${max_additions} lines`;
-    if (count("-") > max_deletions) return `the patch deletes more than ${max_deletions} lines`;
+    const linesWith = (sign: string): number =>
+      changed.filter((line) => line.startsWith(sign)).length;
+    if (linesWith("+") > max_additions) return `the patch adds more than ${max_additions} lines`;
+    if (linesWith("-") > max_deletions) return `the patch deletes more than ${max_deletions} lines`;
     const added = lines.filter((line) => line.startsWith("+")).map((line) => line.slice(1));
     const found = all.find(([, hazard]) => added.some((line) => hazard.test(line)));
     return found && `an added line ${found[0]}`;

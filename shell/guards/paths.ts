@@ -1,6 +1,9 @@
 // `forbidden-path` and `path-allowlist`. Both are lexical: neither can see a symbolic link.
 
-import { list, optional, record, resolvePath, type TypeOf, text, withDefault } from "#core";
+import type * as v from "valibot";
+import { resolvePath } from "#core";
+import { list, optional, record, text } from "../../host/gate/schema.ts";
+import { listOrEmpty } from "../config/schemas.ts";
 import { pattern } from "../patterns.ts";
 import { type Classification, lackOf, withKindHint } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
@@ -24,10 +27,10 @@ const FORBIDDEN_IF_PATH = /\/pass\/[^/]|\.reg\/$/;
 
 export const ForbiddenPathSettings = record({
   /** More to forbid, and what to let through after all. Each is tried on the resolved path. */
-  patterns: withDefault(list(pattern), []),
-  exceptions: withDefault(list(pattern), []),
+  patterns: listOrEmpty(pattern),
+  exceptions: listOrEmpty(pattern),
 });
-export type ForbiddenPathSettings = TypeOf<typeof ForbiddenPathSettings>;
+export type ForbiddenPathSettings = v.InferOutput<typeof ForbiddenPathSettings>;
 
 export function isForbidden(
   path: string,
@@ -108,7 +111,7 @@ const prefixes = optional(list(text));
 /** Path prefixes. A kind without a list is not restricted by it; `patch` defaults to `write`. */
 export const PathAllowlistSettings = record({ read: prefixes, write: prefixes, patch: prefixes });
 
-export function pathAllowlist(settings: TypeOf<typeof PathAllowlistSettings>): ShellGuard {
+export function pathAllowlist(settings: v.InferOutput<typeof PathAllowlistSettings>): ShellGuard {
   const { read, write, patch = write } = settings;
   const under = (roots: readonly string[] | undefined) =>
     roots &&

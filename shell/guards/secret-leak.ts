@@ -1,12 +1,7 @@
-import {
-  isPlainObject,
-  list,
-  record,
-  resolvePath,
-  stringifyJson,
-  type TypeOf,
-  withDefault,
-} from "#core";
+import type * as v from "valibot";
+import { isPlainObject, resolvePath, stringifyJson } from "#core";
+import { record } from "../../host/gate/schema.ts";
+import { listOrEmpty } from "../config/schemas.ts";
 import { pattern } from "../patterns.ts";
 import { argumentsByRole, roleOf } from "./arguments.ts";
 import { lackOf } from "./classify.ts";
@@ -16,9 +11,9 @@ import { ASSIGNMENTS, CREDENTIALS } from "./secrets.ts";
 const TEST_PATH =
   /\/(?:tests?|__tests__)\/[^/]|[_.](?:test\.[^/]{1,64}|spec\.(?:[cm]?[jt]sx?|rb))\/$/;
 
-export const SecretLeakSettings = record({ patterns: withDefault(list(pattern), []) });
+export const SecretLeakSettings = record({ patterns: listOrEmpty(pattern) });
 
-export function secretLeak({ patterns }: TypeOf<typeof SecretLeakSettings>): ShellGuard {
+export function secretLeak({ patterns }: v.InferOutput<typeof SecretLeakSettings>): ShellGuard {
   const own = patterns.map((each) => ["a pattern of the policy's", each] as const);
   const all = [...CREDENTIALS, ...ASSIGNMENTS, ...own];
   return guardOf("secret-leak", ({ classification, request }) => {

@@ -1,6 +1,9 @@
 // A net for well-known dangerous commands. It is no sandbox: a shell can spell anything many ways.
 
-import { list, record, resolvePath, type TypeOf, withDefault } from "#core";
+import type * as v from "valibot";
+import { resolvePath } from "#core";
+import { record } from "../../host/gate/schema.ts";
+import { listOrEmpty } from "../config/schemas.ts";
 import { compilePattern, pattern } from "../patterns.ts";
 import { lackOf } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
@@ -17,10 +20,10 @@ const DANGERS = Object.entries({
   "encoded data is sent to the network": String.raw`\bbase64\b${PIPED_TO}(?:curl|wget|nc|ncat|netcat)\b`,
 });
 
-export const ShellCommandSettings = record({ patterns: withDefault(list(pattern), []) });
+export const ShellCommandSettings = record({ patterns: listOrEmpty(pattern) });
 
 export function shellCommand(
-  { patterns }: TypeOf<typeof ShellCommandSettings>,
+  { patterns }: v.InferOutput<typeof ShellCommandSettings>,
   forbidden: ForbiddenPathSettings,
 ): ShellGuard {
   function faultOf(written: string): string | undefined {

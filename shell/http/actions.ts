@@ -1,20 +1,19 @@
 // The routes of agents and approvers.
 
 import type { Handler } from "hono";
-import {
-  anyJson,
-  boolean,
-  InputError,
-  oneOf,
-  optional,
-  record,
-  type Shape,
-  stringifyJson,
-} from "#core";
+import { anyJson, InputError, type Shape, stringifyJson } from "#core";
 import { backend } from "#platform";
 import { opaqueNames, refuseDuplicateNames } from "../../host/gate/duplicate-names.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
-import { matching } from "../../host/kernel/shapes.ts";
+import {
+  boolean,
+  fromShape,
+  matching,
+  oneOf,
+  optional,
+  parse,
+  record,
+} from "../../host/gate/schema.ts";
 import {
   type ActionDetail,
   NOTE_LENGTH,
@@ -27,7 +26,7 @@ import { toolCallOf } from "../admission/context.ts";
 import { GovernedIntent } from "../admission/intent.ts";
 import { closeIfLapsed } from "../approval/closing.ts";
 import { decide } from "../approval/decide.ts";
-import { risk, shortText } from "../config/shapes.ts";
+import { risk, shortText } from "../config/schemas.ts";
 import { collectByReading } from "../join.ts";
 import type { StoredAction } from "../store/actions.ts";
 import { type Key, type KeyOf, principalOf } from "../store/keys.ts";
@@ -41,27 +40,29 @@ import { detailOf, viewOf } from "./views.ts";
 const PAGE_SIZE = 50;
 const PAGE_CHARACTERS = 4_000_000;
 
+const anyValue = fromShape(anyJson);
+
 // A bad token or proof is a deny, with a receipt, so neither is looked at here.
-const token = optional(anyJson as Shape<string | object>);
+const token = optional(fromShape(anyJson as Shape<string | object>));
 
 const SubmissionFields = record({
   actuator: shortText(256),
   operation: shortText(256),
-  parameters: anyJson,
+  parameters: anyValue,
   request_id: optional(shortText(256)),
   join: optional(boolean),
   capability: token,
   parent: token,
   root: token,
-  dpop_proof: optional(anyJson),
-  governed_intent: optional(GovernedIntent),
+  dpop_proof: optional(anyValue),
+  governed_intent: optional(fromShape(GovernedIntent)),
   actor: optional(shortText(256)),
   risk: optional(risk),
-  gate: optional(anyJson),
+  gate: optional(anyValue),
 });
 
 function readSubmission({ settings }: Tenant, body: unknown): Submission {
-  const submission = SubmissionFields(body);
+  const submission = parse(SubmissionFields, body);
   const { opaqueArguments } = settings.configuration.policy.kernel;
   refuseDuplicateNames(submission.parameters, opaqueNames(opaqueArguments, toolCallOf(submission)));
   if ((submission.request_id === undefined) === (submission.join === true)) return submission;
@@ -74,10 +75,10 @@ const Answer = record({
   note: optional(
     matching(new RegExp(`^.{0,${NOTE_LENGTH}}$`, "s"), `string of up to ${NOTE_LENGTH} characters`),
   ),
-  token: optional(ApprovalToken),
+  token: optional(fromShape(ApprovalToken)),
 });
 
-const Filter = record({ status: optional(oneOf(...STATUSES)), after: optional(shortText(64)) });
+const Filter = record({ status: optional(oneOf(STATUSES)), after: optional(shortText(64)) });
 
 function verdict(tenant: Tenant, action: StoredAction): Response {
   return json(viewOf(tenant, action), action.status === "execution_pending" ? 202 : 200);
@@ -92,7 +93,7 @@ function visibleAction(tenant: Tenant, key: Key, id: string): StoredAction {
 }
 
 function list(tenant: Tenant, key: KeyOf<"approver">, filter: unknown): Response {
-  const { status, after } = Filter(filter);
+  const { status, after } = parse(Filter, filter);
   const ids = tenant.actions.page(status, after, PAGE_SIZE + 1);
   const actions: ActionDetail[] = [];
   let characters = 0;
@@ -112,7 +113,7 @@ function list(tenant: Tenant, key: KeyOf<"approver">, filter: unknown): Response
 function answering(decision: "approved" | "rejected"): Handler<Api<"approver">, "/:id"> {
   return async (c) => {
     const { tenant, key } = c.var;
-    const answer = Answer(jsonBody(c));
+    const answer = parse(Answer, jsonBody(c));
     return verdict(tenant, await decide(tenant, key, c.req.param("id"), decision, answer));
   };
 }

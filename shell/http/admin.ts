@@ -1,9 +1,11 @@
 // Configuration, revocation and the stop.
 
-import { anyJson, InputError, record, text, withDefault } from "#core";
+import * as v from "valibot";
+import { InputError } from "#core";
+import { parse, plainObject, record, text } from "../../host/gate/schema.ts";
 import type { ShellStatus } from "../../host/shell-client/action.ts";
 import { endpointFault } from "../config/endpoint.ts";
-import { shortText } from "../config/shapes.ts";
+import { shortText } from "../config/schemas.ts";
 import { type Key, principalOf } from "../store/keys.ts";
 import type { Configuration, DocumentName } from "../store/settings.ts";
 import type { Tenant } from "../tenant.ts";
@@ -48,6 +50,9 @@ function referenceFault(
   return undefined;
 }
 
+/** An empty body must not pass for an empty catalog. */
+const HasActuators = v.pipe(plainObject, v.object({ actuators: v.unknown() }, "value"));
+
 const admin = allow("admin");
 
 function documentRoutes(name: DocumentName) {
@@ -56,8 +61,7 @@ function documentRoutes(name: DocumentName) {
     .put("/", admin, (c) => {
       const { tenant } = c.var;
       const document = jsonBody(c);
-      // An empty body must not pass for an empty catalog.
-      if (name === "catalog") record({ actuators: anyJson }, "drop")(document);
+      if (name === "catalog") parse(HasActuators, document);
       const fault = referenceFault(tenant, tenant.settings.preview({ [name]: document }));
       if (fault !== undefined) throw new InputError(fault);
       tenant.settings.setDocument(name, document);
@@ -66,7 +70,7 @@ function documentRoutes(name: DocumentName) {
 }
 
 const TokenId = record({ capability_id: text });
-const Stop = record({ reason: withDefault(shortText(1024), "stopped") });
+const Stop = record({ reason: v.optional(shortText(1024), "stopped") });
 
 export const adminRoutes = createRouter<Api>()
   .route("/policy", documentRoutes("policy"))
@@ -74,16 +78,16 @@ export const adminRoutes = createRouter<Api>()
   .get("/revocations", admin, (c) => json({ revocations: c.var.tenant.tokens.revocations() }))
   .post("/revocations", admin, (c) => {
     const { tenant } = c.var;
-    const { capability_id } = TokenId(jsonBody(c));
+    const { capability_id } = parse(TokenId, jsonBody(c));
     tenant.tokens.revoke(capability_id, tenant.now());
     return json({ capability_id, revoked: true });
   })
   .get("/budgets", admin, (c) => {
-    const { capability_id } = TokenId(query(c));
+    const { capability_id } = parse(TokenId, query(c));
     return json({ budgets: c.var.tenant.ledger.budgetsOf(capability_id) });
   })
   .post("/stop", admin, (c) => {
-    const { reason } = Stop(jsonBody(c));
+    const { reason } = parse(Stop, jsonBody(c));
     c.var.tenant.settings.set("emergency_stop", reason);
     return status(c.var);
   })
