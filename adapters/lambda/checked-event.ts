@@ -1,12 +1,9 @@
 // The HTTP event that the handler gets.
 
 import querystring from "node:querystring";
-import type { Content } from "../../host/gate/http/content.ts";
-import { isForwarded, VERDICT_HEADER, verdictHeader } from "../../host/gate/http/headers.ts";
+import type { AuthorizedRequest } from "../../host/gate/http/decide.ts";
+import { outgoingHeaders } from "../../host/gate/http/outgoing.ts";
 import { type Pairs, writeQuery } from "../../host/gate/http/query.ts";
-import type { Target } from "../../host/gate/http/routes.ts";
-import { MCP_HEADER } from "../../host/gate/http/smuggled-mcp.ts";
-import type { WireVerdict } from "../../host/kernel/wire-verdict.ts";
 import { asMultiple, type HttpEvent, headersOf, methodOf, stagePrefix } from "./http-event.ts";
 
 /**
@@ -19,29 +16,16 @@ const MEMBERS = new Set([
   ...["rawQueryString", "queryStringParameters", "multiValueQueryStringParameters"],
 ]);
 
-export interface CheckedRequest {
-  readonly target: Target;
-  readonly query: Pairs;
-  readonly content: Content | undefined;
-}
-
 /** The event for the handler: each of its copies of the request says what was checked, and no more. */
-export function rewriteEvent(
-  event: HttpEvent,
-  { target, query, content }: CheckedRequest,
-  verdict: WireVerdict,
-): HttpEvent {
-  const isStray = (name: string): boolean => target.route === undefined && MCP_HEADER.test(name);
-  const headers = [...headersOf(event)].filter(
-    ([name, value]) => name === "host" || (isForwarded(name, value) && !isStray(name)),
-  );
-  headers.push([VERDICT_HEADER, verdictHeader(verdict)]);
+export function rewriteEvent(event: HttpEvent, authorized: AuthorizedRequest): HttpEvent {
+  const { target, query, content, verdict, withheld } = authorized;
   const body = content?.body;
-  if (content)
-    headers.push(
-      ["content-type", content.type],
-      ["content-length", `${Buffer.byteLength(content.body)}`],
-    );
+  const given = headersOf(event);
+  const headers = outgoingHeaders(given, { content, verdict, withheld });
+  // Where a client of `fetch` would write these two itself.
+  const host = given.get("host");
+  if (host !== undefined) headers.push(["host", host]);
+  if (body !== undefined) headers.push(["content-length", `${Buffer.byteLength(body)}`]);
   const parameters: Pairs = event.requestContext?.elb
     ? query.map(([name, value]) => [encodeURIComponent(name), encodeURIComponent(value)])
     : query;
@@ -60,10 +44,10 @@ export function rewriteEvent(
     body: body instanceof Uint8Array ? Buffer.from(body).toString("base64") : body,
   };
   // What the event lacked or had as `null` stays so.
-  const present = Object.entries(replacements).filter(([name]) => event[name as keyof HttpEvent]);
+  const replaced = Object.entries(replacements).filter(([name]) => event[name as keyof HttpEvent]);
   const known = Object.entries(event).filter(([name]) => MEMBERS.has(name));
   return {
-    ...Object.fromEntries([...known, ...present]),
+    ...Object.fromEntries([...known, ...replaced]),
     isBase64Encoded: body instanceof Uint8Array,
   };
 }

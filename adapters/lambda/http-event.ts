@@ -3,6 +3,7 @@
 import { isPlainObject } from "#core";
 import type { Answer } from "../../host/gate/answers.ts";
 import { type Pairs, parseQuery } from "../../host/gate/http/query.ts";
+import { checkBody, type HttpRequest } from "../../host/gate/http/request.ts";
 
 type Single = Readonly<Record<string, string>> | null | undefined;
 type Multiple = Readonly<Record<string, readonly string[]>> | null | undefined;
@@ -60,7 +61,7 @@ export function stagePrefix({ version, rawPath, path, requestContext }: HttpEven
 }
 
 /** With escapes that are still to be decoded, once. */
-export function pathOf(event: HttpEvent): string {
+function pathOf(event: HttpEvent): string {
   const path = (event.rawPath ?? event.path ?? "").slice(stagePrefix(event).length);
   // An HTTP API alone has decoded it already, so each `%` that is left stands for itself.
   return isFromHttpApi(event) ? path.replaceAll("%", "%25") : path;
@@ -88,7 +89,7 @@ export interface RequestSummary {
   readonly headers: Pick<Headers, "get">;
 }
 
-export function requestOf(event: HttpEvent): RequestSummary {
+export function summaryOf(event: HttpEvent): RequestSummary {
   const get = (name: string) => {
     const headers = headersOf(event);
     if (event.cookies) headers.set("cookie", event.cookies.join("; "));
@@ -97,15 +98,28 @@ export function requestOf(event: HttpEvent): RequestSummary {
   return { method: methodOf(event), headers: { get } };
 }
 
+export function requestOf<Context>(event: HttpEvent, context: Context): HttpRequest<Context> {
+  const method = methodOf(event);
+  const headers = headersOf(event);
+  return {
+    method,
+    path: pathOf(event),
+    header: (name) => headers.get(name),
+    context,
+    readQuery: () => queryOf(event),
+    readBody: (limit, _subject, parse) => parse(checkBody(method, bodyOf(event), limit)),
+  };
+}
+
 /** Decoded, with every repeat. @throws {RequestError} */
-export function queryOf(event: HttpEvent): Pairs {
+function queryOf(event: HttpEvent): Pairs {
   if (event.rawQueryString) return parseQuery(event.rawQueryString);
   const pairs = pairsOf(event.queryStringParameters, event.multiValueQueryStringParameters);
   // A load balancer alone leaves them encoded.
   return event.requestContext?.elb ? pairs.flatMap((pair) => parseQuery(pair.join("="))) : pairs;
 }
 
-export function bodyOf({ body, isBase64Encoded }: HttpEvent): Uint8Array {
+function bodyOf({ body, isBase64Encoded }: HttpEvent): Uint8Array {
   return Buffer.from(body ?? "", isBase64Encoded ? "base64" : "utf8");
 }
 
@@ -124,14 +138,15 @@ export interface HttpResult {
   readonly isBase64Encoded: false;
 }
 
-export function resultFor(event: HttpEvent, { status, json, headers: own }: Answer): HttpResult {
-  const headers = { "content-type": "application/json", ...own };
+export function resultFor(event: HttpEvent, { status, body, headers: own }: Answer): HttpResult {
+  // A copy, for middleware that adds to a result's headers.
+  const headers = { ...own };
   // A load balancer reads only the kind of headers that it sends.
   const isMultiple = event.requestContext?.elb && event.multiValueHeaders;
   return {
     statusCode: status,
     ...(isMultiple ? { multiValueHeaders: asMultiple(Object.entries(headers)) } : { headers }),
-    body: JSON.stringify(json),
+    body,
     isBase64Encoded: false,
   };
 }

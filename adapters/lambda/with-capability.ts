@@ -1,19 +1,18 @@
-import { type Answer, answerFor, errorAnswer, noTokenVerdict } from "../../host/gate/answers.ts";
-import { consult, type Question, withPlainNumbers } from "../../host/gate/authority.ts";
-import { logEntry } from "../../host/gate/decision-log.ts";
-import { opaqueNames, refuseDuplicateNames } from "../../host/gate/duplicate-names.ts";
-import { asRequestError } from "../../host/gate/request-error.ts";
+import { type Answer, errorAnswer, isAnswer, loggedError } from "../../host/gate/answers.ts";
+import type { Question } from "../../host/gate/authority.ts";
+import { decideHttpCall } from "../../host/gate/http/decide.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
-import type { PendingVerdict } from "../../host/kernel/wire-verdict.ts";
-import { type HttpResult, isHttpEvent, requestOf, resultFor } from "./http-event.ts";
-import { type CapabilityOptions, readWrapperSettings, type WrapperSettings } from "./options.ts";
-import { readDirectEvent, readHttpEvent } from "./read-event.ts";
+import { rewriteEvent } from "./checked-event.ts";
+import { decideDirectEvent } from "./direct-event.ts";
+import { type HttpResult, isHttpEvent, requestOf, resultFor, summaryOf } from "./http-event.ts";
+import type { CapabilityOptions } from "./options.ts";
 import {
   isResponseStream,
   type ResponseStream,
   sendResult,
   withMarksOf,
 } from "./response-stream.ts";
+import { readWrapperSettings, type WrapperSettings } from "./settings.ts";
 
 /**
  * A direct invocation that did not run. It is thrown, because Step Functions, queues and other
@@ -25,11 +24,10 @@ export class CapabilityError extends Error {
   readonly status: number;
   readonly body: Readonly<Record<string, unknown>>;
 
-  constructor({ status, json }: Answer) {
-    const text = JSON.stringify(json);
-    super(text);
+  constructor({ status, body }: Answer) {
+    super(body);
     this.status = status;
-    this.body = JSON.parse(text);
+    this.body = JSON.parse(body);
   }
 }
 
@@ -67,49 +65,32 @@ export function withCapability(options: unknown, handler: (...parameters: never[
     async function checkedHandler(event: unknown, ...rest: unknown[]): Promise<unknown> {
       const stream = isResponseStream(rest[0]) ? rest[0] : undefined;
       const context = rest[stream ? 1 : 0];
-      const decision = await decide(settings, event, context).catch((error: unknown) => {
-        const refusal = asRequestError(error);
-        settings.log(logEntry("refused", refusal));
-        return errorAnswer(refusal);
-      });
-      if ("capgate" in decision) {
-        const checked = Object.assign(context ?? {}, { capgate: decision.capgate });
-        return await (stream ? run(decision.event, stream, checked) : run(decision.event, checked));
+      const decided = await decide(settings, event, context).catch((error: unknown) =>
+        errorAnswer(loggedError(settings.log, error)),
+      );
+      if (!isAnswer(decided)) {
+        const { call, verdict, event: checkedEvent } = decided;
+        const checked = Object.assign(context ?? {}, { capgate: { call, verdict } });
+        return await (stream ? run(checkedEvent, stream, checked) : run(checkedEvent, checked));
       }
-      if (!isHttpEvent(event)) throw new CapabilityError(decision);
-      const result = resultFor(event, decision);
+      if (!isHttpEvent(event)) throw new CapabilityError(decided);
+      const result = resultFor(event, decided);
       return stream ? sendResult(stream, result) : result;
     },
   );
 }
 
+/** The answer, or what the handler gets in place of the event that came. @throws {RequestError} */
 async function decide(
-  settings: WrapperSettings,
+  gate: WrapperSettings,
   event: unknown,
   context: unknown,
-): Promise<Answer | { event: unknown; capgate: Question }> {
-  const isHttp = isHttpEvent(event);
-  const presented = isHttp ? readHttpEvent(settings, event) : readDirectEvent(settings, event);
-  if (presented === undefined) {
-    const verdict = noTokenVerdict(isHttp ? undefined : "the event's capability");
-    settings.log(logEntry("no_token", verdict));
-    return answerFor("no_token", verdict);
+): Promise<Answer | (Question & { readonly event: unknown })> {
+  if (isHttpEvent(event)) {
+    const invocation = { event, context, request: summaryOf(event) };
+    const decided = await decideHttpCall(gate, requestOf(event, invocation));
+    return isAnswer(decided) ? decided : { ...decided, event: rewriteEvent(event, decided) };
   }
-  const { parent: _parent, root: _root, ...call } = presented.call;
-  const verdict = await settings.checker.check(presented.token, presented.call);
-  const isCovered = verdict.verdict === "pending_approval";
-  // Only now is a direct invocation known to be within the limits, and so safe to walk.
-  if (isCovered && !isHttp)
-    refuseDuplicateNames(call.arguments, opaqueNames(settings.opaqueArguments, call));
-  const checked = isCovered ? { ...call, arguments: withPlainNumbers(call.arguments) } : call;
-  // A copy, so that `authorize` cannot change what the handler gets.
-  const question = isCovered ? structuredClone(checked) : call;
-  const request = requestOf(isHttp ? event : {});
-  const outcome = await consult(settings, question, verdict, { event, context, request });
-  settings.log(logEntry(outcome, verdict, call));
-  if (outcome !== "authorized") return answerFor(outcome, verdict);
-  return {
-    event: presented.eventFor(verdict),
-    capgate: { call: checked, verdict: verdict as PendingVerdict },
-  };
+  const decided = await decideDirectEvent(gate, { event, context, request: summaryOf({}) });
+  return isAnswer(decided) ? decided : { ...decided, event: { ...decided.call } };
 }

@@ -2,11 +2,14 @@
 
 import { InputError, messageOf, stringifyJson } from "#core";
 import { errorAnswer } from "../../host/gate/answers.ts";
-import { serve } from "../../host/gate/fetch/gate.ts";
-import { respond } from "../../host/gate/fetch/respond.ts";
-import { type Fetcher, upstreamOption } from "../../host/gate/fetch/upstream.ts";
+import type { Fetcher, GateOptions } from "../../host/gate/fetch/options.ts";
+import { serve, toResponse } from "../../host/gate/fetch/serve.ts";
+import {
+  destinationOf,
+  type GateSettings,
+  readGateSettings,
+} from "../../host/gate/fetch/settings.ts";
 import { holdsToken } from "../../host/gate/http/headers.ts";
-import { type GateOptions, type GateSettings, readGateSettings } from "../../host/gate/options.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { optionsFromVariables, type Variables } from "../../host/kernel/variables.ts";
 
@@ -27,7 +30,9 @@ export async function serveFromVariables(request: Request, env: Env): Promise<Re
   try {
     gate = gateFor(env);
   } catch (error) {
-    return respond(errorAnswer(new RequestError(500, "invalid_configuration", messageOf(error))));
+    return toResponse(
+      errorAnswer(new RequestError(500, "invalid_configuration", messageOf(error))),
+    );
   }
   return await serve(gate, request);
 }
@@ -47,7 +52,7 @@ function gateFor(env: Env): GateSettings {
     latest = { key, gate: readGateSettings(optionsOf(env)) };
   // A binding may belong to one request, so each request uses its own.
   const { upstream, ...others } = bindingsOf(env);
-  return { ...latest.gate, ...others, ...(upstream && { upstream: upstreamOption(upstream) }) };
+  return { ...latest.gate, ...others, ...(upstream && { upstream: destinationOf(upstream) }) };
 }
 
 function bindingsOf({

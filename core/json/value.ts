@@ -92,14 +92,23 @@ export function pointerTo(place: Place, keyLength = Number.POSITIVE_INFINITY): s
 
 /** Input with a fault at one place in it. */
 export class PlacedError extends InputError {
-  readonly place: Place;
-  readonly fault: string;
+  // Private, or a log of the error would print each key whole, and a key may be a secret.
+  readonly #place: Place;
+  readonly #fault: string;
 
   constructor(place: Place, fault: string) {
     const pointer = JSON.stringify(pointerTo(place, 64)).slice(1, -1);
     super(pointer === "" ? fault : `${fault} at ${pointer}`);
-    this.place = place;
-    this.fault = fault;
+    this.#place = place;
+    this.#fault = fault;
+  }
+
+  get place(): Place {
+    return this.#place;
+  }
+
+  get fault(): string {
+    return this.#fault;
   }
 }
 

@@ -1,22 +1,27 @@
 // What a client is told about a call that did not run.
 
 import { deny } from "#core";
-import type { Diagnostic } from "../kernel/diagnostic.ts";
-import { denyVerdict, type WireVerdict } from "../kernel/wire-verdict.ts";
-import type { Outcome } from "./authority.ts";
-import type { RequestError } from "./request-error.ts";
+import { denyVerdict } from "../kernel/wire-verdict.ts";
+import type { Stopped } from "./authority.ts";
+import { type Log, logEntry } from "./decision-log.ts";
+import { asRequestError, type RequestError } from "./request-error.ts";
 
+/** A transport without statuses and headers sends the body alone. */
 export interface Answer {
   readonly status: number;
-  readonly json: object;
-  readonly headers?: Readonly<Record<string, string>>;
+  readonly headers: Readonly<Record<string, string>>;
+  /** JSON text. */
+  readonly body: string;
 }
 
-export type Stopped = Exclude<Outcome, "authorized">;
+export function isAnswer(result: object): result is Answer {
+  return "status" in result;
+}
 
-export function noTokenVerdict(place = "X-Chio-Capability or Authorization: Bearer"): WireVerdict {
-  const denial = deny("malformed_token", `none in ${place}`);
-  return denyVerdict(denial);
+const JSON_HEADERS = { "content-type": "application/json" };
+
+export function jsonAnswer(status: number, body: string, headers?: Answer["headers"]): Answer {
+  return { status, headers: headers ? { ...JSON_HEADERS, ...headers } : JSON_HEADERS, body };
 }
 
 const DENIED = "chio_access_denied";
@@ -24,7 +29,9 @@ const PENDING = "chio_approval_required";
 const COVERED = "the token covers this call, but ";
 
 // Never 2xx, which a proxy reads as a yes.
-const ANSWERS: Readonly<Record<Stopped, readonly [status: number, error: string, why?: string]>> = {
+const ANSWERS: Readonly<
+  Record<Stopped["outcome"], readonly [status: number, error: string, why?: string]>
+> = {
   no_token: [401, DENIED],
   denied: [403, DENIED],
   no_authority: [409, PENDING, "it needs an authority's approval"],
@@ -40,25 +47,36 @@ const ANSWERS: Readonly<Record<Stopped, readonly [status: number, error: string,
   authority_timed_out: [403, DENIED, "the authority did not answer in time"],
 };
 
-export function whyStopped(outcome: Stopped, verdict: WireVerdict): string {
+export function whyStopped({ outcome, verdict }: Stopped): string {
   const why = ANSWERS[outcome][2];
   return why === undefined ? verdict.reason : COVERED + why;
 }
 
-export function answerFor(outcome: Stopped, verdict: WireVerdict): Answer {
-  const [status, error] = ANSWERS[outcome];
-  const json = { error, message: whyStopped(outcome, verdict), ...verdict };
-  return status === 401
-    ? { status, json, headers: { "www-authenticate": "Bearer" } }
-    : { status, json };
+export function stoppedAnswer(stopped: Stopped): Answer {
+  const [status, error] = ANSWERS[stopped.outcome];
+  const body = JSON.stringify({ error, message: whyStopped(stopped), ...stopped.verdict });
+  return jsonAnswer(status, body, status === 401 ? { "www-authenticate": "Bearer" } : undefined);
 }
 
-export function errorAnswer(refusal: RequestError): Answer {
-  const { status } = refusal;
-  return { status, json: refusal, ...(status === 503 && { headers: { "retry-after": "1" } }) };
+/** Logs one line. */
+export function askForToken(
+  log: Log,
+  place = "X-Chio-Capability or Authorization: Bearer",
+): Answer {
+  const verdict = denyVerdict(deny("malformed_token", `none in ${place}`));
+  log(logEntry("no_token", verdict));
+  return stoppedAnswer({ outcome: "no_token", verdict });
 }
 
-export function asDownload(status: number, diagnostic: Diagnostic): Answer {
-  const headers = { "content-disposition": 'attachment; filename="capgate-diagnostic.json"' };
-  return { status, json: diagnostic, headers };
+/** For whatever was thrown while a message was being served. */
+export function loggedError(log: Log, thrown: unknown): RequestError {
+  const error = asRequestError(thrown);
+  // The upstream fails only after the decision, which has its line.
+  if (![501, 502, 504].includes(error.status)) log(logEntry("refused", error));
+  return error;
+}
+
+/** @param body What to say in place of the error's own JSON. */
+export function errorAnswer(error: RequestError, body = JSON.stringify(error)): Answer {
+  return jsonAnswer(error.status, body, error.status === 503 ? { "retry-after": "1" } : undefined);
 }

@@ -1,6 +1,6 @@
 // The second yes. A pass executes nothing until this file says `authorized`.
 
-import { list, oneOf, unsigned, WholeDouble, withDefault } from "#core";
+import { WholeDouble } from "#core";
 import type { Call } from "../kernel/call.ts";
 import {
   MUST_BE_ENFORCED,
@@ -20,56 +20,55 @@ export interface Question {
 /** Only `true` is a yes. */
 export type Authorize<Context> = (question: Question & Context) => boolean | Promise<boolean>;
 
-export interface AuthorityOptions {
-  /** What `authorize` checks, of the grant limits and `possession_required`. The rest stop a call. */
-  readonly enforces?: readonly MustBeEnforced[];
-  /** Milliseconds until silence from `authorize` is a no. Default 10,000. */
-  readonly authorizeTimeoutMs?: number;
-}
-
-export const AUTHORITY_FIELDS = {
-  enforces: withDefault(list(oneOf(...MUST_BE_ENFORCED)), []),
-  authorizeTimeoutMs: withDefault(unsigned(2 ** 31 - 1), 10_000),
-};
-
-interface Authority<Context> extends Required<AuthorityOptions> {
+export interface Authority<Context> {
   readonly authorize?: Authorize<Context> | undefined;
+  readonly enforces: readonly MustBeEnforced[];
+  readonly authorizeTimeoutMs: number;
 }
 
-export type Outcome =
-  | "authorized"
-  | "no_token"
-  | "denied"
-  | "no_authority"
-  | "no_agent_key"
-  | "limit_unenforced"
-  | "possession_unenforced"
-  | "declined"
-  | "authority_failed"
-  | "authority_timed_out";
+/** The one outcome on which a host runs a call. */
+export interface Authorized extends Question {
+  readonly outcome: "authorized";
+}
+
+export interface Stopped {
+  readonly outcome:
+    | "no_token"
+    | "denied"
+    | "no_authority"
+    | "no_agent_key"
+    | "limit_unenforced"
+    | "possession_unenforced"
+    | "declined"
+    | "authority_failed"
+    | "authority_timed_out";
+  readonly verdict: WireVerdict;
+}
+
+export type Outcome = (Authorized | Stopped)["outcome"];
 
 /** Never rejects. */
 export async function consult<Context>(
   { authorize, enforces, authorizeTimeoutMs }: Authority<Context>,
-  { parent: _parent, root: _root, ...call }: Call,
+  { parent: _parent, root: _root, ...given }: Call,
   verdict: WireVerdict,
   context: Context,
-): Promise<Outcome> {
-  if (verdict.verdict !== "pending_approval") return "denied";
-  if (authorize === undefined) return "no_authority";
+): Promise<Authorized | Stopped> {
+  if (verdict.verdict !== "pending_approval") return { outcome: "denied", verdict };
+  if (authorize === undefined) return { outcome: "no_authority", verdict };
   const unchecked = MUST_BE_ENFORCED.find(
     (name) => verdict.unenforced.includes(name) && !enforces.includes(name),
   );
-  if (unchecked === "possession_required") return "possession_unenforced";
-  if (unchecked !== undefined) return "limit_unenforced";
+  if (unchecked === "possession_required") return { outcome: "possession_unenforced", verdict };
+  if (unchecked !== undefined) return { outcome: "limit_unenforced", verdict };
 
   try {
-    const question = { call: { ...call, arguments: withPlainNumbers(call.arguments) }, verdict };
-    const answer = await within(authorizeTimeoutMs, authorize({ ...context, ...question }));
-    if (answer === TIMED_OUT) return "authority_timed_out";
-    return answer === true ? "authorized" : "declined";
+    const call = { ...given, arguments: withPlainNumbers(given.arguments) };
+    const answer = await within(authorizeTimeoutMs, authorize({ ...context, call, verdict }));
+    if (answer === true) return { outcome: "authorized", call, verdict };
+    return { outcome: answer === TIMED_OUT ? "authority_timed_out" : "declined", verdict };
   } catch {
-    return "authority_failed";
+    return { outcome: "authority_failed", verdict };
   }
 }
 
@@ -77,7 +76,7 @@ export async function consult<Context>(
  * The kernel holds `1000.0` as an object, for which an application's `amount === 1000` would be
  * false. They are replaced in place, since a copy of the largest arguments would not fit a Worker.
  */
-export function withPlainNumbers(value: unknown): unknown {
+function withPlainNumbers(value: unknown): unknown {
   if (value instanceof WholeDouble) return value.value;
   if (typeof value !== "object" || value === null) return value;
   const members = value as Record<string | number, unknown>;

@@ -1,69 +1,105 @@
-// Who a request is from, as its headers say. It is known before any of the body is read.
+// Who a message is from: a token, and what the sender says of itself.
 
-import type { Access, Evaluation, VerifiedCapability } from "#core";
+import type { Access, Denial, Evaluation, VerifiedCapability } from "#core";
 import type { Call } from "../kernel/call.ts";
 import { type Checker, type Credentials, isDenial } from "../kernel/checker.ts";
 import { type Diagnostic, diagnose } from "../kernel/diagnostic.ts";
+import type { Kernel } from "../kernel/kernel.ts";
+import type { TokenInput } from "../kernel/token-text.ts";
 import { toWireVerdict, type WireVerdict } from "../kernel/wire-verdict.ts";
-import { callerInHeaders, type HeaderReader, tokenInHeaders } from "./http/headers.ts";
-import type { GateSettings } from "./options.ts";
 
-type Presented = ReturnType<Checker["readCredentials"]>;
+/** The members of a call that travel beside the token. */
+export type Claims = Pick<Call, "agent_id" | "parent" | "request_id">;
 
-/** `undefined` if the request has no token. */
-export async function identify(
-  gate: GateSettings,
-  header: HeaderReader,
-): Promise<Caller | undefined> {
-  const token = tokenInHeaders(header);
-  if (!token) return undefined;
-  const claims = callerInHeaders(header);
-  let { checker } = gate;
-  let presented = checker.readCredentials(token, claims);
-  if (gate.cumulativeChecker && !isDenial(presented) && isCumulative(presented)) {
-    checker = gate.cumulativeChecker;
-    presented = checker.readCredentials(token, claims);
-  }
-  return new Caller(token, claims, checker, await checker.verifySignatures(presented));
+export interface Caller {
+  readonly token: TokenInput;
+  readonly claims: Claims;
+  /** Set once the token has verified, and its subject is the agent that the claims name. */
+  readonly verified?: VerifiedCapability | undefined;
+  /** Set if the token is already known to cover no call, so that no body has to be read. */
+  readonly rejection?: WireVerdict | undefined;
+  /** Whether the token's one feature that the core cannot enforce is a cumulative threshold. */
+  readonly needsCumulativeApproval?: boolean;
+  check(call: Call): WireVerdict | Promise<WireVerdict>;
+  explain?(call: Call): Diagnostic;
 }
 
-function isCumulative({ token, parent }: Credentials): boolean {
+/** For a kernel in another process, which is asked once, about the token and the call together. */
+export function unverifiedCaller(
+  kernel: Pick<Kernel, "check">,
+  token: TokenInput,
+  claims: Claims,
+): Caller {
+  return { token, claims, check: (call) => kernel.check(token, call) };
+}
+
+export interface Checkers {
+  readonly usual: Checker;
+  /** With a mediator: the same, but it also verifies tokens with a cumulative threshold. */
+  readonly cumulative: Checker | undefined;
+}
+
+/** Verifies the token in this process, before anything else of the message is read. */
+export async function verifyCaller(
+  { usual, cumulative }: Checkers,
+  token: string,
+  claims: Claims,
+): Promise<LocalCaller> {
+  let checker = usual;
+  let credentials = checker.readCredentials(token, claims);
+  if (cumulative && !isDenial(credentials) && hasCumulativeThreshold(credentials)) {
+    checker = cumulative;
+    credentials = checker.readCredentials(token, claims);
+  }
+  return new LocalCaller(token, claims, checker, await checker.verifySignatures(credentials));
+}
+
+function hasCumulativeThreshold({ token, parent }: Credentials): boolean {
   return token.examined.usesCumulativeApproval || parent?.examined.usesCumulativeApproval === true;
 }
 
-export class Caller {
+/** It has either `verified` or `rejection`. */
+export class LocalCaller implements Caller {
   readonly token: string;
-  /** The members of a call that came in headers. */
-  readonly claims: ReturnType<typeof callerInHeaders>;
-  /** Unset unless the token verified, and its subject is the agent that the request names. */
+  readonly claims: Claims;
   readonly verified: VerifiedCapability | undefined;
+  readonly rejection: WireVerdict | undefined;
   readonly #checker: Checker;
-  readonly #presented: Presented;
+  readonly #credentials: Credentials | Denial;
 
-  constructor(token: string, claims: Caller["claims"], checker: Checker, presented: Presented) {
+  constructor(token: string, claims: Claims, checker: Checker, credentials: Credentials | Denial) {
     this.token = token;
     this.claims = claims;
     this.#checker = checker;
-    this.#presented = presented;
+    this.#credentials = credentials;
     const evaluation = this.#evaluateAccess([]);
-    const isStranger = evaluation.verdict === "deny" && evaluation.step === "subject";
-    this.verified = isStranger ? undefined : evaluation.verified;
+    const isOtherAgent = evaluation.verdict === "deny" && evaluation.step === "subject";
+    this.verified = isOtherAgent ? undefined : evaluation.verified;
+    this.rejection = this.verified ? undefined : toWireVerdict(evaluation);
+  }
+
+  get needsCumulativeApproval(): boolean {
+    if (isDenial(this.#credentials)) return false;
+    const { usesCumulativeApproval, usesAggregateBudget } = this.#credentials.token.examined;
+    return usesCumulativeApproval && !usesAggregateBudget;
   }
 
   check(call: Call): WireVerdict {
-    return toWireVerdict(this.#checker.evaluate(this.#presented, this.#checker.readCall(call)));
+    const evaluation = this.#checker.evaluate(this.#credentials, this.#checker.readCall(call));
+    // A token may become valid while its message is being read, but by then it has been turned away.
+    return (evaluation.verdict === "allow" && this.rejection) || toWireVerdict(evaluation);
   }
 
-  /** The verdict on a request that calls no tool. With no accesses, it is on the token alone. */
-  checkAccess(accesses: readonly Access[] = []): WireVerdict {
-    return toWireVerdict(this.#evaluateAccess(accesses));
+  /** The verdict on a message that calls no tool. With no accesses, it is on the token alone. */
+  checkAccess(accesses: readonly Access[]): WireVerdict {
+    return this.rejection ?? toWireVerdict(this.#evaluateAccess(accesses));
   }
 
   explain(call: Call): Diagnostic {
-    return diagnose(this.#checker, this.#presented, this.#checker.readCall(call));
+    return diagnose(this.#checker, this.#credentials, this.#checker.readCall(call));
   }
 
   #evaluateAccess(accesses: readonly Access[]): Evaluation {
-    return this.#checker.evaluateAccess(this.#presented, this.claims.agent_id, accesses);
+    return this.#checker.evaluateAccess(this.#credentials, this.claims.agent_id, accesses);
   }
 }

@@ -1,8 +1,7 @@
 // One line for each decision. It has no URL and no message, for either could hold an argument.
 
-import { type Shape, shorten } from "#core";
+import { shorten } from "#core";
 import type { Call } from "../kernel/call.ts";
-import { callback } from "../kernel/shapes.ts";
 import type { WireVerdict } from "../kernel/wire-verdict.ts";
 import type { Outcome } from "./authority.ts";
 
@@ -14,7 +13,7 @@ export interface LogEntry {
    * that the shell decided, with the action's status as `code`.
    */
   readonly outcome: Outcome | "evaluated" | "relayed" | "refused" | "mediated";
-  /** The verdict's code, or the refusal's. */
+  /** The verdict's code, or the error's. */
   readonly code?: string | undefined;
   readonly server_id?: string | undefined;
   readonly tool_name?: string | undefined;
@@ -26,11 +25,6 @@ export interface LogEntry {
 }
 
 export type Log = (entry: LogEntry) => void;
-
-export const logOption: Shape<Log> = (value, place) => {
-  if (value === undefined) return (entry) => console.log(JSON.stringify(entry));
-  return value === false ? () => undefined : callback<Log>(value, place);
-};
 
 export function logEntry(
   outcome: LogEntry["outcome"],

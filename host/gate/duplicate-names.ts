@@ -32,7 +32,7 @@ export function namesOf(object: object): string[] {
   throw new RequestError(413, "limit_exceeded", `an object has more than ${MOST_NAMES} members`);
 }
 
-/** Of two twins, one at least is not in folded form, so only such names have to be remembered. */
+/** Of two such names, one at least is not in folded form, so only such names have to be remembered. */
 function refuseAmong(names: readonly string[], object: object): void {
   const seen = new Set<string>();
   for (const name of names) {
@@ -57,7 +57,7 @@ export function givenTwice(name: string): RequestError {
   return new RequestError(400, "duplicate_name", `${quoteName(name)} is given twice, case aside`);
 }
 
-/** The arguments of this tool in which twins may stand, since nothing is to look into them. */
+/** The arguments of this tool in which such names may stand, since nothing is to look into them. */
 export function opaqueNames(
   opaqueArguments: OpaqueArguments | undefined,
   { server_id, tool_name }: Pick<ToolCall, "server_id" | "tool_name">,

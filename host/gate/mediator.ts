@@ -1,41 +1,35 @@
 // With a mediator the gate runs nothing itself. It denies what it can, and hands the rest to the shell.
 
-import { expected, messageOf, parseJson, type Shape } from "#core";
-import type { KernelOptions } from "../kernel/options.ts";
+import { messageOf, parseJson } from "#core";
+import type { Call } from "../kernel/call.ts";
 import { toJsonText } from "../kernel/token-text.ts";
 import type { WireVerdict } from "../kernel/wire-verdict.ts";
 import type { Action, ShellStatus } from "../shell-client/action.ts";
-import { askShell, type ShellAddress, ShellError } from "../shell-client/connection.ts";
+import {
+  askShell,
+  type Connection,
+  type ShellAddress,
+  ShellError,
+} from "../shell-client/connection.ts";
+import { type ActionReport, isRepeat } from "./action-report.ts";
 import type { Outcome } from "./authority.ts";
+import type { Caller } from "./caller.ts";
 import { logEntry } from "./decision-log.ts";
-import type { Fetcher } from "./fetch/upstream.ts";
+import type { Exchange } from "./exchange.ts";
 import type { HeaderReader } from "./http/headers.ts";
-import { readUrl } from "./http/upstream-url.ts";
-import type { GateSettings } from "./options.ts";
-import type { Attempt } from "./pipeline.ts";
 import { RequestError } from "./request-error.ts";
 
-const AGENT_KEY_HEADER = "x-capgate-agent-key";
+export const AGENT_KEY_HEADER = "x-capgate-agent-key";
 
-/** These refusals tell what became of a call, so they are reported as its outcome. */
+/** These errors tell what became of a call, so they are reported as its outcome. */
 const REPEATS = ["already_executed", "outcome_collected"];
 
-export const mediatorOption: Shape<ShellAddress> = (value, place) => {
-  if (typeof (value as Fetcher).fetch === "function") return value as Fetcher;
-  const { base, query } = readUrl(value, place, "a binding");
-  return query === "" ? base : expected("a URL with no query", value, place);
-};
-
-/** Negotiating this tightens the rules for every delegated token, so it is only for those that need it. */
-export function withCumulative(options: KernelOptions): KernelOptions {
-  const features = { ...options.peer?.features, cumulative_approval_budget: true };
-  return { ...options, peer: { ...options.peer, features } };
-}
-
-/** Of a verified token: a pass, or constraints that only the shell can decide. */
-export function isForMediator({ code, reason }: WireVerdict): boolean {
-  if (code === "capability_only" || code === "constraint_unsupported") return true;
-  return code === "feature_unsupported" && reason.endsWith("approval enforcement");
+/** A pass, or a deny over something that only the shell can decide. */
+export function isForMediator(caller: Caller, { code, capability_id }: WireVerdict): boolean {
+  // The verdict has no id if the call was refused before the token was looked at.
+  if (caller.verified === undefined || capability_id === null) return false;
+  if (code === "feature_unsupported") return caller.needsCumulativeApproval === true;
+  return code === "capability_only" || code === "constraint_unsupported";
 }
 
 /**
@@ -57,19 +51,18 @@ export async function askPossession(
   }
 }
 
-/** @throws {RequestError} */
-export async function mediate(
-  gate: GateSettings,
-  attempt: Attempt,
-  verdict: WireVerdict,
-): Promise<Response> {
-  const { request, caller, call, meta } = attempt;
-  const key = request.headers.get(AGENT_KEY_HEADER);
-  if (!key) {
-    const outcome = verdict.verdict === "deny" ? "denied" : "no_agent_key";
-    gate.log(logEntry(outcome, verdict, call));
-    return attempt.stop(outcome, verdict);
-  }
+interface CheckedCall {
+  readonly call: Call & { readonly governed_intent?: unknown };
+  readonly verdict: WireVerdict;
+  readonly meta: Readonly<Record<string, unknown>> | undefined;
+}
+
+/** Logs one line. @throws {RequestError} */
+export async function mediate<Context>(
+  shell: Connection,
+  { gate, caller, header }: Exchange<Context>,
+  { call, verdict, meta }: CheckedCall,
+): Promise<ActionReport> {
   const submission = {
     actuator: call.server_id,
     operation: call.tool_name,
@@ -78,38 +71,50 @@ export async function mediate(
     join: call.request_id === undefined,
     capability: caller.token,
     parent: call.parent,
-    dpop_proof: meta?.chioDpopProof ?? jsonHeader(request, "x-capgate-proof"),
-    governed_intent:
-      (call as { governed_intent?: unknown }).governed_intent ??
-      jsonHeader(request, "x-capgate-intent"),
+    dpop_proof: meta?.chioDpopProof ?? jsonHeader(header, "x-capgate-proof"),
+    governed_intent: call.governed_intent ?? jsonHeader(header, "x-capgate-intent"),
     gate: verdict,
   };
-  const connection = { url: gate.mediator as ShellAddress, key };
-  const action = await askShell<Action>(connection, "POST", "/v1/actions", submission).catch(
-    (error: unknown) => {
-      if (error instanceof ShellError && REPEATS.includes(error.code))
-        return { error: error.code, message: error.message, earlier: error.earlier };
-      if (error instanceof ShellError && error.status >= 400 && error.status < 500)
-        throw new RequestError(error.status, error.code, `the shell refused: ${error.message}`);
-      gate.log({ ...logEntry("mediated", verdict, call), code: "mediator_failed" });
-      const advice = submission.join
-        ? "it has no request id, so a repeat may run it again"
-        : "repeating it with the same request id is safe";
-      const message = `the shell did not answer, and the call may have run; ${advice}`;
-      throw new RequestError(502, "mediator_failed", message);
-    },
-  );
-  const [code, action_id] =
-    "earlier" in action ? [action.error, action.earlier?.action_id] : [action.status, action.id];
-  gate.log({ ...logEntry("mediated", verdict, call), code, action_id });
-  return attempt.report(action);
+  const entry = logEntry("mediated", verdict, call);
+  const report = await submit(shell, submission);
+  if (report === undefined) {
+    gate.log({ ...entry, code: "mediator_failed" });
+    throw mediatorFailed(call);
+  }
+  const [code, action_id] = isRepeat(report)
+    ? [report.error, report.earlier?.action_id]
+    : [report.status, report.id];
+  gate.log({ ...entry, code, action_id });
+  return report;
+}
+
+/** `undefined` if the shell did not answer. @throws {RequestError} */
+async function submit(shell: Connection, submission: object): Promise<ActionReport | undefined> {
+  try {
+    return await askShell<Action>(shell, "POST", "/v1/actions", submission);
+  } catch (error) {
+    if (!(error instanceof ShellError)) return undefined;
+    const { status, code, message, earlier } = error;
+    if (REPEATS.includes(code)) return { error: code, message, earlier };
+    if (status < 400 || status >= 500) return undefined;
+    throw new RequestError(status, code, `the shell refused: ${message}`);
+  }
+}
+
+function mediatorFailed({ request_id }: Call): RequestError {
+  const advice =
+    request_id === undefined
+      ? "it has no request id, so a repeat may run it again"
+      : "repeating it with the same request id is safe";
+  const message = `the shell did not answer, and the call may have run; ${advice}`;
+  return new RequestError(502, "mediator_failed", message);
 }
 
 /** JSON, or its base64url. */
-function jsonHeader({ headers }: Request, name: string): unknown {
-  const value = headers.get(name);
+function jsonHeader(header: HeaderReader, name: string): unknown {
+  const value = header(name) ?? undefined;
   try {
-    return value === null ? undefined : parseJson(toJsonText(value));
+    return value === undefined ? undefined : parseJson(toJsonText(value));
   } catch (error) {
     throw new RequestError(400, "invalid_json", `${name}: ${messageOf(error)}`);
   }

@@ -1,47 +1,62 @@
-// The one place where a call, over plain HTTP or MCP, meets the kernel and then its authority.
+// message → call → verdict → authority → upstream → answer
+//
+// `http/` and `mcp/` read a message as a call. This file takes every call, from every host, to the
+// kernel and then to its authority. The host sends on what is authorized, and answers the rest.
 
 import type { Call } from "../kernel/call.ts";
-import type { PendingVerdict, WireVerdict } from "../kernel/wire-verdict.ts";
-import type { Action } from "../shell-client/action.ts";
-import type { Stopped } from "./answers.ts";
-import { consult } from "./authority.ts";
-import type { Caller } from "./caller.ts";
+import type { WireVerdict } from "../kernel/wire-verdict.ts";
+import type { ActionReport } from "./action-report.ts";
+import { type Authorized, consult, type Stopped } from "./authority.ts";
 import { logEntry } from "./decision-log.ts";
-import type { Repeat } from "./mediated.ts";
-import { isForMediator, mediate } from "./mediator.ts";
-import type { GateSettings } from "./options.ts";
+import type { Exchange } from "./exchange.ts";
+import { AGENT_KEY_HEADER, isForMediator, mediate } from "./mediator.ts";
 
-/** A call, and how its protocol ends it either way. */
-export interface Attempt {
-  readonly request: Request;
-  readonly caller: Caller;
-  readonly call: Call;
-  /** Sends it to the upstream. */
-  run(verdict: PendingVerdict): Promise<Response>;
-  /** MCP's `_meta`, in which a client may send what only a mediator reads. */
-  readonly meta?: Readonly<Record<string, unknown>>;
-  /** Tells the client what the mediator made of it. */
-  report(action: Action | Repeat): Response;
-  /** Tells the client that it did not run. */
-  stop(outcome: Stopped, verdict: WireVerdict): Response;
+/** The shell decided, and it runs the call itself if anyone does. */
+export interface Mediated {
+  readonly outcome: "mediated";
+  readonly report: ActionReport;
 }
 
-/**
- * Neither this nor its callers wait for `run`, they return it. A function that waited would keep the
- * parsed arguments alive for as long as the tool takes, and they are by then no longer counted.
- */
-export async function dispatch(gate: GateSettings, attempt: Attempt): Promise<Response> {
-  const { request, caller, call } = attempt;
-  // The kernel would refuse an intent, which with a mediator goes on to one who can judge it.
-  const verdict = caller.check(
-    gate.mediator ? ({ ...call, governed_intent: undefined } as Call) : call,
-  );
-  if (gate.mediator && caller.verified && isForMediator(verdict))
-    return await mediate(gate, attempt, verdict);
+export type Decision = Authorized | Stopped | Mediated;
 
-  const outcome = await consult(gate, call, verdict, { request });
-  gate.log(logEntry(outcome, verdict, call));
-  return outcome === "authorized"
-    ? attempt.run(verdict as PendingVerdict)
-    : attempt.stop(outcome, verdict);
+/**
+ * Logs one line.
+ *
+ * @param meta MCP's `_meta`, in which a client may send what only a mediator reads.
+ * @throws {RequestError}
+ */
+export async function decideCall<Context>(
+  exchange: Exchange<Context>,
+  call: Call,
+  meta?: Readonly<Record<string, unknown>>,
+): Promise<Decision> {
+  const { gate, caller, header, context } = exchange;
+  const { mediator } = gate;
+  const verdict = await caller.check(mediator ? withoutIntent(call) : call);
+
+  if (mediator && isForMediator(caller, verdict)) {
+    const key = header(AGENT_KEY_HEADER);
+    if (!key) return logged(exchange, call, withoutAgentKey(verdict));
+    const report = await mediate({ url: mediator, key }, exchange, { call, verdict, meta });
+    return { outcome: "mediated", report };
+  }
+  return logged(exchange, call, await consult(gate, call, verdict, context));
+}
+
+/** The kernel would refuse an intent, which with a mediator goes on to one who can judge it. */
+function withoutIntent(call: Call): Call {
+  return { ...call, governed_intent: undefined } as Call;
+}
+
+function withoutAgentKey(verdict: WireVerdict): Stopped {
+  return { outcome: verdict.verdict === "deny" ? "denied" : "no_agent_key", verdict };
+}
+
+function logged<Context>(
+  { gate }: Exchange<Context>,
+  call: Call,
+  decision: Authorized | Stopped,
+): Decision {
+  gate.log(logEntry(decision.outcome, decision.verdict, call));
+  return decision;
 }

@@ -1,4 +1,4 @@
-/** A request that is not evaluated at all, with the status and the JSON that say why. */
+/** A request that cannot be served, with the status and the JSON that say why. */
 export class RequestError extends Error {
   override name = "RequestError";
   readonly status: number;
@@ -19,10 +19,8 @@ export function bodyTooLarge(limit: number): RequestError {
   return new RequestError(413, "limit_exceeded", `the request body is larger than ${limit} bytes`);
 }
 
-/** A server would ignore it, so it could satisfy a check with arguments that the tool never gets. */
-export function refuseBodyOn(method: string, body: Uint8Array): void {
-  if (body.length > 0 && (method === "GET" || method === "HEAD"))
-    throw new RequestError(400, "unexpected_body", `${method} takes no body`);
+export function upstreamFailed(why: string): RequestError {
+  return new RequestError(502, "upstream_failed", `${why}; the call may have run`);
 }
 
 /** Anything else that was thrown may quote the request, so its message is not passed on. */

@@ -16,7 +16,7 @@ import {
   refuseApprovalExtensions,
 } from "../../../host/gate/http/envelope.ts";
 import {
-  callerInHeaders,
+  claimsInHeaders,
   type HeaderReader,
   tokenInHeaders,
 } from "../../../host/gate/http/headers.ts";
@@ -66,7 +66,7 @@ export async function checkChioRequest(
 ): Promise<Checked> {
   refuseApprovalExtensions(body);
   const { capability_id: claimedId, tool_server, tool_name } = namesIn(body);
-  const caller = callerInHeaders(header);
+  const caller = claimsInHeaders(header);
   const call = {
     server_id: tool_server,
     tool_name,

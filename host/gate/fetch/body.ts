@@ -1,7 +1,7 @@
 // A request's body, read and parsed within the memory that all requests share.
 
-import type { MemoryBudget } from "#core";
 import { VALUES_SHARE } from "../http/json-body.ts";
+import type { ParseBody } from "../http/request.ts";
 import { FREE_BYTES, Lease, type Pool } from "./memory-pool.ts";
 import { readBody } from "./read-body.ts";
 
@@ -19,8 +19,6 @@ const UNCOUNTED_BYTES = FREE_BYTES / 32;
 /** For its text, at two bytes a character, and for the copy that is sent on. */
 const TEXT_FACTOR = 3;
 
-type Parse<T> = (bytes: Uint8Array, memory?: MemoryBudget) => T;
-
 export class Body {
   readonly #request: Request;
   readonly #memoryBytes: number;
@@ -33,12 +31,8 @@ export class Body {
     this.#values = new Lease(VALUES, memoryBytes * VALUES_SHARE);
   }
 
-  /**
-   * @param subject Of the request's token, if one has verified.
-   * @param parse May be called again, if it runs out of memory.
-   * @throws {RequestError}
-   */
-  async read<T>(limit: number, subject: string | undefined, parse: Parse<T>): Promise<T> {
+  /** @throws {RequestError} */
+  async read<T>(limit: number, subject: string | undefined, parse: ParseBody<T>): Promise<T> {
     const { pool, share } = subject === undefined ? UPLOADS.anonymous : UPLOADS.verified;
     const upload = new Lease(pool, this.#memoryBytes * share, subject);
     try {
@@ -60,7 +54,7 @@ export class Body {
   }
 
   /** What the values take is known only afterwards, so the parse has all that is available. */
-  async #parse<T>(bytes: Uint8Array, parse: Parse<T>): Promise<T> {
+  async #parse<T>(bytes: Uint8Array, parse: ParseBody<T>): Promise<T> {
     const lease = this.#values;
     const least = TEXT_FACTOR * bytes.length;
     for (let wanted = least; ; ) {

@@ -1,23 +1,21 @@
 import { type Bytes, joinBytes } from "../../crypto/bytes.ts";
+import type { MayBuffer } from "../mcp/reply-text.ts";
 import { noAnswer } from "./upstream.ts";
 
-/** Is told how much of a message has come. After a no the rest of it passes unread; a throw breaks it off. */
-export type MayHold = (size: number, heldText: () => string) => boolean;
-
 /**
- * The whole body; or, once `mayHold` says no to its size, a stream of it from its start.
+ * The whole body; or, once `mayBuffer` says no to its size, a stream of it from its start.
  *
  * @throws {RequestError}
  */
-export async function holdReply(
+export async function bufferReply(
   body: ReadableStream<Uint8Array>,
-  mayHold: MayHold,
+  mayBuffer: MayBuffer,
 ): Promise<Bytes | ReadableStream<Uint8Array>> {
   const reader = body.getReader();
   const chunks: Uint8Array[] = [];
-  const heldText = (): string => new TextDecoder().decode(joinBytes(chunks));
+  const bufferedText = (): string => new TextDecoder().decode(joinBytes(chunks));
   try {
-    for (let size = 0; mayHold(size, heldText); ) {
+    for (let size = 0; mayBuffer(size, bufferedText); ) {
       const { done, value } = await reader.read().catch((error: unknown) => {
         throw noAnswer(error, "the upstream's reply broke off");
       });

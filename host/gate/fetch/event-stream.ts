@@ -1,4 +1,4 @@
-import type { MayHold } from "./buffer-reply.ts";
+import type { MayBuffer } from "../mcp/reply-text.ts";
 
 type Rewrite = (data: string) => string | Promise<string>;
 
@@ -6,15 +6,15 @@ type Rewrite = (data: string) => string | Promise<string>;
 export function rewriteEvents(
   body: ReadableStream<Uint8Array>,
   rewrite: Rewrite,
-  mayHold: MayHold,
+  mayBuffer: MayBuffer,
 ): ReadableStream<Uint8Array> {
   const decoder = new TextDecoder();
   const encoder = new TextEncoder();
   let partial = "";
   let endedInReturn = false;
   let lines: string[] = [];
-  let held = 0;
-  /** Set for the rest of an event that is too large to hold. */
+  let buffered = 0;
+  /** Set for the rest of an event that is too large to buffer. */
   let passing: "line start" | "mid-line" | undefined;
 
   function take(line: string): string | Promise<string> {
@@ -25,11 +25,11 @@ export function rewriteEvents(
     // A comment between events keeps the connection open, so it cannot wait.
     if (lines.length === 0 && line.startsWith(":")) return `${line}\n`;
     lines.push(line);
-    held += line.length + 1;
+    buffered += line.length + 1;
     if (line !== "") return "";
     const event = rewriteEvent(lines, rewrite);
     lines = [];
-    held = 0;
+    buffered = 0;
     return event;
   }
 
@@ -42,10 +42,11 @@ export function rewriteEvents(
       const taken = take(piece);
       whole += typeof taken === "string" ? taken : await taken;
     }
-    if (!passing && mayHold(held + partial.length, () => lines.join("") + partial)) return whole;
+    if (!passing && mayBuffer(buffered + partial.length, () => lines.join("") + partial))
+      return whole;
     const unread = [...lines, partial].join("\n");
     passing = partial === "" ? (passing ?? "line start") : "mid-line";
-    [lines, partial, held] = [[], "", 0];
+    [lines, partial, buffered] = [[], "", 0];
     return whole + unread;
   }
 

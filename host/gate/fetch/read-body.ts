@@ -1,5 +1,6 @@
 import { TIMED_OUT, within } from "../deadline.ts";
-import { bodyTooLarge, RequestError, refuseBodyOn } from "../request-error.ts";
+import { checkBody } from "../http/request.ts";
+import { bodyTooLarge, RequestError } from "../request-error.ts";
 
 /** A body this small is read without asking. */
 const SMALL_BYTES = 65_536;
@@ -28,9 +29,7 @@ export async function readBody(
     declared <= SMALL_BYTES || request.body === null
       ? new Uint8Array(await request.arrayBuffer())
       : await readStream(request.body, declared || limit, makeRoom);
-  if (bytes.length > limit) throw bodyTooLarge(limit);
-  refuseBodyOn(request.method, bytes);
-  return bytes;
+  return checkBody(request.method, bytes, limit);
 }
 
 async function readStream(

@@ -1,24 +1,10 @@
-// The request that the tool gets. It is built from what was checked, never copied from the client's.
+// Sends on a request that may run, and makes its response fit for the client.
 
-import type { Shape } from "#core";
-import type { WireVerdict } from "../../kernel/wire-verdict.ts";
-import type { Content } from "../http/content.ts";
-import { isForwarded, VERDICT_HEADER, verdictHeader } from "../http/headers.ts";
-import { MCP_HEADER } from "../http/smuggled-mcp.ts";
-import { readUrl, type UpstreamUrl } from "../http/upstream-url.ts";
-import { RequestError } from "../request-error.ts";
+import { type Outgoing, outgoingHeaders } from "../http/outgoing.ts";
+import type { UpstreamUrl } from "../http/upstream-url.ts";
+import { RequestError, upstreamFailed } from "../request-error.ts";
 import { hideUpstream } from "./hide-upstream.ts";
 import type { Incoming } from "./incoming.ts";
-
-type Handler = (request: Request) => Response | Promise<Response>;
-
-/** A service binding, or an app such as Hono's. */
-export interface Fetcher {
-  fetch(request: Request): Response | Promise<Response>;
-}
-
-/** A URL's path goes before the request's, and so does its query. */
-export type Upstream = string | URL | Fetcher | Handler;
 
 export interface Destination {
   /** Unset for a binding or a function, which is sent a URL on the gate's own origin. */
@@ -26,45 +12,10 @@ export interface Destination {
   send(url: string, init: RequestInit): Response | Promise<Response>;
 }
 
-export const upstreamOption: Shape<Destination> = (value, place) => {
-  const given = value as Fetcher & Handler;
-  // In this order, because a service binding may itself be callable.
-  if (typeof given.fetch === "function")
-    return { send: (url, init) => given.fetch(new Request(url, init)) };
-  if (typeof given === "function")
-    return { send: (url, init) => (value as Handler)(new Request(url, init)) };
-  return {
-    url: readUrl(value, place, "a binding, a function"),
-    // Cloudflare would otherwise answer a GET from its cache, with another caller's reply.
-    send: (url, init) => fetch(url, { ...init, cache: "no-store" }),
-  };
-};
-
-/** A session's name passes only once it is unsealed, and the rest only as spelt when compared. */
-const UNCHECKED_MCP_HEADER = /^mcp([_.]|-session.id$|-(protocol|param)[_.])/;
-
-export type Payload = Omit<Content, "json">;
-
-export function withoutValues(content: Content | undefined): Payload | undefined {
-  return content && { type: content.type, body: content.body };
-}
-
-export interface Outgoing {
-  readonly path: string;
-  readonly query?: string;
-  readonly content: Payload | undefined;
-  /** Unset for an MCP message that is no call. */
-  readonly verdict?: WireVerdict | undefined;
-  /** They take the place of the client's. */
-  readonly headers?: Readonly<Record<string, string>>;
-  /** Set off the MCP path, where no header of MCP's may pass. */
-  readonly withholdsMcp?: boolean;
-}
-
 /** The response's headers can be changed. @throws {RequestError} */
-export async function forward(
+export async function sendUpstream(
   upstream: Destination | undefined,
-  { request, method, origin, body }: Incoming,
+  { context: { request }, method, origin, body }: Incoming,
   outgoing: Outgoing,
 ): Promise<Response> {
   if (upstream === undefined)
@@ -101,31 +52,14 @@ function withoutBody({ body, status, headers }: Response): Response {
   return new Response(null, { status, headers });
 }
 
-function headersFor(
-  request: Request,
-  { content, verdict, headers: given, withholdsMcp }: Outgoing,
-): [string, string][] {
-  const own: Record<string, string> = { "accept-encoding": "identity", ...given };
-  if (content) own["content-type"] = content.type;
-  if (verdict) own[VERDICT_HEADER] = verdictHeader(verdict);
-  const isWithheld = (name: string): boolean =>
-    Object.hasOwn(own, name) ||
-    UNCHECKED_MCP_HEADER.test(name) ||
-    (withholdsMcp === true && MCP_HEADER.test(name));
-  const headers = Object.entries(own);
-  let isConditional = false;
-  request.headers.forEach((value, name) => {
-    isConditional ||= name === "if-none-match" || name === "if-modified-since";
-    if (isForwarded(name, value) && !isWithheld(name)) headers.push([name, value]);
-  });
+function headersFor(request: Request, outgoing: Outgoing): [string, string][] {
+  const own = { "accept-encoding": "identity", ...outgoing.headers };
+  const headers = outgoingHeaders(request.headers, { ...outgoing, headers: own });
+  const has = (wanted: string): boolean => headers.some(([name]) => name === wanted);
   // Without one, `fetch` says `no-cache`, on which servers send the whole body again.
-  if (isConditional && !request.headers.has("cache-control"))
+  if ((has("if-none-match") || has("if-modified-since")) && !has("cache-control"))
     headers.push(["cache-control", "max-age=0"]);
   return headers;
-}
-
-export function upstreamFailed(why: string): RequestError {
-  return new RequestError(502, "upstream_failed", `${why}; the call may have run`);
 }
 
 /** For what `fetch` or its body threw. In Node and in Bun, it gives up after 300 s of silence. */

@@ -39,7 +39,7 @@ export function argumentsOf(
   const inUrl = [...target.parameters, ...query];
   const names = [...inUrl.map(([name]) => name), ...namesOf(json)];
   refuseOverride(names);
-  refusePhpTwins(query, names);
+  refusePhpDuplicates(query, names);
   // Added to the body's own object, since a copy of the largest would not fit a Worker.
   for (const [name, value] of inUrl) {
     if (Object.hasOwn(json, name)) throw givenTwice(name);
@@ -51,15 +51,15 @@ export function argumentsOf(
 }
 
 /** To PHP, a dot or a space in a query's name is `_`. */
-function refusePhpTwins(query: Pairs, names: readonly string[]): void {
+function refusePhpDuplicates(query: Pairs, names: readonly string[]): void {
   const readByPhp = new Set<string>();
   for (const [name] of query.filter(([name]) => /[. ]/.test(name))) {
     const read = foldQueryName(name);
     if (readByPhp.has(read)) throw givenTwice(name);
     readByPhp.add(read);
   }
-  const twin = readByPhp.size > 0 && names.find((name) => readByPhp.has(withoutCase(name)));
-  if (twin) throw givenTwice(twin);
+  const duplicate = readByPhp.size > 0 && names.find((name) => readByPhp.has(withoutCase(name)));
+  if (duplicate) throw givenTwice(duplicate);
 }
 
 /** Rails, Laravel and Slim would take it for the request's method. To PHP, `.` is `_`. */

@@ -4,11 +4,19 @@ import type { HeaderReader } from "./headers.ts";
 import { decodeBody, parseJsonText } from "./json-body.ts";
 
 /** A body, as it may be passed on. */
-export interface Content {
+export interface Payload {
   readonly type: string;
   /** Text if it was read as JSON; bytes if it is opaque. */
   readonly body: string | Uint8Array;
+}
+
+export interface Content extends Payload {
   readonly json?: Json;
+}
+
+/** The parsed values can take far more memory than the text, and must not wait for the tool. */
+export function withoutValues(content: Content | undefined): Payload | undefined {
+  return content && { type: content.type, body: content.body };
 }
 
 const JSON_TYPE = /^(application|text)\/([\w.-]+\+|x-)?json(?=\s*(;|$))/;

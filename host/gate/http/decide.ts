@@ -1,48 +1,51 @@
-// Plain HTTP: `/v1/evaluate`, `/chio/tools/…` and the routes.
+// A plain HTTP request as a call: to `/chio/tools/…`, or to one of the routes.
 
 import type { Call } from "../../kernel/call.ts";
-import type { WireVerdict } from "../../kernel/wire-verdict.ts";
-import { answerFor, asDownload, type Stopped } from "../answers.ts";
-import { identify } from "../caller.ts";
+import { type Answer, askForToken, stoppedAnswer } from "../answers.ts";
+import type { Question, Stopped } from "../authority.ts";
 import { logEntry } from "../decision-log.ts";
-import type { Incoming } from "../fetch/incoming.ts";
-import { askForToken, respond } from "../fetch/respond.ts";
-import { forward, withoutValues } from "../fetch/upstream.ts";
-import { actionResponse } from "../mediated.ts";
-import type { GateSettings } from "../options.ts";
-import { dispatch } from "../pipeline.ts";
+import type { Exchange, Pipeline } from "../exchange.ts";
+import { decideCall, type Mediated } from "../pipeline.ts";
+import { actionAnswer } from "./action-answer.ts";
 import { argumentsOf } from "./arguments.ts";
-import { readContent } from "./content.ts";
-import { parseEnvelope, readEnvelope } from "./envelope.ts";
-import { DIAGNOSTIC_HEADER } from "./headers.ts";
-import { parseQuery, writeQuery } from "./query.ts";
-import { findTarget } from "./routes.ts";
-import { refuseSmuggledMcp } from "./smuggled-mcp.ts";
-import { refuseFixedNames } from "./upstream-url.ts";
+import { type Payload, readContent, withoutValues } from "./content.ts";
+import { asDownload, DIAGNOSTIC_HEADER } from "./diagnostic.ts";
+import { claimsInHeaders, tokenInHeaders } from "./headers.ts";
+import type { Pairs } from "./query.ts";
+import type { HttpRequest } from "./request.ts";
+import type { Target } from "./routes.ts";
+import { MCP_HEADER, refuseSmuggledMcp } from "./smuggled-mcp.ts";
+import { refuseFixedNames, type UpstreamUrl } from "./upstream-url.ts";
 
-export async function serveEvaluate(
-  { kernel, log }: GateSettings,
-  { header, body }: Incoming,
-): Promise<Response> {
-  const { limits } = kernel;
-  // The token may be in the body, so nothing is known of the sender.
-  const envelope = await body.read(limits.argumentBytes, undefined, (bytes, memory) =>
-    parseEnvelope(bytes, limits, memory),
-  );
-  const { token, call } = readEnvelope(envelope, header);
-  const diagnostic = header(DIAGNOSTIC_HEADER) ? await kernel.explain(token, call) : undefined;
-  const verdict = diagnostic?.verdict ?? (await kernel.check(token, call));
-  log(logEntry("evaluated", verdict, call));
-  return diagnostic ? respond(asDownload(200, diagnostic)) : Response.json(verdict);
+export interface HttpPipeline<Context> extends Pipeline<Context> {
+  /** @throws {RequestError} */
+  findTarget(method: string, path: string): Target;
+  readonly upstreamUrl?: UpstreamUrl | undefined;
+  /** Set if the upstream is an MCP server too. */
+  readonly mcp?: object | undefined;
 }
 
-export async function serveApi(gate: GateSettings, incoming: Incoming): Promise<Response> {
-  const { limits } = gate.kernel;
-  const { request, header, body } = incoming;
-  const target = findTarget(gate.routes, incoming.method, incoming.path, gate.mcp?.path);
-  const caller = await identify(gate, header);
-  if (!caller) return askForToken(gate.log);
+/** A request that may run, in the parts that were checked. The tool gets these and no others. */
+export interface AuthorizedRequest extends Question {
+  readonly target: Target;
+  readonly query: Pairs;
+  readonly content: Payload | undefined;
+  /** Names of headers that must not go with it. */
+  readonly withheld: RegExp | undefined;
+}
 
+/** @throws {RequestError} */
+export async function decideHttpCall<Context>(
+  gate: HttpPipeline<Context>,
+  request: HttpRequest<Context>,
+): Promise<Answer | AuthorizedRequest> {
+  const { header, context } = request;
+  const target = gate.findTarget(request.method, request.path);
+  const token = tokenInHeaders(header);
+  if (!token) return askForToken(gate.log);
+
+  const caller = await gate.identify(token, claimsInHeaders(header));
+  const exchange = { gate, caller, header, context };
   const { server_id, tool_name, route } = target;
   const callWith = (args: unknown): Call => ({
     server_id,
@@ -50,41 +53,39 @@ export async function serveApi(gate: GateSettings, incoming: Incoming): Promise<
     arguments: args,
     ...caller.claims,
   });
-  const stop = (call: Call, outcome: Stopped, verdict: WireVerdict): Response => {
-    const answer = answerFor(outcome, verdict);
-    if (!header(DIAGNOSTIC_HEADER)) return respond(answer);
-    return respond(asDownload(answer.status, caller.explain(call)));
-  };
-  if (!caller.verified) {
-    const [call, verdict] = [callWith({}), caller.checkAccess()];
-    gate.log(logEntry("denied", verdict, call));
-    return stop(call, "denied", verdict);
+  if (caller.rejection) {
+    const call = callWith({});
+    gate.log(logEntry("denied", caller.rejection, call));
+    return httpAnswer(exchange, call, { outcome: "denied", verdict: caller.rejection });
   }
 
-  const query = parseQuery(incoming.query);
-  refuseFixedNames(gate.upstream?.url, query);
-  const content = await body.read(
-    limits.argumentBytes,
-    caller.verified.subject_hex,
-    (bytes, memory) => readContent(bytes, header, limits, route?.opaque, memory),
+  const query = request.readQuery();
+  refuseFixedNames(gate.upstreamUrl, query);
+  const content = await request.readBody(
+    gate.limits.argumentBytes,
+    caller.verified?.subject_hex,
+    (bytes, memory) => readContent(bytes, header, gate.limits, route?.opaque, memory),
   );
   // `/chio/tools/` is served whatever the upstream is; a route may be meant for a JSON-RPC API.
   const mayReachMcp = gate.mcp !== undefined || route === undefined;
   if (mayReachMcp) refuseSmuggledMcp(content);
+
   const call = callWith(argumentsOf(target, query, content, gate.opaqueArguments));
-  return dispatch(gate, {
-    request,
-    caller,
-    call,
-    run: (verdict) =>
-      forward(gate.upstream, incoming, {
-        path: target.path,
-        query: writeQuery(query),
-        content: withoutValues(content),
-        verdict,
-        withholdsMcp: mayReachMcp,
-      }),
-    report: actionResponse,
-    stop: (outcome, verdict) => stop(call, outcome, verdict),
-  });
+  const decision = await decideCall(exchange, call);
+  if (decision.outcome !== "authorized") return httpAnswer(exchange, call, decision);
+  const { verdict } = decision;
+  const withheld = mayReachMcp ? MCP_HEADER : undefined;
+  return { call: decision.call, verdict, target, query, content: withoutValues(content), withheld };
+}
+
+/** For a call that the host is not to run. */
+export function httpAnswer<Context>(
+  { caller, header }: Exchange<Context>,
+  call: Call,
+  decision: Stopped | Mediated,
+): Answer {
+  if (decision.outcome === "mediated") return actionAnswer(decision.report);
+  const answer = stoppedAnswer(decision);
+  const diagnostic = header(DIAGNOSTIC_HEADER) ? caller.explain?.(call) : undefined;
+  return diagnostic ? asDownload(answer.status, diagnostic) : answer;
 }

@@ -1,7 +1,6 @@
 // Which tool a method and a path stand for.
 
-import { boolean, compareUtf8, list, record, type Shape, text, withDefault } from "#core";
-import { matching } from "../../kernel/shapes.ts";
+import { compareUtf8 } from "#core";
 import { RequestError } from "../request-error.ts";
 import { decodeEscapes, type Pairs } from "./query.ts";
 
@@ -28,35 +27,28 @@ export interface Target {
   readonly path: string;
 }
 
-const BLURRED_TOOL_PATH = /* @__PURE__ */ blur("/chio/tools/:server/:tool");
+const LENIENT_TOOL_PATH = /* @__PURE__ */ lenientSegments("/chio/tools/:server/:tool");
 const TOOL_SEGMENTS = /^\/chio\/tools\/([^/]+)\/([^/]+)$/;
-
-const method = matching(/^[a-z]+$/i, "an HTTP method");
-
-const Route: Shape<Route> = record({
-  method: (value, place) => method(value, place).toUpperCase(),
-  path: matching(/^(\/(:\w+|[\w.~@-][\w.~@:-]*|$))+$/, "a path such as /files/:name"),
-  server_id: text,
-  tool_name: text,
-  opaque: withDefault(boolean, false),
-  slashes: withDefault(boolean, false),
-});
 
 /** A route with its path split, both as it is written and as a lenient server would read it. */
 export interface PreparedRoute extends Route {
   readonly parts: readonly string[];
-  readonly blurredParts: readonly string[];
+  readonly lenientParts: readonly string[];
 }
 
 /** In the order in which they are tried: as in most routers, a word comes before a parameter. */
-export const Routes: Shape<readonly PreparedRoute[]> = (value, place) => {
+export function prepareRoutes(routes: readonly Route[]): PreparedRoute[] {
   // One letter for each segment: `/files/:name` is "ab".
   const kindsIn = ({ path }: Route): string =>
     path.replace(/\/(:?)[^/]*/g, (_, colon) => (colon ? "b" : "a"));
-  return list(Route)(value ?? [], place)
+  return routes
     .toSorted((left, right) => compareUtf8(kindsIn(left), kindsIn(right)))
-    .map((route) => ({ parts: route.path.split("/"), blurredParts: blur(route.path), ...route }));
-};
+    .map((route) => ({
+      parts: route.path.split("/"),
+      lenientParts: lenientSegments(route.path),
+      ...route,
+    }));
+}
 
 /**
  * @param path As it was sent, not decoded.
@@ -81,11 +73,12 @@ export function findTarget(
   if (route === undefined)
     throw new RequestError(404, "not_found", "no route has this method and path");
   const found = read(route, segments);
-  const blurred = blur(decodeEscapes(path));
-  const likest = routes.find((each) => each.method === method && fits(each.blurredParts, blurred));
+  const lenient = lenientSegments(decodeEscapes(path));
+  const closest = routes.find((each) => each.method === method && fits(each.lenientParts, lenient));
   const isLikeReserved =
-    fits(BLURRED_TOOL_PATH, blurred) || (reserved !== undefined && fits(blur(reserved), blurred));
-  if (isLikeReserved || !isSameCall(likest ?? route, route))
+    fits(LENIENT_TOOL_PATH, lenient) ||
+    (reserved !== undefined && fits(lenientSegments(reserved), lenient));
+  if (isLikeReserved || !isSameCall(closest ?? route, route))
     throw new RequestError(400, "invalid_path", "the path could be read as that of another route");
   return { server_id: route.server_id, tool_name: route.tool_name, route, ...found };
 }
@@ -93,12 +86,12 @@ export function findTarget(
 /** Whether a server that took one route for the other would still run what was checked. */
 function isSameCall(left: Route, right: Route): boolean {
   const callOf = ({ server_id, tool_name, opaque, path }: Route): string =>
-    JSON.stringify([server_id, tool_name, opaque, blur(path), path.match(/\/:\w+/g)]);
+    JSON.stringify([server_id, tool_name, opaque, lenientSegments(path), path.match(/\/:\w+/g)]);
   return left === right || callOf(left) === callOf(right);
 }
 
 /** The segments that a server sees which ignores case and spare slashes. */
-function blur(path: string): string[] {
+function lenientSegments(path: string): string[] {
   return `${path}/`.toLowerCase().split(/[/\\]+/);
 }
 

@@ -1,6 +1,6 @@
 // An upstream's URL. No client may replace its query, which is where some platforms want a key.
 
-import { expected, type Place, quoteName } from "#core";
+import { quoteName } from "#core";
 import { foldQueryName } from "../duplicate-names.ts";
 import { RequestError } from "../request-error.ts";
 import type { Pairs } from "./query.ts";
@@ -17,12 +17,13 @@ export interface UpstreamUrl {
   readonly names: ReadonlySet<string>;
 }
 
-/** @param otherwise What else the option could have been. */
-export function readUrl(value: unknown, place: Place, otherwise: string): UpstreamUrl {
+export function isHttpUrl(value: unknown): boolean {
   const text = String(value);
-  if (!/^https?:\/\/[^/?#@]+([/?][^#]*)?$/.test(text) || !URL.canParse(text))
-    return expected(`${otherwise}, or an HTTP URL with no credentials or fragment`, value, place);
-  const { origin, host, hostname, pathname, search, searchParams } = new URL(text);
+  return /^https?:\/\/[^/?#@]+([/?][^#]*)?$/.test(text) && URL.canParse(text);
+}
+
+export function readUrl(url: string | URL): UpstreamUrl {
+  const { origin, host, hostname, pathname, search, searchParams } = new URL(url);
   const path = pathname.replace(/\/$/, "");
   const names = new Set([...searchParams.keys()].map(foldQueryName));
   return { base: origin + path, query: search.slice(1), host, hostname, path, names };

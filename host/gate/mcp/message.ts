@@ -1,9 +1,7 @@
 // One JSON-RPC message, read so strictly that no server can take it for another.
 
-import { isPlainObject, quoteName, stringifyJson } from "#core";
-import { decodeBase64, decodeUtf8 } from "../../crypto/bytes.ts";
+import { isPlainObject, quoteName } from "#core";
 import { refuseDuplicateNames, withoutCase } from "../duplicate-names.ts";
-import type { HeaderReader } from "../http/headers.ts";
 import { RequestError } from "../request-error.ts";
 
 export type Members = Readonly<Record<string, unknown>>;
@@ -19,9 +17,6 @@ export interface Message {
 
 /** What a GET or a DELETE says. */
 export const NO_MESSAGE: Message = { id: undefined, method: undefined, params: {}, meta: {} };
-
-const PROTOCOL_VERSION = "io.modelcontextprotocol/protocolVersion";
-const CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
 
 const REQUEST_MEMBERS = ["jsonrpc", "id", "method", "params"];
 const RESPONSE_MEMBERS = ["jsonrpc", "id", "result", "error"];
@@ -99,77 +94,4 @@ export function textsOf(object: unknown, name: string): string[] {
 
 function invalid(why: string): RequestError {
   return new RequestError(400, "invalid_request", why);
-}
-
-/** Whether the client speaks revision 2026-07-28, or a later one. */
-export function isModern(header: HeaderReader): boolean {
-  return (header("mcp-protocol-version") ?? "") >= "2026-07-28";
-}
-
-/** A router behind the gate may go by the headers, so in any revision they must say what the body does. */
-export function checkMirrors({ id, method, params, meta }: Message, header: HeaderReader): void {
-  const areRequired = id !== undefined && isModern(header);
-  const compare = (name: string, inBody: unknown, isRequired: boolean): void => {
-    const value = header(name) ?? undefined;
-    // Only a name may be wrapped.
-    const read = name === "mcp-name" && value !== undefined ? unwrap(value) : value;
-    if (value === undefined ? isRequired : read !== inBody)
-      throw new RequestError(
-        400,
-        "header_mismatch",
-        `${name} is missing, or differs from the body`,
-      );
-  };
-  const name = method?.startsWith("resources/") ? params.uri : (params.name ?? params.taskId);
-  compare("mcp-method", method, areRequired);
-  compare(
-    "mcp-name",
-    name,
-    areRequired && /^(tools\/call|resources\/read|prompts\/get)$/.test(`${method}`),
-  );
-  const version = meta[PROTOCOL_VERSION];
-  if (version !== undefined) compare("mcp-protocol-version", version, id !== undefined);
-}
-
-/** A server's check, for a call that no server will see. @throws {RequestError} */
-export function checkRequiredMeta({ meta }: Message, header: HeaderReader): void {
-  const missing = [PROTOCOL_VERSION, CLIENT_CAPABILITIES].find((key) => meta[key] === undefined);
-  if (missing !== undefined && isModern(header))
-    throw new RequestError(400, "invalid_params", `_meta lacks ${missing}`);
-}
-
-function unwrap(value: string): string | symbol {
-  const base64 = /^=\?base64\?(.*)\?=$/.exec(value)?.[1];
-  try {
-    return base64 === undefined ? value : decodeUtf8(decodeBase64(base64));
-  } catch {
-    return Symbol("equal to nothing");
-  }
-}
-
-const ERROR_CODES: Readonly<Record<string, number>> = {
-  invalid_json: -32700,
-  method_not_allowed: -32601,
-  invalid_params: -32602,
-  header_mismatch: -32020,
-  resource_not_found: -32002,
-};
-
-export function errorResponse(id: unknown, { status, code, message }: RequestError): Response {
-  const error = {
-    code: ERROR_CODES[code] ?? (status < 500 ? -32600 : -32603),
-    message,
-    data: { error: code },
-  };
-  const response = reply(id ?? null, { error }, status);
-  if (status === 405) response.headers.set("allow", "POST, GET, DELETE");
-  if (status === 503) response.headers.set("retry-after", "1");
-  return response;
-}
-
-export function reply(id: unknown, member: object, status = 200): Response {
-  return new Response(stringifyJson({ jsonrpc: "2.0", id, ...member }), {
-    status,
-    headers: { "content-type": "application/json" },
-  });
 }

@@ -1,70 +1,81 @@
 // Every message but `tools/call`.
 
-import { quoteName, type VerifiedCapability } from "#core";
-import type { PendingVerdict } from "../../kernel/wire-verdict.ts";
-import { answerFor } from "../answers.ts";
+import { quoteName } from "#core";
+import type { PendingVerdict, WireVerdict } from "../../kernel/wire-verdict.ts";
+import { type Answer, stoppedAnswer } from "../answers.ts";
 import { consult, type Outcome } from "../authority.ts";
-import { logEntry } from "../decision-log.ts";
-import { respond } from "../fetch/respond.ts";
+import { type LogEntry, logEntry } from "../decision-log.ts";
 import type { Content } from "../http/content.ts";
 import { askPossession } from "../mediator.ts";
 import { RequestError } from "../request-error.ts";
 import { accessesOf } from "./access.ts";
-import { errorResponse, isModern, type Message } from "./message.ts";
-import { type Exchange, relay, unseal } from "./relay.ts";
+import { rpcErrorAnswer } from "./answers.ts";
+import type { McpExchange } from "./exchange.ts";
+import { isModern } from "./headers.ts";
+import type { Message } from "./message.ts";
+import { prepareRelay, type Relay } from "./relay.ts";
 import { ON_ONE_TASK } from "./tasks.ts";
 
-/** For a caller whose token has verified. @throws {RequestError} */
-export async function serveOther(
-  exchange: Exchange,
+/** Logs one line. @throws {RequestError} */
+export async function decideOtherMessage<Context>(
+  exchange: McpExchange<Context>,
   message: Message,
   content: Content | undefined,
-): Promise<Response> {
-  const { gate, mcp, incoming, caller } = exchange;
-  const verified = caller.verified as VerifiedCapability;
+): Promise<Answer | Relay> {
+  const { gate, server, caller, header } = exchange;
+  const log = (outcome: LogEntry["outcome"], verdict: Parameters<typeof logEntry>[1]): void =>
+    gate.log(
+      logEntry(outcome, verdict, { server_id: server.server_id, mcp_method: message.method }),
+    );
+  const deny = (verdict: WireVerdict): Answer => {
+    log("denied", verdict);
+    return deniedAnswer(message, verdict);
+  };
+  const { verified } = caller;
+  if (verified === undefined) return deny(caller.checkAccess([]));
+
   const isMediated = gate.mediator !== undefined;
-  const accesses = accessesOf(message, { listed: mcp.methods, scope: verified.scope, isMediated });
+  const accesses = accessesOf(message, {
+    listed: server.methods,
+    scope: verified.scope,
+    isMediated,
+  });
   if (accesses === undefined) {
     // To an older client, 404 would say that its session has ended.
-    const status = isModern(incoming.header) ? 404 : 200;
+    const status = isModern(header) ? 404 : 200;
     const why = `the gate does not pass ${quoteName(`${message.method}`)} for this token`;
     throw new RequestError(status, "method_not_allowed", why);
   }
-
-  const about = { server_id: mcp.server_id, mcp_method: message.method };
   const verdict = caller.checkAccess(accesses);
-  if (verdict.verdict === "deny") {
-    gate.log(logEntry("denied", verdict, about));
-    if (verdict.code !== "out_of_scope") return respond(answerFor("denied", verdict));
-    const code = message.method?.startsWith("resources/") ? "resource_not_found" : "invalid_params";
-    return errorResponse(message.id, new RequestError(200, code, verdict.reason));
-  }
+  if (verdict.verdict === "deny") return deny(verdict);
 
-  const relayed = await unseal(exchange, verified, message, content);
+  const relay = await prepareRelay(exchange, verified, message, content);
   const reachesData = accesses.length > 0 || ON_ONE_TASK.test(`${message.method}`);
   const outcome = await askAuthority(exchange, message, verdict, reachesData);
-  gate.log(
-    logEntry(outcome ?? "relayed", outcome ? verdict : { ...verdict, code: undefined }, about),
-  );
-  return outcome === undefined || outcome === "authorized"
-    ? relay(exchange, relayed)
-    : respond(answerFor(outcome, verdict));
+  log(outcome, outcome === "relayed" ? { ...verdict, code: undefined } : verdict);
+  return outcome === "relayed" || outcome === "authorized"
+    ? relay
+    : stoppedAnswer({ outcome, verdict });
 }
 
-/** `undefined` if there is nothing to ask: the message reaches no resource or task, and any holder may send it. */
-function askAuthority(
-  { gate, mcp, incoming, caller }: Exchange,
-  { method = incoming.method, params }: Message,
+function deniedAnswer({ id, method }: Message, verdict: WireVerdict): Answer {
+  if (verdict.code !== "out_of_scope") return stoppedAnswer({ outcome: "denied", verdict });
+  const code = method?.startsWith("resources/") ? "resource_not_found" : "invalid_params";
+  return rpcErrorAnswer(id, new RequestError(200, code, verdict.reason));
+}
+
+/** `relayed` if there is nothing to ask: the message reaches no data, and any holder may send it. */
+async function askAuthority<Context>(
+  { gate, server, caller, header, context, httpMethod }: McpExchange<Context>,
+  { method = httpMethod, params }: Message,
   verdict: PendingVerdict,
   reachesData: boolean,
-): Promise<Outcome> | undefined {
+): Promise<Outcome | "relayed"> {
   const needsPossession = verdict.unenforced.includes("possession_required");
   if (gate.mediator)
-    return needsPossession
-      ? askPossession(gate.mediator, incoming.header, verdict.subject_hex)
-      : undefined;
-  if (!needsPossession && !reachesData) return undefined;
+    return needsPossession ? askPossession(gate.mediator, header, verdict.subject_hex) : "relayed";
+  if (!needsPossession && !reachesData) return "relayed";
   const { _meta, ...args } = params;
-  const call = { server_id: mcp.server_id, tool_name: `mcp:${method}`, arguments: args };
-  return consult(gate, { ...call, ...caller.claims }, verdict, { request: incoming.request });
+  const call = { server_id: server.server_id, tool_name: `mcp:${method}`, arguments: args };
+  return (await consult(gate, { ...call, ...caller.claims }, verdict, context)).outcome;
 }

@@ -1,41 +1,43 @@
 // `tools/call` as a call, and a call that did not run as a tool's result.
 
 import type { Call } from "../../kernel/call.ts";
-import type { WireVerdict } from "../../kernel/wire-verdict.ts";
-import { type Stopped, whyStopped } from "../answers.ts";
+import { type Answer, whyStopped } from "../answers.ts";
+import type { Stopped } from "../authority.ts";
 import type { Caller } from "../caller.ts";
 import { opaqueNames, refuseDuplicateNames } from "../duplicate-names.ts";
 import type { Content } from "../http/content.ts";
-import { actionResult } from "../mediated.ts";
-import { dispatch } from "../pipeline.ts";
-import { checkRequiredMeta, type Message, reply } from "./message.ts";
-import { type Exchange, type Relayed, relay, unseal } from "./relay.ts";
+import { decideCall } from "../pipeline.ts";
+import { actionResult } from "./action-result.ts";
+import { rpcAnswer } from "./answers.ts";
+import type { McpExchange } from "./exchange.ts";
+import { checkRequiredMeta } from "./headers.ts";
+import type { Message } from "./message.ts";
+import { prepareRelay, type Relay } from "./relay.ts";
 
 /** @throws {RequestError} */
-export async function serveCall(
-  exchange: Exchange,
+export async function decideToolCall<Context>(
+  exchange: McpExchange<Context>,
   message: Message,
   content: Content | undefined,
-): Promise<Response> {
-  const { gate, mcp, incoming, caller } = exchange;
-  if (gate.mediator) checkRequiredMeta(message, incoming.header);
-  const call = callIn(message, mcp.server_id, caller);
+): Promise<Answer | Relay> {
+  const { gate, server, caller, header } = exchange;
+  if (gate.mediator) checkRequiredMeta(message, header);
+  const call = callIn(message, server.server_id, caller);
   refuseDuplicateNames(call.arguments, opaqueNames(gate.opaqueArguments, call));
-  const relayed = caller.verified && (await unseal(exchange, caller.verified, message, content));
-  return dispatch(gate, {
-    request: incoming.request,
-    caller,
-    call,
-    // Only a token that has verified gets this far.
-    run: (verdict) => relay(exchange, relayed as Relayed, verdict),
-    meta: message.meta,
-    report: (action) => reply(message.id, { result: actionResult(action) }),
-    stop(outcome, verdict) {
-      // The model is told what it can change itself, never how the gate could be loosened.
-      const hint = outcome === "denied" ? caller.explain(call).caller_hint : null;
-      return reply(message.id, stoppedReply(message, outcome, verdict, hint));
-    },
-  });
+  // First, so that no authority counts a call that is then refused for its session.
+  const relay =
+    caller.verified && (await prepareRelay(exchange, caller.verified, message, content));
+
+  const decision = await decideCall(exchange, call, message.meta);
+  if (decision.outcome === "mediated")
+    return rpcAnswer(message.id, { result: actionResult(decision.report) });
+  if (decision.outcome !== "authorized") {
+    // The model is told what it can change itself, never how the gate could be loosened.
+    const hint = decision.outcome === "denied" ? caller.explain(call).caller_hint : null;
+    return rpcAnswer(message.id, stoppedReply(message, decision, hint));
+  }
+  if (relay === undefined) throw new Error("a rejected token passes no call");
+  return { ...relay, verdict: decision.verdict };
 }
 
 function callIn({ params, meta }: Message, server_id: string, { claims }: Caller): Call {
@@ -63,15 +65,10 @@ function approvalExtensionsIn(meta: Message["meta"]): object {
 }
 
 /** A result, so that the model gets to read it. A client that asked for a task takes no other result. */
-function stoppedReply(
-  { params }: Message,
-  outcome: Stopped,
-  verdict: WireVerdict,
-  hint: string | null,
-): object {
+function stoppedReply({ params }: Message, stopped: Stopped, hint: string | null): object {
   const advice = hint ?? "Tell the user, rather than trying another way.";
-  const text = `Not run: ${whyStopped(outcome, verdict)}. ${advice}`;
-  const _meta = { "capgate/verdict": verdict };
+  const text = `Not run: ${whyStopped(stopped)}. ${advice}`;
+  const _meta = { "capgate/verdict": stopped.verdict };
   if (params.task !== undefined) return { error: { code: -32602, message: text, data: _meta } };
   return {
     result: { content: [{ type: "text", text }], isError: true, resultType: "complete", _meta },

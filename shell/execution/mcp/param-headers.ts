@@ -1,7 +1,7 @@
 // In revision 2026-07-28, a tool's schema can ask for arguments to be repeated in headers.
 
 import { isPlainObject, WholeDouble } from "#core";
-import { encodeBase64, messageBytes } from "../../../host/crypto/bytes.ts";
+import { encodeHeaderValue } from "../../../host/gate/mcp/header-value.ts";
 import type { Actuator } from "../../config/catalog.ts";
 import { Timeout } from "../timeout.ts";
 import type { HeaderValues, McpClient } from "./client.ts";
@@ -32,7 +32,7 @@ export async function paramHeaders(client: McpClient): Promise<HeaderValues> {
   const headers: HeaderValues = {};
   for (const { name, path } of await declarationsFor(client)) {
     const text = textOf(path.reduce(memberOf, client.attempt.call.parameters));
-    if (text !== undefined) headers[`mcp-param-${name}`] = encode(text);
+    if (text !== undefined) headers[`mcp-param-${name}`] = encodeHeaderValue(text);
   }
   return headers;
 }
@@ -94,10 +94,4 @@ function textOf(argument: unknown): string | undefined {
   const value = argument instanceof WholeDouble ? argument.value : argument;
   if (Number.isInteger(value) && !Number.isSafeInteger(value)) return undefined;
   return ["string", "number", "boolean"].includes(typeof value) ? String(value) : undefined;
-}
-
-/** In base64, unless a header would carry it unchanged and nobody could take it for base64. */
-function encode(text: string): string {
-  const isPlain = /^[ -~]+$/.test(text) && text === text.trim() && !/^=\?base64\?/i.test(text);
-  return isPlain ? text : `=?base64?${encodeBase64(messageBytes(text))}?=`;
 }

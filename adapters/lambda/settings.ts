@@ -1,0 +1,104 @@
+// Checks the wrapper's options, and chooses who checks tokens: the extension, or this process.
+
+import { existsSync } from "node:fs";
+import * as v from "valibot";
+import { InputError } from "#core";
+import { backend } from "#platform";
+import type { Authorize } from "../../host/gate/authority.ts";
+import { unverifiedCaller } from "../../host/gate/caller.ts";
+import type { HttpPipeline } from "../../host/gate/http/decide.ts";
+import { findTarget } from "../../host/gate/http/routes.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
+import { boolean, callback, optional, record, text } from "../../host/gate/schema.ts";
+import { milliseconds, PIPELINE_OPTIONS, splitOptions } from "../../host/gate/settings.ts";
+import { createChecker, kernelOf } from "../../host/kernel/kernel.ts";
+import type { KernelOptions, Settings } from "../../host/kernel/options.ts";
+import { optionsFromVariables, type Variables } from "../../host/kernel/variables.ts";
+import {
+  createExtensionClient,
+  type ExtensionClient,
+  type ExtensionClientOptions,
+} from "./client.ts";
+import type { Invocation } from "./options.ts";
+import { extensionSettings } from "./variables.ts";
+
+interface Tool {
+  readonly server_id?: string | undefined;
+  readonly tool_name?: string | undefined;
+}
+
+export interface WrapperSettings extends HttpPipeline<Invocation>, Tool {
+  readonly kernel: ExtensionClient;
+  /** Those that this function serves. If there are none, it serves any. */
+  readonly tools: readonly Tool[];
+}
+
+const ClientOptions = record({ address: optional(text), timeoutMs: optional(milliseconds) });
+
+const WRAPPER_OPTIONS = {
+  ...PIPELINE_OPTIONS,
+  authorize: callback<Authorize<Invocation>>(),
+  server_id: optional(text),
+  tool_name: optional(text),
+  extension: optional(v.lazy((value) => (typeof value === "object" ? ClientOptions : boolean))),
+};
+
+/** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
+export function readWrapperSettings(options: unknown): WrapperSettings {
+  const [own, kernelOptions] = splitOptions(WRAPPER_OPTIONS, options);
+  const { authorize, routes, server_id, tool_name } = own;
+  if ((server_id === undefined) !== (tool_name === undefined))
+    throw new InputError("give both server_id and tool_name, or neither");
+  const [kernel, { limits, opaqueArguments }] = kernelFor(own.extension, kernelOptions);
+  const tools = tool_name === undefined ? routes : [{ server_id, tool_name }, ...routes];
+  return {
+    ...own,
+    kernel,
+    limits,
+    opaqueArguments,
+    tools,
+    identify: (token, claims) => unverifiedCaller(kernel, token, claims),
+    findTarget: (method, path) => servedBy(tools, findTarget(routes, method, path)),
+    // A copy, so that it cannot change what the handler gets.
+    authorize: (question) => authorize({ ...question, call: structuredClone(question.call) }),
+  };
+}
+
+function kernelFor(
+  extension: boolean | ExtensionClientOptions | undefined,
+  given: KernelOptions,
+): [ExtensionClient, Settings] {
+  const through =
+    extension ?? (given.trustedIssuers === undefined && expectsExtension(process.env));
+  if (through === false) {
+    const checker = createChecker(backend, {
+      ...optionsFromVariables(process.env as Variables),
+      ...given,
+    });
+    return [kernelOf(checker), checker.settings];
+  }
+  const [ignored] = Object.keys(given);
+  if (ignored !== undefined)
+    throw new InputError(
+      `${ignored} is no option when the extension checks; it reads CHIO_TRUSTED_ISSUERS and CAPGATE_OPTIONS`,
+    );
+  return [createExtensionClient(through === true ? {} : through), extensionSettings()];
+}
+
+/** A deployment that asks for records but has lost its layer must deny, not carry on without them. */
+function expectsExtension(env: NodeJS.ProcessEnv): boolean {
+  const setting = env.CHIO_EXTENSION_ADDR || env.CHIO_RECEIPT_TABLE || env.CAPGATE_SIGNING_KEY;
+  return Boolean(setting) || existsSync("/opt/extensions/capgate");
+}
+
+/**
+ * A handler that is one tool may never look at the name, and would run on a token for any other.
+ *
+ * @throws {RequestError}
+ */
+export function servedBy<T extends Tool>(tools: readonly Tool[], asked: T): T {
+  const isAsked = ({ server_id, tool_name }: Tool): boolean =>
+    server_id === asked.server_id && tool_name === asked.tool_name;
+  if (tools.length === 0 || tools.some(isAsked)) return asked;
+  throw new RequestError(404, "not_found", "this function does not serve that tool");
+}

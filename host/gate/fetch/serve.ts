@@ -1,0 +1,47 @@
+// The gate on the fetch API. This folder only carries bytes: `router.ts` decides.
+
+import { type Answer, isAnswer } from "../answers.ts";
+import { decideCors } from "../http/cors.ts";
+import { decideRequest, type Forward, forwardingFailed } from "../router.ts";
+import { Incoming } from "./incoming.ts";
+import { filterResponse } from "./mcp-reply.ts";
+import type { GateSettings } from "./settings.ts";
+import { sendUpstream } from "./upstream.ts";
+
+export async function serve(gate: GateSettings, request: Request): Promise<Response> {
+  const incoming = new Incoming(request, gate.memoryBytes);
+  const cors = gate.cors && decideCors(gate.cors, incoming);
+  const response = cors?.isPreflight
+    ? new Response(null, { status: 204 })
+    : await responseFor(gate, incoming);
+  if (cors === undefined) return response;
+  response.headers.append("vary", "Origin");
+  for (const [name, value] of cors.headers) response.headers.set(name, value);
+  return response;
+}
+
+export function toResponse({ status, headers, body }: Answer): Response {
+  return new Response(body, { status, headers });
+}
+
+async function responseFor(gate: GateSettings, incoming: Incoming): Promise<Response> {
+  try {
+    const decided = await decideRequest(gate, incoming);
+    return isAnswer(decided) ? toResponse(decided) : await forward(gate, incoming, decided);
+  } finally {
+    incoming.body.release();
+  }
+}
+
+async function forward(
+  gate: GateSettings,
+  incoming: Incoming,
+  decided: Forward,
+): Promise<Response> {
+  try {
+    const response = await sendUpstream(gate.upstream, incoming, decided.outgoing);
+    return decided.relay ? await filterResponse(response, decided.relay.filter) : response;
+  } catch (error) {
+    return toResponse(forwardingFailed(gate.log, decided, error));
+  }
+}

@@ -1,0 +1,48 @@
+import * as v from "valibot";
+import { defaultMemoryBytes } from "../http/json-body.ts";
+import { isHttpUrl, readUrl } from "../http/upstream-url.ts";
+import type { Router } from "../router.ts";
+import { integer, optional } from "../schema.ts";
+import { createRouter, HTTP_URL, isBinding, ROUTER_OPTIONS, splitOptions } from "../settings.ts";
+import type { FetchContext, GateOptions, Upstream } from "./options.ts";
+import type { Destination } from "./upstream.ts";
+
+/** The options, checked, with what the gate keeps between requests. */
+export type GateSettings = Router<FetchContext> & {
+  readonly upstream: Destination | undefined;
+  readonly memoryBytes: number;
+};
+
+const GATE_OPTIONS = {
+  ...ROUTER_OPTIONS,
+  upstream: optional(
+    v.pipe(
+      v.custom<Upstream>(
+        (value) => isBinding(value) || typeof value === "function" || isHttpUrl(value),
+        `a binding, a function, or ${HTTP_URL}`,
+      ),
+      v.transform(destinationOf),
+    ),
+  ),
+  memoryBytes: optional(integer(0)),
+};
+
+/** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
+export function readGateSettings(options: GateOptions): GateSettings {
+  const [own, kernelOptions] = splitOptions(GATE_OPTIONS, options);
+  const router = createRouter<FetchContext>(own, kernelOptions);
+  const { upstream, memoryBytes = defaultMemoryBytes(router.limits.argumentBytes) } = own;
+  return { ...router, upstream, memoryBytes };
+}
+
+export function destinationOf(upstream: Upstream): Destination {
+  // In this order, because a service binding may itself be callable.
+  if (isBinding(upstream)) return { send: (url, init) => upstream.fetch(new Request(url, init)) };
+  if (typeof upstream === "function")
+    return { send: (url, init) => upstream(new Request(url, init)) };
+  return {
+    url: readUrl(upstream),
+    // Cloudflare would otherwise answer a GET from its cache, with another caller's reply.
+    send: (url, init) => fetch(url, { ...init, cache: "no-store" }),
+  };
+}

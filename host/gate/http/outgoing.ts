@@ -1,0 +1,62 @@
+// The request that the tool gets. It is built from what was checked, never copied from the client's.
+
+import { asEscapes } from "../../kernel/readable.ts";
+import type { WireVerdict } from "../../kernel/wire-verdict.ts";
+import type { Payload } from "./content.ts";
+import { holdsToken } from "./headers.ts";
+
+/** It refers to none of the parsed values, so that they are freed while the tool works. */
+export interface Outgoing {
+  readonly path: string;
+  /** Without its `?`. */
+  readonly query?: string;
+  readonly content: Payload | undefined;
+  /** Unset for an MCP message that is no call. */
+  readonly verdict?: WireVerdict | undefined;
+  /** They take the place of the client's. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Names of the client's headers that must not pass, beside those that never do. */
+  readonly withheld?: RegExp | undefined;
+}
+
+/** By lower-case name. A `Map` is one, and so are the headers of `fetch`. */
+export interface HeaderList {
+  forEach(visit: (value: string, name: string) => void): void;
+}
+
+const NOT_FORWARDED = [
+  // Ours, which a client must not forge.
+  /^x-(chio|capgate)-/,
+  // They would have a server route another request than the one that was checked.
+  /^x-(http-method|method-override|(envoy-)?(original|rewrite|forwarded|replaced)-(method|ur[il]|prefix|path))/,
+  // About this hop, or about bytes that are written afresh.
+  /^(host|connection|keep-alive|te|trailer|upgrade|expect|proxy(-.*)?)$/,
+  /^(transfer-encoding|content-(length|type|encoding))$/,
+];
+
+/** The headers that the tool gets: ours, and those of the client's that cannot mislead it. */
+export function outgoingHeaders(
+  client: HeaderList,
+  { content, verdict, headers: given, withheld }: Omit<Outgoing, "path">,
+): [name: string, value: string][] {
+  const own: Record<string, string> = { ...given };
+  if (content) own["content-type"] = content.type;
+  if (verdict) own["x-capgate-verdict"] = verdictHeader(verdict);
+  const headers = Object.entries(own);
+  client.forEach((value, name) => {
+    const isWithheld = Object.hasOwn(own, name) || withheld?.test(name);
+    if (!isWithheld && isForwarded(name, value)) headers.push([name, value]);
+  });
+  return headers;
+}
+
+function isForwarded(name: string, value: string): boolean {
+  // To CGI, and all that descends from it, `_` and `-` are one character.
+  const spelt = name.replace(/[_.]/g, "-");
+  return !holdsToken(name, value) && !NOT_FORWARDED.some((pattern) => pattern.test(spelt));
+}
+
+/** JSON in ASCII, which every server reads alike. */
+function verdictHeader(verdict: WireVerdict): string {
+  return JSON.stringify(verdict).replace(/[^ -~]/g, asEscapes);
+}

@@ -1,0 +1,20 @@
+// One message from an MCP client, on any transport.
+
+import type { Answer } from "../answers.ts";
+import type { Content } from "../http/content.ts";
+import type { McpExchange } from "./exchange.ts";
+import type { Message } from "./message.ts";
+import { decideOtherMessage } from "./other-message.ts";
+import type { Relay } from "./relay.ts";
+import { decideToolCall } from "./tool-call.ts";
+
+/** Gives the gate's own answer, or what to send to the server. @throws {RequestError} */
+export function decideMessage<Context>(
+  exchange: McpExchange<Context>,
+  message: Message,
+  content: Content | undefined,
+): Promise<Answer | Relay> {
+  return message.method === "tools/call"
+    ? decideToolCall(exchange, message, content)
+    : decideOtherMessage(exchange, message, content);
+}

@@ -1,0 +1,30 @@
+// What a host gives the pipeline for MCP, on any transport.
+
+import type { Claims, LocalCaller } from "../caller.ts";
+import type { Exchange, Pipeline } from "../exchange.ts";
+import type { Sealer } from "./sealer.ts";
+import type { Tasks } from "./tasks.ts";
+
+export interface McpPipeline<Context> extends Pipeline<Context> {
+  /** Unix seconds. */
+  readonly clock: () => number;
+  identify(token: string, claims: Claims): Promise<LocalCaller>;
+}
+
+/** The server behind the gate, with what the gate keeps about it between messages. */
+export interface McpServer {
+  /** As grants name it. */
+  readonly server_id: string;
+  /** Further methods that any valid token may use. */
+  readonly methods: readonly string[];
+  readonly sessions: Sealer;
+  readonly tasks: Tasks;
+}
+
+export interface McpExchange<Context> extends Exchange<Context> {
+  readonly gate: McpPipeline<Context>;
+  readonly server: McpServer;
+  readonly caller: LocalCaller;
+  /** `POST` for whatever carries a message. A `GET` opens a stream, and a `DELETE` ends a session. */
+  readonly httpMethod: string;
+}

@@ -1,0 +1,62 @@
+// What the server says back, as one subject may see it: lists cut down, and ids sealed.
+
+import { isPlainObject, readClock, type VerifiedCapability } from "#core";
+import type { McpServer } from "./exchange.ts";
+import { grantFilters, LIST_METHOD, type ListFilters, withListsCut } from "./lists.ts";
+import type { TaskHolder } from "./tasks.ts";
+
+interface Asked {
+  readonly server: McpServer;
+  readonly clock: () => number;
+  readonly verified: VerifiedCapability;
+  readonly holder: TaskHolder;
+  /** The session's id as the client knows it. */
+  readonly sealedSession: string | undefined;
+  /** The message's, or else that of the HTTP request. */
+  readonly method: string;
+}
+
+export class ReplyFilter {
+  /** Nothing in such a reply passes unread. A GET may resume the reply to any request. */
+  readonly expectsList: boolean;
+  /** A stream ends with the token. The reply to a call does not, or its result would be lost. */
+  readonly endsAtExpiry: boolean;
+  readonly #asked: Asked;
+
+  constructor(asked: Asked) {
+    const { method } = asked;
+    this.expectsList = method === "GET" || LIST_METHOD.test(method);
+    this.endsAtExpiry = method === "GET" || method === "subscriptions/listen";
+    this.#asked = asked;
+  }
+
+  /** The same object if it is to stay as it was written, and `undefined` to withhold it. */
+  async apply(message: unknown): Promise<unknown> {
+    if (!isPlainObject(message)) return message;
+    const { server, verified, holder, method } = this.#asked;
+    const filters: ListFilters = {
+      ...grantFilters(verified.scope, server.server_id),
+      tasks: ["taskId", (taskId) => server.tasks.isKnownAs({ taskId }, holder)],
+    };
+    // In a session, a GET may resume the reply to one of its calls.
+    const mayStartTask =
+      method === "tools/call" || (method === "GET" && holder.session !== undefined);
+    const cut = withListsCut(message, filters, this.expectsList);
+    return await server.tasks.sealIn(cut, holder, mayStartTask);
+  }
+
+  /** The server's id for a session, as the client is to know it. */
+  async sealSession(session: string): Promise<string> {
+    const { server, holder, sealedSession } = this.#asked;
+    if (session === holder.session && sealedSession !== undefined) return sealedSession;
+    return await server.sessions.seal(session, holder);
+  }
+
+  hasExpired(): boolean {
+    try {
+      return readClock(this.#asked.clock) >= this.#asked.verified.expires_at;
+    } catch {
+      return true;
+    }
+  }
+}

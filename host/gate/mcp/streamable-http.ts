@@ -1,0 +1,105 @@
+// MCP's Streamable HTTP transport, in every revision: from a request to the message in it.
+
+import type { WireVerdict } from "../../kernel/wire-verdict.ts";
+import { type Answer, askForToken, jsonAnswer, loggedError, stoppedAnswer } from "../answers.ts";
+import { TIMED_OUT, within } from "../deadline.ts";
+import { type Log, logEntry } from "../decision-log.ts";
+import { refuseQuery } from "../http/arguments.ts";
+import { type Content, readContent } from "../http/content.ts";
+import type { CorsOptions } from "../http/cors.ts";
+import {
+  claimsInHeaders,
+  type HeaderReader,
+  TOKEN_HEADER,
+  tokenInHeaders,
+} from "../http/headers.ts";
+import { type GateRequest, unexpectedBody } from "../http/request.ts";
+import { RequestError } from "../request-error.ts";
+import { rpcErrorAnswer } from "./answers.ts";
+import { decideMessage } from "./decide.ts";
+import type { McpExchange, McpPipeline, McpServer } from "./exchange.ts";
+import { checkHeadersAgree } from "./headers.ts";
+import { idOf, type Message, NO_MESSAGE, readMessage } from "./message.ts";
+import { checkOrigin } from "./origin.ts";
+import type { Relay } from "./relay.ts";
+
+/** How much is read, and for how long, to learn whether a rejected token came with a call. */
+const PEEK_BYTES = 65_536;
+const PEEK_MS = 1000;
+
+export async function decideMcpRequest<Context>(
+  gate: McpPipeline<Context> & { readonly cors?: CorsOptions | undefined },
+  server: McpServer,
+  request: GateRequest<Context>,
+): Promise<Answer | Relay> {
+  const { method: httpMethod, header, context } = request;
+  let id: unknown;
+  try {
+    checkOrigin(gate.cors, request);
+    if (!["POST", "GET", "DELETE"].includes(httpMethod))
+      throw new RequestError(405, "invalid_request", "MCP takes POST, GET and DELETE");
+    const token = tokenInHeaders(header);
+    if (!token) return askForToken(gate.log);
+
+    const caller = await gate.identify(token, claimsInHeaders(header));
+    const exchange = { gate, server, caller, header, context, httpMethod };
+    const { rejection } = caller;
+    if (rejection && isBadBearer(header, rejection))
+      return askForAnotherToken(gate.log, server, rejection);
+    // A call is then denied as a tool's result, which the model gets to read.
+    if (rejection) return await decideMessage(exchange, await peek(exchange, request), undefined);
+
+    const content = await readBody(exchange, request, gate.limits.argumentBytes);
+    id = idOf(content?.json);
+    return await decideMessage(exchange, messageIn(content, request), content);
+  } catch (error) {
+    return rpcErrorAnswer(id, loggedError(gate.log, error));
+  }
+}
+
+async function readBody<Context>(
+  { gate, caller, header }: McpExchange<Context>,
+  request: GateRequest<Context>,
+  limit: number,
+): Promise<Content | undefined> {
+  refuseQuery(request.readQuery());
+  return await request.readBody(limit, caller.verified?.subject_hex, (bytes, memory) =>
+    readContent(bytes, header, gate.limits, false, memory),
+  );
+}
+
+function messageIn(
+  content: Content | undefined,
+  { method, header }: GateRequest<unknown>,
+): Message {
+  if (method !== "POST" && content) throw unexpectedBody(method);
+  const message = method === "POST" ? readMessage(content?.json) : NO_MESSAGE;
+  checkHeadersAgree(message, header);
+  return message;
+}
+
+function isBadBearer(header: HeaderReader, { subject_hex, code }: WireVerdict): boolean {
+  const cameAsBearer = typeof header(TOKEN_HEADER) !== "string";
+  return cameAsBearer && subject_hex === null && code !== "internal_error";
+}
+
+/** On this, an OAuth client gets itself another token. Logs one line. */
+function askForAnotherToken(log: Log, { server_id }: McpServer, verdict: WireVerdict): Answer {
+  log(logEntry("denied", verdict, { server_id }));
+  const { body } = stoppedAnswer({ outcome: "denied", verdict });
+  return jsonAnswer(401, body, { "www-authenticate": 'Bearer error="invalid_token"' });
+}
+
+/** The message, if it is small, well formed and there at once. */
+async function peek<Context>(
+  exchange: McpExchange<Context>,
+  request: GateRequest<Context>,
+): Promise<Message> {
+  const limit = Math.min(PEEK_BYTES, exchange.gate.limits.argumentBytes);
+  try {
+    const content = await within(PEEK_MS, readBody(exchange, request, limit));
+    return content === TIMED_OUT ? NO_MESSAGE : messageIn(content, request);
+  } catch {
+    return NO_MESSAGE;
+  }
+}
