@@ -120,7 +120,10 @@ interface Bundle {
   readonly options?: BuildOptions;
 }
 
-const EXECUTABLE: BuildOptions = { banner: { js: "#!/usr/bin/env node" } };
+const SHEBANG = "#!/usr/bin/env node";
+/** Commander is CommonJS, and an ES module has no `require` for it to load Node's modules with. */
+const REQUIRE =
+  'import NodeModule from "node:module"; const require = NodeModule.createRequire(import.meta.url);';
 
 // The two packages that every check needs stay dependencies, so that users can update them.
 const LIBRARY: BuildOptions = { external: ["@noble/ed25519", "@noble/hashes"] };
@@ -165,7 +168,7 @@ const BUNDLES: readonly Bundle[] = [
     outfile: CLI,
     runtime: "node",
     hasPostQuantum: true,
-    options: EXECUTABLE,
+    options: { banner: { js: `${SHEBANG}\n${REQUIRE}` } },
   },
   // One file, which is all that Lambda needs. CommonJS, because Node takes a file with no
   // extension for that, and starts it sooner.
@@ -173,7 +176,7 @@ const BUNDLES: readonly Bundle[] = [
     entry: "adapters/lambda/extension/main.ts",
     outfile: EXTENSION,
     runtime: "node",
-    options: { ...EXECUTABLE, format: "cjs" },
+    options: { banner: { js: SHEBANG }, format: "cjs" },
   },
   // The AWS SDK, which the extension loads only when it has a table.
   {

@@ -6,11 +6,15 @@ import { getSystemErrorMap } from "node:util";
 import { InputError, type Json, parseJson, prefixErrors } from "#core";
 import { platform } from "#platform";
 import { readPublicKeys, type Signer, signerOf } from "../../host/crypto/index.ts";
-import { Misuse } from "./command.ts";
+import { Misuse } from "./exit.ts";
 
-/** A key or a token pasted where a file's name belongs. It must not be repeated in an error. */
 const PASTED =
   /^\s*[[{]|-----BEGIN|^\s*(?:p256:|p384:|hybrid:|seed:)?(?:0x)?[\da-f]{40}|^(?:eyJ|ewo|MC4C|MIG|LS0t)[\w+/-]{40}/i;
+
+/** A key or a token, pasted where it does not belong. It must not be repeated in an error. */
+export function looksPasted(word: string): boolean {
+  return PASTED.test(word);
+}
 
 let hasReadStandardInput = false;
 
@@ -29,7 +33,7 @@ export function fileError(file: string, error: unknown): Error {
   const { code, errno } = error as NodeJS.ErrnoException;
   if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") return notText(file);
   if (errno === undefined) return error as Error;
-  if (PASTED.test(file))
+  if (looksPasted(file))
     return new Misuse(
       "expected the name of a file, or -; keys and tokens are not taken as arguments",
     );
@@ -86,7 +90,7 @@ export async function readJsonFlag(value: string, flag: string): Promise<Json> {
 export async function readKeysFlag(values: readonly string[], flag: string): Promise<string[]> {
   const keys: string[] = [];
   for (const value of values) {
-    const isInline = PASTED.test(value) && !/\.\w+$/.test(value);
+    const isInline = looksPasted(value) && !/\.\w+$/.test(value);
     keys.push(
       ...(isInline
         ? readPublicKeys(value, `--${flag}`)
@@ -136,7 +140,7 @@ export function parseTime(text: string, flag: string): number {
 }
 
 /** Names the file in whatever `read` finds wrong with it. */
-export async function about<T>(file: string, read: () => Promise<T>): Promise<T> {
+export async function namingFile<T>(file: string, read: () => Promise<T>): Promise<T> {
   try {
     return await read();
   } catch (error) {

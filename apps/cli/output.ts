@@ -1,11 +1,17 @@
 import { stringifyJson } from "#core";
 import { type Diagnostic, describeTime, visible } from "../../host/kernel/index.ts";
-import { columns } from "./command.ts";
 
 export { describeTime, visible };
 
 export function table(rows: readonly (readonly [string, string])[]): string {
-  return columns(rows.map(([left, right]) => [visible(left), visible(right)]));
+  const width = rows.reduce((widest, [left]) => Math.max(widest, visible(left).length), 0);
+  return rows
+    .map(([left, right]) => `  ${visible(left).padEnd(width)}  ${visible(right)}`.trimEnd())
+    .join("\n");
+}
+
+export function printError(message: string): void {
+  console.error(`capgate: ${visible(message)}`);
 }
 
 /** One line. JSON reads the escapes that `visible` writes as the characters that they stand for. */

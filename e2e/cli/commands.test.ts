@@ -183,7 +183,11 @@ test.each([
   [`${ISSUE} --scope bad.json`, Buffer.from("{}", "utf16le"), "bad.json: it is not UTF-8"],
   ["capgate inspect bad.json", '{"id":1}', "bad.json: missing exact integer"],
   [`${ISSUE} --scope missing.json`, "", "missing.json: no such file or directory"],
-  [`${ISSUE} --scope bad.json --path-prefix /a`, "{}", "--path-prefix does not go with --scope"],
+  [
+    `${ISSUE} --scope bad.json --path-prefix /a`,
+    "{}",
+    "option '--scope <file>' cannot be used with option '--path-prefix <path>'",
+  ],
   [`${ISSUE} --grant s/t --ttl soon`, "", "--ttl takes a duration"],
   [`${ISSUE} --grant s/t --ttl 1h --ttl 2h`, "", "--ttl is given twice"],
   [`${ISSUE} --grant s/t --bogus`, "", "--bogus"],
@@ -232,7 +236,9 @@ test("a key or a token pasted as an argument is refused, and not repeated", () =
     'inspect "$(cat token.json)"',
   ];
   for (const command of commands) {
-    const { status, stderr } = sh(`capgate ${command}`);
+    // With all that `issue` requires, so that it gets as far as the key.
+    const rest = command.startsWith("issue") ? "--subject agent.pub --grant s/t" : "";
+    const { status, stderr } = sh(`capgate ${command} ${rest}`);
     expect(status, command).toBe(2);
     for (const secret of secrets) expect(stderr, command).not.toContain(secret);
   }

@@ -1,12 +1,12 @@
 // `capgate check --calls`: a token against a day's traffic, in constant memory.
 
 import { once } from "node:events";
-import { InputError, isPlainObject, parseJson } from "#core";
+import { InputError, isPlainObject, JsonSyntaxError, parseJson } from "#core";
 import { withoutByteOrderMark } from "../../../host/crypto/index.ts";
 import type { Call, Capability, WireVerdict } from "../../../host/public.ts";
-import { Misuse } from "../command.ts";
+import { Misuse } from "../exit.ts";
 import { nameOf, streamText } from "../input.ts";
-import { table, visible } from "../output.ts";
+import { printError, table, visible } from "../output.ts";
 
 type VerdictName = WireVerdict["verdict"];
 
@@ -51,7 +51,7 @@ export async function checkCalls(
     const checked = checkLine(capability, text, agentId);
     if (typeof checked === "string") {
       unreadable++;
-      console.error(`capgate: ${visible(`${nameOf(file)}, line ${line}: ${checked}`)}`);
+      printError(`${nameOf(file)}, line ${line}: ${checked}`);
       return "";
     }
     const { verdict, expect } = checked;
@@ -108,7 +108,10 @@ function checkLine(
     );
     return verdict.code === "malformed_call" ? verdict.reason : { verdict, expect };
   } catch (error) {
-    if (error instanceof InputError) return error.message.replace("line 1, ", "");
+    // The parser was given one line, and would call it the first.
+    if (error instanceof JsonSyntaxError && error.column !== undefined)
+      return `${error.fault} at column ${error.column}`;
+    if (error instanceof InputError) return error.message;
     throw error;
   }
 }

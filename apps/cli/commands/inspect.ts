@@ -1,42 +1,44 @@
+import type { Command } from "commander";
 import { canonicalize, ExaminedToken, prefixErrors, type Token, type ToolGrant } from "#core";
 import { backend, platform } from "#platform";
 import { readPublicKeys, signerOf } from "../../../host/crypto/index.ts";
 import { toJsonText } from "../../../host/kernel/index.ts";
-import { defineCommand, EXIT, JSON_FLAG, Misuse } from "../command.ts";
+import { addCommand, JSON_OPTION } from "../command.ts";
+import { Misuse } from "../exit.ts";
 import { nameOf, readText } from "../input.ts";
 import { describeTime, jsonLine, table } from "../output.ts";
 
-export const inspect = defineCommand({
-  name: "inspect",
-  summary: "Show what a token says, or the public key in a PEM or JWK file",
-  operand: "file",
-  flags: JSON_FLAG,
-  notes: "It does not ask whether the issuer is trusted; `capgate check` does.",
-  example: "capgate inspect token.json",
-  async run({ json }, file) {
-    const text = await readText(file);
-    if (/^\s*(?:p256:|p384:|hybrid:|0x)?[\da-f]{64}/i.test(text))
-      throw new Misuse(`${nameOf(file)}: this is a key in hex, which says nothing more`);
-    if (/^\s*["']?-----BEGIN|"kty"\s*:/m.test(text)) {
-      const isPrivate = /PRIVATE KEY|"d"\s*:/.test(text);
-      const keys = isPrivate
-        ? [(await signerOf(platform, text, nameOf(file))).publicKey]
-        : readPublicKeys(text, nameOf(file));
-      console.log(keys.map((key) => (json ? jsonLine({ public_key: key }) : key)).join("\n"));
-      return EXIT.ok;
-    }
-    const examined = examine(text, file);
-    const signature_valid = examined.isSigned();
-    // Without its signature the output is not a credential.
-    const token = { ...examined.token, signature: undefined };
-    console.log(
-      json
-        ? jsonLine({ token, scope_hash: examined.scopeHash(), signature_valid })
-        : describe(examined),
-    );
-    return EXIT.ok;
-  },
-});
+export function addInspect(program: Command): void {
+  addCommand(program, "inspect", {
+    summary: "Show what a token says, or the public key in a PEM or JWK file",
+    notes: "It does not ask whether the issuer is trusted; `capgate check` does.",
+    example: "capgate inspect token.json",
+  })
+    .argument("<file>")
+    .addOption(JSON_OPTION)
+    .action(async (file, { json }) => {
+      const text = await readText(file);
+      if (/^\s*(?:p256:|p384:|hybrid:|0x)?[\da-f]{64}/i.test(text))
+        throw new Misuse(`${nameOf(file)}: this is a key in hex, which says nothing more`);
+      if (/^\s*["']?-----BEGIN|"kty"\s*:/m.test(text)) {
+        const isPrivate = /PRIVATE KEY|"d"\s*:/.test(text);
+        const keys = isPrivate
+          ? [(await signerOf(platform, text, nameOf(file))).publicKey]
+          : readPublicKeys(text, nameOf(file));
+        console.log(keys.map((key) => (json ? jsonLine({ public_key: key }) : key)).join("\n"));
+        return;
+      }
+      const examined = examine(text, file);
+      const signature_valid = examined.isSigned();
+      // Without its signature the output is not a credential.
+      const token = { ...examined.token, signature: undefined };
+      console.log(
+        json
+          ? jsonLine({ token, scope_hash: examined.scopeHash(), signature_valid })
+          : describe(examined),
+      );
+    });
+}
 
 export async function readTokenFile(file: string): Promise<ExaminedToken> {
   return examine(await readText(file), file);

@@ -1,3 +1,4 @@
+import type { Command } from "commander";
 import {
   type Action,
   type ApprovalToken,
@@ -8,15 +9,99 @@ import {
   type Status,
 } from "../../../host/shell-client/index.ts";
 import { ShellError, signApproval, signProof } from "../../../host/shell-client/public.ts";
-import { EXIT, Misuse, required } from "../command.ts";
+import { type FlagsOf, missing } from "../command.ts";
+import { EXIT, Misuse } from "../exit.ts";
 import { readJsonFlag, readKeyFile, readText } from "../input.ts";
-import { shellCommand } from "./shell-command.ts";
+import { addShellCommand, ask } from "./shell-command.ts";
 
 const EXAMPLE_ID = "act_01a2c4e6f8a0b1c2d3e4f5a6b7c8d9e0";
+
+export function addActionCommands(group: Command): void {
+  defineSubmit(group).action((target, flags) =>
+    ask(
+      flags,
+      (shell) => submit(shell, target, flags),
+      (answer) => ("error" in answer ? EXIT.no : exitCode(answer)),
+    ),
+  );
+
+  addShellCommand(group, "list", {
+    summary: "List actions, as an approver",
+    example: "--status pending_approval",
+  })
+    .option("--status <status>", "Such as pending_approval. Default: all")
+    .option("--after <id>", "The next of the page before")
+    .action(({ status, after, ...flags }) =>
+      ask(flags, (shell) => shell.list({ status: status as Status | undefined, after })),
+    );
+
+  addShellCommand(group, "show", {
+    summary: "Show an action, with its call and its trace",
+    example: EXAMPLE_ID,
+  })
+    .argument("<action id>")
+    .action((id, flags) => ask(flags, (shell) => shell.get(id)));
+
+  addDecision(group, "approve", "Approve a held action");
+  addDecision(group, "reject", "Reject a held action, for good");
+
+  addShellCommand(group, "export", {
+    summary: "Print an action's audit export, for verify-audit",
+    example: `${EXAMPLE_ID} > audit.json`,
+  })
+    .argument("<action id>")
+    .action((id, flags) => ask(flags, (shell) => shell.auditExport(id)));
+}
 
 function exitCode({ status }: Action): number {
   if (!isSettled(status)) return EXIT.pending;
   return status === "executed" ? EXIT.ok : EXIT.no;
+}
+
+function defineSubmit(group: Command) {
+  return addShellCommand(group, "submit", {
+    summary: "Submit a call, as an agent",
+    notes: "Exits with 0 if it ran, 3 if it is held or still running, and 1 otherwise.",
+    example: `demo/pay --args '{"amount":500}' --request-id invoice-81`,
+  })
+    .argument("<actuator/operation>")
+    .option("--args <json|@file|->", "The parameters", "{}")
+    .option("--request-id <id>", "The same id never runs the call again")
+    .option("--join", "In place of a request id: joins an identical call")
+    .option("--capability <file>", "The token. Default: the key's")
+    .option("--parent <file>", "Its parent, if it is delegated")
+    .option("--proof-key <file>", "The subject's private key, to sign a DPoP proof")
+    .option("--intent <json|@file|->", "A governed intent")
+    .option("--risk <level>", "Raises the catalog's risk")
+    .option("--wait", "Wait through any approval for the outcome");
+}
+
+async function submit(
+  shell: ShellClient,
+  target: string,
+  flags: FlagsOf<typeof defineSubmit>,
+): Promise<Action | { readonly error: object }> {
+  const [, actuator, operation] = /^([^/]+)\/(.+)$/.exec(target) ?? [];
+  if (!actuator || !operation) throw new Misuse("expected <actuator/operation>");
+  if (flags.join && (flags.wait || flags.requestId))
+    throw new Misuse("--join goes with neither --request-id nor --wait");
+  const call = { actuator, operation, parameters: await readJsonFlag(flags.args, "args") };
+  const capability = flags.capability && (await readText(flags.capability));
+  const key = flags.proofKey && (await readKeyFile(flags.proofKey));
+  const submission = {
+    ...call,
+    request_id: flags.join ? undefined : (flags.requestId ?? missing("--request-id")),
+    join: flags.join,
+    capability,
+    parent: flags.parent && (await readText(flags.parent)),
+    dpop_proof:
+      key && (await signProof({ key, call, capability: capability ?? missing("--capability") })),
+    governed_intent: (flags.intent && (await readJsonFlag(flags.intent, "intent"))) as
+      | Intent
+      | undefined,
+    risk: flags.risk as Risk | undefined,
+  };
+  return shell[flags.wait ? "run" : "submit"](submission).catch(alreadyExecuted);
 }
 
 /** This refusal is an answer, with a result to print. */
@@ -25,104 +110,37 @@ function alreadyExecuted(error: unknown): { readonly error: object } {
   return { error: { code: error.code, message: error.message, ...error.earlier } };
 }
 
-async function tokenFor(
+function addDecision(group: Command, name: "approve" | "reject", summary: string): void {
+  const isApproval = name === "approve";
+  addShellCommand(group, name, {
+    summary,
+    example: `${EXAMPLE_ID} --note 'checked with the customer'`,
+  })
+    .argument("<action id>")
+    .option("--note <text>", "Goes into the trace, where the agent can read it")
+    .option("--signing-key <file>", "Your private key, if you keep your own")
+    .action((id, { note, signingKey, ...flags }) =>
+      ask(
+        flags,
+        async (shell) => {
+          const token = signingKey
+            ? await signDecision(shell, id, signingKey, isApproval)
+            : undefined;
+          return shell[name](id, { note, token });
+        },
+        (action) => (isApproval ? exitCode(action) : EXIT.ok),
+      ),
+    );
+}
+
+async function signDecision(
   shell: ShellClient,
   id: string,
-  file: string,
+  keyFile: string,
   isApproval: boolean,
 ): Promise<ApprovalToken> {
-  const key = await readKeyFile(file);
+  const key = await readKeyFile(keyFile);
   const { proposal } = await shell.get(id);
   if (proposal === null) throw new Misuse("the action was never held");
   return await signApproval({ key, proposal, decision: isApproval ? "approved" : "denied" });
 }
-
-export const ACTION_COMMANDS = [
-  shellCommand({
-    name: "submit",
-    summary: "Submit a call, as an agent",
-    operand: "actuator/operation",
-    flags: {
-      args: { takes: "<json|@file|->", help: "The parameters; default {}" },
-      "request-id": { takes: "<id>", help: "The same id never runs the call again" },
-      join: { help: "In place of a request id: joins an identical call" },
-      capability: { takes: "<file>", help: "The token; default: the key's" },
-      parent: { takes: "<file>", help: "Its parent, if it is delegated" },
-      "proof-key": { takes: "<file>", help: "The subject's private key, to sign a DPoP proof" },
-      intent: { takes: "<json|@file|->", help: "A governed intent" },
-      risk: { takes: "<level>", help: "Raises the catalog's risk" },
-      wait: { help: "Wait through any approval for the outcome" },
-    },
-    notes: "Exits with 0 if it ran, 3 if it is held or still running, and 1 otherwise.",
-    example: `demo/pay --args '{"amount":500}' --request-id invoice-81`,
-    async ask(shell, flags, target) {
-      const [, actuator, operation] = /^([^/]+)\/(.+)$/.exec(target) ?? [];
-      if (!actuator || !operation) throw new Misuse("expected <actuator/operation>");
-      if (flags.join && (flags.wait || flags["request-id"]))
-        throw new Misuse("--join goes with neither --request-id nor --wait");
-      const call = {
-        actuator,
-        operation,
-        parameters: await readJsonFlag(flags.args ?? "{}", "args"),
-      };
-      const capability = flags.capability && (await readText(flags.capability));
-      const key = flags["proof-key"] && (await readKeyFile(flags["proof-key"]));
-      const submission = {
-        ...call,
-        request_id: flags.join ? undefined : required(flags["request-id"], "request-id"),
-        join: flags.join,
-        capability,
-        parent: flags.parent && (await readText(flags.parent)),
-        dpop_proof:
-          key && (await signProof({ key, call, capability: required(capability, "capability") })),
-        governed_intent: (flags.intent && (await readJsonFlag(flags.intent, "intent"))) as
-          | Intent
-          | undefined,
-        risk: flags.risk as Risk | undefined,
-      };
-      return shell[flags.wait ? "run" : "submit"](submission).catch(alreadyExecuted);
-    },
-    exitCode: (answer) => ("error" in answer ? EXIT.no : exitCode(answer)),
-  }),
-  shellCommand({
-    name: "list",
-    summary: "List actions, as an approver",
-    flags: {
-      status: { takes: "<status>", help: "Such as pending_approval; default: all" },
-      after: { takes: "<id>", help: "The next of the page before" },
-    },
-    example: "--status pending_approval",
-    ask: (shell, { status, after }) => shell.list({ status: status as Status | undefined, after }),
-  }),
-  shellCommand({
-    name: "show",
-    summary: "Show an action, with its call and its trace",
-    operand: "action id",
-    example: EXAMPLE_ID,
-    ask: (shell, _, id) => shell.get(id),
-  }),
-  ...(["approve", "reject"] as const).map((name) =>
-    shellCommand({
-      name,
-      summary: name === "approve" ? "Approve a held action" : "Reject a held action, for good",
-      operand: "action id",
-      flags: {
-        note: { takes: "<text>", help: "Goes into the trace, where the agent can read it" },
-        "signing-key": { takes: "<file>", help: "Your private key, if you keep your own" },
-      },
-      example: `${EXAMPLE_ID} --note 'checked with the customer'`,
-      async ask(shell, { note, "signing-key": file }, id) {
-        const token = file ? await tokenFor(shell, id, file, name === "approve") : undefined;
-        return shell[name](id, { note, token });
-      },
-      exitCode: (action) => (name === "reject" ? EXIT.ok : exitCode(action)),
-    }),
-  ),
-  shellCommand({
-    name: "export",
-    summary: "Print an action's audit export, for verify-audit",
-    operand: "action id",
-    example: `${EXAMPLE_ID} > audit.json`,
-    ask: (shell, _, id) => shell.auditExport(id),
-  }),
-];
