@@ -121,6 +121,17 @@ describe("--calls", () => {
     expect(sh(command, line(outside, "deny")).status).toBe(2);
   });
 
+  test.each(["\r", "\r\n"])("reads lines that end in %j as those that end in LF", (end) => {
+    // The first line's end starts at the last byte of the first read.
+    const lines = [line("/etc").padEnd(65_535), line(inside), "", line(outside), '{"a"}', ""];
+    const [expected, actual] = ["\n", end].map((each) => {
+      write("ends.jsonl", lines.join(each));
+      return sh(`${CHECK} --calls ends.jsonl`);
+    });
+    expect(expected.stdout).toMatch(/^line 1: deny.*\nline 4: deny/);
+    expect(actual).toEqual(expected);
+  });
+
   test("reads files that were joined with their byte-order marks", () => {
     expect(run([`\ufeff${line(inside)}`, `\ufeff${line(inside)}`]).status).toBe(3);
   });

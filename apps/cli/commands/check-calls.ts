@@ -119,8 +119,11 @@ function checkLine(
 /** In batches, because `readline` costs a promise for each line. */
 async function* linesOf(file: string): AsyncGenerator<string[]> {
   let rest = "";
+  let isAfterCr = false;
   for await (const piece of streamText(file)) {
-    const lines = piece.split("\n");
+    // A CRLF may straddle two pieces, and ends one line.
+    const lines = piece.slice(isAfterCr && piece.startsWith("\n") ? 1 : 0).split(/\r\n?|\n/);
+    if (piece !== "") isAfterCr = piece.endsWith("\r");
     lines[0] = rest + lines[0];
     rest = lines.pop() as string;
     yield lines;
