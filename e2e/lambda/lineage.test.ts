@@ -2,7 +2,6 @@
 
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { promisify } from "node:util";
 import { createKernel, verifyReceipt } from "capgate";
@@ -106,12 +105,6 @@ describe("the extension", () => {
     expect(verdict.chain[0]).toMatchObject({ capability_id: id, grant: limits ?? {} });
     expect(record.chain).toHaveLength(2);
     expect(JSON.stringify(record).length).toBeLessThan(8000);
-  });
-
-  test("of version 0.1.0 signed records that still verify", async () => {
-    const lines = readFileSync("e2e/support/lambda-records-0.1.0.jsonl", "utf8").trim().split("\n");
-    const reports = lines.map((line) => verifyReceipt(JSON.parse(line).receipt, recorder.hex));
-    expect(await Promise.all(reports)).toMatchObject([{ ok: true }, { ok: true }]);
   });
 
   test("is not believed if its verdict has no chain", async ({ onTestFinished }) => {

@@ -3,8 +3,8 @@ import { signReceipt, verifyReceipt } from "capgate";
 import { verify_receipt } from "capgate/chio";
 import { verifyAudit } from "capgate/shell/client";
 import { expect, test } from "vitest";
+import { approvedAction } from "../released/fixtures.ts";
 import { RECEIPT_TERMS } from "../support/receipts.ts";
-import { SAVED } from "../support/saved.ts";
 import { canonical, issuer, sha256 } from "../support/tokens.ts";
 
 const key = `seed:${sha256("issuer")}`;
@@ -71,17 +71,17 @@ test.each([
 test("no object in a receipt or an export takes another member unnoticed", async () => {
   for (const at of objectsIn(receipt))
     expect((await verifyReceipt(adding(receipt, at), issuer.hex)).ok, at).toBe(false);
+  const { audit: genuine, shellKey } = approvedAction();
   const isVerified = (audit) => {
     try {
-      return verifyAudit(audit, SAVED.shell_key).verified;
+      return verifyAudit(audit, shellKey).verified;
     } catch (error) {
       expect(error.message).toMatch(/unknown field "approved_by"|expected boolean at \/verified/);
       return false;
     }
   };
-  for (const at of objectsIn(SAVED.audit))
-    expect(isVerified(adding(SAVED.audit, at)), at).toBe(false);
-  expect(isVerified({ ...SAVED.audit, verified: { approved_by: "finance" } })).toBe(false);
+  for (const at of objectsIn(genuine)) expect(isVerified(adding(genuine, at)), at).toBe(false);
+  expect(isVerified({ ...genuine, verified: { approved_by: "finance" } })).toBe(false);
 });
 
 test("an optional member that is written out as unset adds nothing", async () => {
@@ -124,9 +124,3 @@ test.each([
     `unknown field "${name}"${at && ` at ${at}`}`,
   ),
 );
-
-test("receipts and exports from 0.1.0 verify", () => {
-  expect(capgate("verify-receipt", SAVED.receipt, issuer.hex).status).toBe(0);
-  expect(capgate("verify-receipt", SAVED.action.receipt, SAVED.shell_key).status).toBe(0);
-  expect(capgate("verify-audit", SAVED.audit, SAVED.shell_key).status).toBe(0);
-});

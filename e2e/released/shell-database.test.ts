@@ -1,10 +1,10 @@
 // Databases that the released shell wrote, opened by this one.
 
+import { parseJson } from "capgate/core";
 import { signApproval, verifyAudit } from "capgate/shell/client";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { parseJson } from "#core";
 import { sha256 } from "../support/tokens.ts";
-import { fixtureJson, fixtureLines, fixtureText } from "./fixtures.ts";
+import { answersOf, fixtureJson, fixtureText } from "./fixtures.ts";
 import { startShell } from "./shell.ts";
 
 const KNOWN = fixtureJson("shell/known.json");
@@ -31,9 +31,6 @@ async function open(name) {
       users.bot.submit({ actuator: "s", operation, parameters, ...more }),
   };
 }
-
-const answersOf = (name) =>
-  fixtureLines(`shell/${name}.answers.jsonl`).map((line) => parseJson(line));
 
 test("the fixture has an action in every status, and a row in every table", () => {
   const { actions } = answersOf("busy").find(({ path }) => path === "/v1/actions").body;

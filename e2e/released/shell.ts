@@ -1,11 +1,10 @@
 // Runs the shell of a built checkout in workerd, with tools that answer through a service binding.
 
 import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { createShellClient } from "capgate/shell/client";
-import { build } from "esbuild";
 import { Response } from "miniflare";
 import { serveWorkers } from "../../build/workerd.ts";
+import { bundleIn } from "./bundle.ts";
 import { ADMIN_SECRET } from "./fixtures.ts";
 
 /** Answers as an HTTP tool, an MCP server and a webhook would. Whatever it runs costs 40 cents. */
@@ -22,17 +21,8 @@ function workingTool({ path, body }) {
 }
 
 export async function startShell(checkout) {
-  const { outputFiles } = await build({
-    stdin: {
-      contents: readFileSync(new URL("shell-worker.ts", import.meta.url), "utf8"),
-      resolveDir: resolve(checkout),
-    },
-    bundle: true,
-    write: false,
-    format: "esm",
-    conditions: ["workerd"],
-    external: ["node:*"],
-  });
+  const source = readFileSync(new URL("shell-worker.ts", import.meta.url), "utf8");
+  const contents = await bundleIn(checkout, source, "workerd");
   const tool = { seen: [], answer: workingTool };
   async function serveTool(request) {
     const { pathname: path } = new URL(request.url);
@@ -41,7 +31,7 @@ export async function startShell(checkout) {
     return tool.answer(seen);
   }
   const worker = {
-    modules: [{ type: "ESModule", path: "worker.js", contents: outputFiles[0].text }],
+    modules: [{ type: "ESModule", path: "worker.js", contents }],
     compatibilityDate: "2026-04-01",
     compatibilityFlags: ["nodejs_compat"],
     durableObjects: { TENANTS: { className: "ShellTenant", useSQLite: true } },

@@ -5,9 +5,19 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { browserFiles } from "./browser.ts";
+import { extensionFiles } from "./extension.ts";
+import { libraryFiles } from "./library.ts";
+import { manualFiles } from "./manual.ts";
 import { shellFiles } from "./shell.ts";
 
-const PARTS = { shell: shellFiles };
+const PARTS = {
+  browser: browserFiles,
+  extension: extensionFiles,
+  library: libraryFiles,
+  manual: manualFiles,
+  shell: shellFiles,
+};
 
 const [given, ...names] = process.argv.slice(2);
 if (given === undefined || names.some((name) => !(name in PARTS))) {
