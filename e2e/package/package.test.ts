@@ -1,25 +1,18 @@
 // The packed package, installed in a folder outside the checkout, and the examples run against it.
 
 import { execFileSync } from "node:child_process";
-import {
-  cpSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { serveWorkers, workerFrom } from "../../build/workerd.ts";
-import { launchChromium, serveFiles } from "../support/browser.ts";
-import { canonical, constraint, grant, issuer, mintGrants } from "../support/tokens.ts";
+import { basename, dirname, join, resolve } from "node:path";
+import { createShellClient } from "capgate/shell/client";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { serveWorkers, shellFrom } from "../../build/workerd.ts";
+import { linkPackages, testExamples, token, variables } from "../support/example-apps.ts";
+import { WRANGLER_ENV } from "../support/examples.ts";
+import { call, mint } from "../support/tokens.ts";
+import { postEvaluate, startWorker } from "../support/worker.ts";
 
-const project = mkdtempSync(join(tmpdir(), "capgate-"));
+const project = fs.mkdtempSync(join(tmpdir(), "capgate-"));
 const inProject = (...names) => join(project, ...names);
 const tool = (name) => resolve("node_modules/.bin", name);
 const run = (command, args, env) =>
@@ -28,36 +21,96 @@ const run = (command, args, env) =>
     encoding: "utf8",
     env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
   });
+const filesIn = (folder) =>
+  fs
+    .readdirSync(folder, { recursive: true })
+    .filter((name) => fs.statSync(join(folder, name)).isFile());
 
-const token = canonical(
-  mintGrants(
-    grant([constraint("path_prefix", "/workspace")], { server_id: "files", tool_name: "read" }),
-  ),
-);
-const variables = { CHIO_TRUSTED_ISSUERS: JSON.stringify([issuer.hex]) };
-const entries = Object.keys(JSON.parse(readFileSync("package.json")).exports).filter(
-  (entry) => !entry.endsWith(".json"),
-);
+const { scripts: _, ...manifest } = JSON.parse(fs.readFileSync("package.json"));
+const entries = Object.keys(manifest.exports).filter((entry) => !entry.endsWith(".json"));
+
+/** What working in a clone leaves behind. */
+const LEFT_BEHIND = [
+  ".capgate/issuer.pem",
+  "shell/.dev.vars",
+  "examples/hono/.dev.vars",
+  "examples/hono/.wrangler/state.sqlite",
+  "examples/vite/dist/index.html",
+  "examples/vite/node_modules/a/index.js",
+  "examples/lambda/python/__pycache__/app.pyc",
+];
+const isLeftBehind = (name) => /(?:^|\/)(?:\.|dist\/|node_modules\/|__pycache__\/)/.test(name);
+
 let tarball;
 let installed;
 
 beforeAll(() => {
   // From a copy without scripts: some versions of npm would rebuild dist/ under the other tests.
-  const { scripts: _, ...manifest } = JSON.parse(readFileSync("package.json"));
-  cpSync("dist", inProject("source/dist"), { recursive: true });
-  writeFileSync(inProject("source/package.json"), JSON.stringify(manifest));
-  tarball = inProject(run("npm", ["pack", "--silent", "./source"]).trim());
-  writeFileSync(inProject("package.json"), '{ "type": "module" }');
-  execFileSync("npm", ["install", "--silent", "--prefer-offline", tarball], { cwd: project });
-  installed = Object.keys(JSON.parse(readFileSync(inProject("package-lock.json"))).packages);
-
-  cpSync("examples", project, { recursive: true });
-  for (const name of ["hono", "@modelcontextprotocol/server", "@types/node"]) {
-    mkdirSync(dirname(inProject("node_modules", name)), { recursive: true });
-    symlinkSync(resolve("node_modules", name), inProject("node_modules", name));
+  const filter = (path) => !/^(?:node_modules|\.git|\.capgate|\.wrangler)$/.test(basename(path));
+  const source = fs.mkdtempSync(join(tmpdir(), "capgate-"));
+  fs.cpSync(".", source, { recursive: true, filter });
+  fs.writeFileSync(join(source, "package.json"), JSON.stringify(manifest));
+  for (const name of LEFT_BEHIND) {
+    fs.mkdirSync(dirname(join(source, name)), { recursive: true });
+    fs.writeFileSync(join(source, name), "");
   }
+  tarball = inProject(run("npm", ["pack", "--silent", source]).trim());
+  fs.rmSync(source, { recursive: true });
+
+  fs.writeFileSync(inProject("package.json"), '{ "type": "module" }');
+  execFileSync("npm", ["install", "--silent", "--prefer-offline", tarball], { cwd: project });
+  installed = Object.keys(JSON.parse(fs.readFileSync(inProject("package-lock.json"))).packages);
+  linkPackages(project, "@types/node");
+  // The examples get their own node_modules, so that the types cannot lean on what is in it.
+  fs.cpSync(inProject("node_modules/capgate/examples"), inProject("examples"), { recursive: true });
 });
-afterAll(() => rmSync(project, { recursive: true }));
+afterAll(() => fs.rmSync(project, { recursive: true }));
+
+test("it holds the build, the manual, the examples and both wrangler.toml files, and nothing else", () => {
+  const under = (folder, names) => names.map((name) => `${folder}/${name}`);
+  const shipped = filesIn(inProject("node_modules/capgate"));
+  expect(shipped.sort()).toEqual(
+    [
+      ...["CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md", "package.json"],
+      ...["wrangler.toml", "shell/wrangler.toml"],
+      ...under("dist", filesIn("dist")),
+      ...under("docs", filesIn("docs")),
+      ...under(
+        "examples",
+        filesIn("examples").filter((name) => !isLeftBehind(name)),
+      ),
+    ].sort(),
+  );
+  expect(shipped.filter((name) => /\.test\.|(?<!\.d)\.ts$|\.map$/.test(name))).toEqual([]);
+});
+
+function deployed(configuration, script) {
+  const flags = ["--dry-run", "-c", `node_modules/capgate/${configuration}`];
+  const outdir = inProject("deployed", script);
+  const printed = run(tool("wrangler"), ["deploy", ...flags, "--outdir", outdir], WRANGLER_ENV);
+  return { printed, file: join(outdir, script) };
+}
+
+test("its wrangler.toml deploys a gate that runs", async () => {
+  const { printed, file } = deployed("wrangler.toml", "worker.js");
+  expect(printed).toContain("env.CHIO_TRUSTED_ISSUERS");
+  const worker = await startWorker(variables, file);
+  onTestFinished(worker.stop);
+  const response = await postEvaluate(worker.url, { request: call(), capability: mint() });
+  expect((await response.json()).code).toBe("capability_only");
+});
+
+test("its shell/wrangler.toml deploys a shell that runs", async () => {
+  const { printed, file } = deployed("shell/wrangler.toml", "shell.js");
+  expect(printed).toContain("env.TENANTS (ShellTenant)");
+  const key = "an-admin-secret-of-at-least-32-characters";
+  const runtime = await serveWorkers([
+    await shellFrom(file, { bindings: { CAPGATE_ADMIN_KEY: key } }),
+  ]);
+  onTestFinished(() => runtime.dispose());
+  const admin = createShellClient({ url: (await runtime.ready).origin, key });
+  expect((await admin.request("GET", "/v1/status")).tenant).toBe("default");
+});
 
 test("it brings only noble and idb with it", () => {
   expect(installed).toEqual([
@@ -68,16 +121,22 @@ test("it brings only noble and idb with it", () => {
 
 test("publint and are-the-types-wrong find nothing", () => {
   expect(run(tool("publint"), ["run", tarball, "--strict"])).toContain("All good");
-  const { analysis } = JSON.parse(
-    run(tool("attw"), [tarball, "--profile", "esm-only", "--format", "json", "--entrypoints", "."]),
-  );
+  // Through a pipe, attw exits before it has written all of a long report.
+  run("sh", [
+    "-c",
+    '"$0" "$1" --profile esm-only --format json > attw.json',
+    tool("attw"),
+    tarball,
+  ]);
+  const { analysis } = JSON.parse(fs.readFileSync(inProject("attw.json")));
+  expect(Object.keys(analysis.entrypoints)).toEqual(Object.keys(manifest.exports));
   expect(
     analysis.problems.filter(({ resolutionKind }) => !/node10|cjs/.test(resolutionKind)),
   ).toEqual([]);
 });
 
 test("the types of every entry compile in a strict project", () => {
-  writeFileSync(
+  fs.writeFileSync(
     inProject("entries.ts"),
     entries
       .map((entry, index) => `export * as entry${index} from "capgate${entry.slice(1)}";`)
@@ -99,7 +158,7 @@ test("the types of every entry compile in a strict project", () => {
 test.each(["node", "browser", "workerd"])(
   "under the condition %s, a class is the same in every entry",
   (condition) => {
-    cpSync("e2e/support/shell/identities.js", inProject("identities.js"));
+    fs.cpSync("e2e/package/identities.js", inProject("identities.js"));
     const names = entries.map((entry) => `capgate${entry.slice(1)}`);
     const printed = run(process.execPath, [`--conditions=${condition}`, "identities.js", ...names]);
     expect(JSON.parse(printed)).toEqual({
@@ -111,7 +170,7 @@ test.each(["node", "browser", "workerd"])(
 );
 
 test("its command checks a token", () => {
-  writeFileSync(inProject("token.json"), token);
+  fs.writeFileSync(inProject("token.json"), token);
   const flags = [
     "--server",
     "files",
@@ -127,70 +186,4 @@ test("its command checks a token", () => {
   );
 });
 
-test("the Vite page greys out what is not covered", async ({ onTestFinished }) => {
-  run(tool("vite"), ["build", "vite"]);
-  const names = readdirSync(inProject("vite/dist"), { recursive: true }).filter((name) =>
-    name.includes("."),
-  );
-  const site = await serveFiles(
-    Object.fromEntries(
-      names.map((name) => [`/${name}`, readFileSync(inProject("vite/dist", name))]),
-    ),
-  );
-  onTestFinished(site.close);
-  const browser = await launchChromium();
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage();
-  await page.goto(site.origin);
-  await page.getByText("Read the notes").click();
-  expect(await page.getByText("Read the passwords").isDisabled()).toBe(true);
-});
-
-async function serveExample(name, onTestFinished) {
-  const worker = await workerFrom(inProject(name, "worker.js"), { bindings: variables });
-  const runtime = await serveWorkers([worker], {
-    handleRuntimeStdio: (...streams) => streams.map((stream) => stream.resume()),
-  });
-  onTestFinished(() => runtime.dispose());
-  return (await runtime.ready).origin;
-}
-
-const headers = { "x-chio-capability": token };
-
-test("the Hono Worker runs only what is covered", async ({ onTestFinished }) => {
-  const origin = await serveExample("hono", onTestFinished);
-  expect(await (await fetch(`${origin}/read?path=/workspace/a`, { headers })).text()).toBe(
-    "read /workspace/a\n",
-  );
-  expect((await fetch(`${origin}/read?path=/etc/passwd`, { headers })).status).toBe(403);
-  expect((await fetch(`${origin}/health`)).status).toBe(200);
-});
-
-test("the MCP server lists and runs only what is covered", async ({ onTestFinished }) => {
-  const url = new URL("/mcp", await serveExample("mcp", onTestFinished));
-  const client = new Client({ name: "test", version: "1.0.0" });
-  await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
-  onTestFinished(() => client.close());
-  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(["read"]);
-  const calling = (name) => client.callTool({ name, arguments: { path: "/workspace/a" } });
-  expect((await calling("read")).content[0].text).toBe("read /workspace/a");
-  expect((await calling("delete")).isError).toBe(true);
-});
-
-test("the Lambda handler runs only what is covered", () => {
-  const statusFor = (path) => {
-    const event = {
-      version: "2.0",
-      rawPath: "/read",
-      rawQueryString: `path=${path}`,
-      headers,
-      requestContext: { http: { method: "GET" } },
-    };
-    const script = `const { handler } = await import("./lambda/node/app.js"); console.log((await handler(${JSON.stringify(event)}, {})).statusCode);`;
-    return run(process.execPath, ["--input-type=module", "-e", script], variables)
-      .trim()
-      .split("\n")
-      .at(-1);
-  };
-  expect([statusFor("/workspace/a"), statusFor("/etc/passwd")]).toEqual(["200", "403"]);
-});
+testExamples(inProject("examples"));
