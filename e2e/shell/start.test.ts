@@ -16,6 +16,7 @@ import { delimiter, join, resolve } from "node:path";
 import { createShellClient } from "capgate/shell";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { blocksOf, runExample, WRANGLER_ENV } from "../support/examples.ts";
+import { freePort } from "../support/lambda.ts";
 
 const cwd = mkdtempSync(join(tmpdir(), "capgate-"));
 const read = (name) => readFileSync(join(cwd, name), "utf8");
@@ -41,6 +42,9 @@ async function stop() {
 beforeAll(() => {
   mkdirSync(join(cwd, "bin"));
   symlinkSync(resolve("dist/cli.js"), join(cwd, "bin/capgate"));
+  // With these, the folder stands for a clone.
+  for (const name of ["dist", "node_modules", "package.json"])
+    symlinkSync(resolve(name), join(cwd, name));
   return start();
 });
 afterAll(async () => {
@@ -55,10 +59,18 @@ function sh(script, key = "") {
 }
 
 test("the manual's commands run, and verify-audit catches an edit", () => {
-  const { status, stdout } = sh(blocksOf("docs/reference/shell.md", "sh").join(""));
+  const { status, stdout } = sh(blocksOf("docs/guides/approve-calls.md", "sh").join(""));
   expect([status, stdout]).toEqual([
     0,
-    expect.stringMatching(/"paid":500.*"refunded":500.*verified: 4 events.*"paid":700/s),
+    expect.stringMatching(/"paid":500.*\nexit code 3\n.*"refunded":500.*verified: 4 events/s),
+  ]);
+  const [catalog, policy, small, large, exit] = stdout.trim().split("\n").slice(-5);
+  expect(JSON.parse(catalog).actuators.demo.operations.refund.risk).toBe("high");
+  expect(JSON.parse(policy).review_routes.default.approvers).toEqual(["approver"]);
+  expect([JSON.parse(small).status, JSON.parse(large).status, exit]).toEqual([
+    "executed",
+    "pending_approval",
+    "exit code 3",
   ]);
   writeFileSync(
     join(cwd, "edited.json"),
@@ -74,7 +86,37 @@ test("the manual's commands run, and verify-audit catches an edit", () => {
   });
 });
 
-test.each(["shell", "shell-api", "shell-admission", "shell-guards"])(
+test("the guide's gate pays, denies, holds, and gives the approved result", async ({
+  onTestFinished,
+}) => {
+  const port = await freePort();
+  const blocks = (language) =>
+    blocksOf("docs/guides/put-the-shell-behind-a-gate.md", language).map((block) =>
+      block.replace("8790", port),
+    );
+  writeFileSync(join(cwd, ".capgate/gate.mjs"), blocks("js")[0]);
+  const [, serve] = blocks("console");
+  const gate = spawn("sh", ["-c", `exec ${serve}`], { cwd, stdio: ["ignore", "pipe", "inherit"] });
+  onTestFinished(() => gate.kill());
+  expect(`${await once(gate.stdout, "data")}`).toBe("ready\n");
+
+  const { status, stdout } = sh(blocks("sh").join(""));
+  expect([status, ...stdout.split("HTTP/1.1 ").slice(1)]).toEqual([
+    0,
+    expect.stringMatching(/^200 .*"paid":700/s),
+    expect.stringMatching(/^403 .*"code":"out_of_scope"/s),
+    expect.stringMatching(/^409 .*"error":"chio_approval_required"/s),
+    expect.stringMatching(/^200 .*"refunded":700/s),
+  ]);
+});
+
+test("the API's first request gets the answer that the manual shows", () => {
+  const [request] = blocksOf("docs/reference/shell-api.md", "sh");
+  const [answer] = blocksOf("docs/reference/shell-api.md", "json");
+  expect(JSON.parse(sh(request, dev.agent_key).stdout)).toMatchObject(JSON.parse(answer));
+});
+
+test.each(["shell-gates", "shell-api", "shell-admission", "shell-guards", "shell-secrets"])(
   "the code in docs/reference/%s.md runs",
   (page) => {
     const given = {
