@@ -21,7 +21,7 @@ const [policy, catalog] = blocksOf("docs/reference/shell-configuration.md", "jso
 async function installPackage() {
   const { scripts: _, ...manifest } = JSON.parse(fs.readFileSync("package.json"));
   for (const name of ["node_modules", "dist"]) fs.rmSync(join(cwd, name), { recursive: true });
-  for (const name of manifest.files)
+  for (const name of manifest.files.filter((entry) => !entry.startsWith("!")))
     fs.cpSync(name, join(cwd, "source", name), { recursive: true });
   // Without scripts, or npm would build again.
   write("source/package.json", JSON.stringify(manifest));
