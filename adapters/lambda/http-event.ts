@@ -138,9 +138,7 @@ export interface HttpResult {
   readonly isBase64Encoded: false;
 }
 
-export function resultFor(event: HttpEvent, { status, body, headers: own }: Answer): HttpResult {
-  // A copy, for middleware that adds to a result's headers.
-  const headers = { ...own };
+export function resultFor(event: HttpEvent, { status, body, headers }: Answer): HttpResult {
   // A load balancer reads only the kind of headers that it sends.
   const isMultiple = event.requestContext?.elb && event.multiValueHeaders;
   return {

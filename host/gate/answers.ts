@@ -18,10 +18,9 @@ export function isAnswer(result: object): result is Answer {
   return "status" in result;
 }
 
-const JSON_HEADERS = { "content-type": "application/json" };
-
 export function jsonAnswer(status: number, body: string, headers?: Answer["headers"]): Answer {
-  return { status, headers: headers ? { ...JSON_HEADERS, ...headers } : JSON_HEADERS, body };
+  // A new object each time: some servers write the length into the one that they are given.
+  return { status, headers: { "content-type": "application/json", ...headers }, body };
 }
 
 const DENIED = "chio_access_denied";
