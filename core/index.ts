@@ -39,7 +39,7 @@ export {
   type ScopeMatch,
   ScopeMatcher,
 } from "./scope/match.ts";
-export type { Cause, Miss } from "./scope/rule.ts";
+export type { Cause, Miss } from "./scope/miss.ts";
 export type { ToolCall } from "./tool-call.ts";
 export { Verdict } from "./verdict.ts";
 export { signaturesNeeded } from "./verify/base.ts";
@@ -180,9 +180,9 @@ export {
 
 // Text as the rules read it, for hosts that must read it alike.
 
-export { isGlobTooWide } from "./scope/hosts.ts";
-export { foldCase } from "./scope/key-roles.ts";
-export { resolvePath } from "./scope/paths.ts";
+export { isGlobTooWide } from "./scope/constraints/domain.ts";
+export { foldCase } from "./scope/text/key-roles.ts";
+export { resolvePath } from "./scope/text/path.ts";
 export {
   compareUtf8,
   detached,

@@ -1,13 +1,11 @@
 // Puts an evaluation into words. It decides nothing: each finding is read off the evaluator's result.
 
-import { EVALUATION_STEPS, type Evaluation, type EvaluationStep } from "../evaluate.ts";
-import type { MatchOptions } from "../scope/match.ts";
-import type { ExaminedToken } from "../token/examined.ts";
+import { EVALUATION_STEPS, type EvaluationStep } from "../evaluate.ts";
 import type { Token } from "../token/format.ts";
-import type { ToolCall } from "../tool-call.ts";
-import { blamesFor } from "./blame.ts";
+import type { Evaluated } from "./evaluated.ts";
 import { findingsOf, type GrantFinding } from "./findings.ts";
 import { hintsFor } from "./hints.ts";
+import { explainRejections } from "./rejections.ts";
 
 export type { GrantFinding };
 
@@ -41,16 +39,6 @@ export interface Explanation {
   readonly caller_hint: string | null;
 }
 
-/** An evaluation, with as much of its input as could be read. */
-export interface Evaluated {
-  readonly evaluation: Evaluation;
-  readonly capability: ExaminedToken | undefined;
-  readonly call: ToolCall | undefined;
-  readonly hasParent: boolean;
-  readonly now: number | undefined;
-  readonly options: MatchOptions;
-}
-
 export function explain(evaluated: Evaluated): Explanation {
   const { evaluation, capability, call, now, options } = evaluated;
   const failedAt =
@@ -58,12 +46,13 @@ export function explain(evaluated: Evaluated): Explanation {
       ? EVALUATION_STEPS.indexOf(evaluation.step)
       : Number.POSITIVE_INFINITY;
   const { match } = evaluation;
-  const blames = call && match ? blamesFor(match.rejections, call, options) : [];
+  const rejections = call && match ? explainRejections(match.rejections, call, options) : [];
   const grants =
     capability && call && match
-      ? findingsOf(capability.token.scope, call, match.matches, blames)
+      ? findingsOf(capability.token.scope, call, match.matches, rejections)
       : [];
-  const hints = evaluation.verdict === "deny" ? hintsFor(evaluation, evaluated, blames) : undefined;
+  const hints =
+    evaluation.verdict === "deny" ? hintsFor(evaluation, evaluated, rejections) : undefined;
   return {
     checks: EVALUATION_STEPS.map((step, index) => ({ step, status: statusOf(index, failedAt) })),
     now: now ?? null,

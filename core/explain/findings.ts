@@ -1,10 +1,10 @@
 import { canonicalize } from "../json/canonical.ts";
 import { namesTool } from "../scope/match.ts";
-import type { Cause } from "../scope/rule.ts";
+import type { Cause } from "../scope/miss.ts";
 import { isCumulative } from "../token/cumulative.ts";
 import type { Constraint, Scope } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
-import type { Blame } from "./blame.ts";
+import type { ExplainedRejection } from "./rejections.ts";
 
 export interface GrantFinding {
   readonly index: number;
@@ -55,15 +55,15 @@ export function findingsOf(
   scope: Scope,
   call: ToolCall,
   matches: readonly number[],
-  blames: readonly Blame[],
+  rejections: readonly ExplainedRejection[],
 ): GrantFinding[] {
   const passed = new Set(matches);
-  const rejected = new Map(blames.map((blame) => [blame.grantIndex, blame]));
+  const rejected = new Map(rejections.map((rejection) => [rejection.grantIndex, rejection]));
   return (scope.grants ?? []).flatMap((grant, index): GrantFinding[] => {
     if (!namesTool(grant, call.server_id, call.tool_name)) return [];
     const which = { index, server_id: grant.server_id, tool_name: grant.tool_name };
-    const blame = rejected.get(index);
-    if (blame !== undefined) return [{ ...which, status: "failed", ...failureOf(blame) }];
+    const rejection = rejected.get(index);
+    if (rejection !== undefined) return [{ ...which, status: "failed", ...failureOf(rejection) }];
     if (!grant.operations.includes("invoke"))
       return [{ ...which, status: "failed", rule: "no_invoke", detail: DETAILS.no_invoke }];
     return [{ ...which, status: passed.has(index) ? "passed" : "not_reached" }];
@@ -74,15 +74,15 @@ function failureOf({
   constraint,
   isAddedRule,
   miss: { cause },
-  offender,
-}: Blame): Partial<GrantFinding> {
-  const subject = offender?.pointer || (offender || cause === "member_missing" ? "the call" : "");
+  argument,
+}: ExplainedRejection): Partial<GrantFinding> {
+  const subject = argument?.pointer || (argument || cause === "member_missing" ? "the call" : "");
   return {
     rule: cause,
     stricter_than_chio: isAddedRule,
     ...(constraint && { constraint: withoutSignature(constraint) }),
-    ...(offender && { pointer: offender.pointer }),
-    ...(offender?.read !== undefined && { read: offender.read }),
+    ...(argument && { pointer: argument.pointer }),
+    ...(argument?.read !== undefined && { read: argument.read }),
     detail: `${subject} ${DETAILS[cause]}`.trim(),
   };
 }

@@ -2,26 +2,20 @@ import { normalizePublicKey } from "../crypto/keys.ts";
 import type { DenyEvaluation } from "../evaluate.ts";
 import { quoteName } from "../text.ts";
 import type { Token } from "../token/format.ts";
-import type { Blame } from "./blame.ts";
-import type { Evaluated } from "./explain.ts";
-import { scopeHints } from "./scope-hints.ts";
-
-export interface Hints {
-  readonly operator: string;
-  /** Only what the caller can change in its call: nothing of options, keys or other tokens. */
-  readonly caller?: string | undefined;
-}
+import type { Evaluated } from "./evaluated.ts";
+import type { ExplainedRejection } from "./rejections.ts";
+import { type Hints, scopeHints } from "./scope-hints.ts";
 
 const FIX_THE_CALL = "Fix the call where the reason says.";
 
 export function hintsFor(
   denial: DenyEvaluation,
   evaluated: Evaluated,
-  blames: readonly Blame[],
+  rejections: readonly ExplainedRejection[],
 ): Hints {
   const { capability, call, options } = evaluated;
   if (denial.code === "out_of_scope" && capability && call)
-    return scopeHints(capability.token.scope.grants ?? [], call, options, blames);
+    return scopeHints(capability.token.scope.grants ?? [], call, options, rejections);
   return { operator: operatorHint(denial, evaluated), caller: callerHint(denial, evaluated) };
 }
 

@@ -4,25 +4,30 @@ import { type MatchOptions, namesTool } from "../scope/match.ts";
 import { quoteName, shorten } from "../text.ts";
 import type { ToolGrant } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
-import type { Blame } from "./blame.ts";
-import { demandsOf } from "./demands.ts";
-import type { Hints } from "./hints.ts";
-import { remedyFor } from "./remedy.ts";
+import { mergeConstraints } from "./merge-constraints.ts";
+import type { ExplainedRejection } from "./rejections.ts";
+import { suggestChanges } from "./suggest-changes.ts";
+
+export interface Hints {
+  readonly operator: string;
+  /** Only what the caller can change in its call: nothing of options, keys or other tokens. */
+  readonly caller?: string | undefined;
+}
 
 export function scopeHints(
   grants: readonly ToolGrant[],
   call: ToolCall,
   options: MatchOptions,
-  blames: readonly Blame[],
+  rejections: readonly ExplainedRejection[],
 ): Hints {
   let obstacle: string | undefined;
-  for (const { grantIndex } of nearestFirst(blames, grants)) {
-    const demands = demandsOf(grants[grantIndex] as ToolGrant);
-    if (typeof demands === "string") {
-      obstacle ??= `In grant ${grantIndex}, ${demands}`;
+  for (const { grantIndex } of nearestFirst(rejections, grants)) {
+    const merged = mergeConstraints(grants[grantIndex] as ToolGrant);
+    if (typeof merged === "string") {
+      obstacle ??= `In grant ${grantIndex}, ${merged}`;
       continue;
     }
-    const { steps, misread } = remedyFor(demands, call, options);
+    const { steps, misread } = suggestChanges(merged, call, options);
     const otherwise = opaqueHint(misread, call, options) ?? "Or get a grant for this call.";
     return { operator: `${steps} ${otherwise}`, caller: steps };
   }
@@ -33,17 +38,20 @@ export function scopeHints(
 }
 
 /** First a grant that only a guess stands in the way of, then the one that the call got furthest into. */
-function nearestFirst(blames: readonly Blame[], grants: readonly ToolGrant[]): Blame[] {
-  const ranked = blames.map((blame) => {
-    const { grantIndex, constraint, isAddedRule, offender } = blame;
+function nearestFirst(
+  rejections: readonly ExplainedRejection[],
+  grants: readonly ToolGrant[],
+): ExplainedRejection[] {
+  const ranked = rejections.map((rejection) => {
+    const { grantIndex, constraint, isAddedRule, argument } = rejection;
     const constraints = grants[grantIndex]?.constraints ?? [];
     const passed =
       constraint && !isAddedRule ? constraints.indexOf(constraint) : constraints.length;
-    const progress = 2 * passed + (offender === undefined ? 0 : 1);
-    return { blame, guess: Number(offender?.isGuess === true), progress };
+    const progress = 2 * passed + (argument === undefined ? 0 : 1);
+    return { rejection, guess: Number(argument?.isGuess === true), progress };
   });
   ranked.sort((left, right) => right.guess - left.guess || right.progress - left.progress);
-  return ranked.map(({ blame }) => blame);
+  return ranked.map(({ rejection }) => rejection);
 }
 
 function opaqueHint(

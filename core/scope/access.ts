@@ -1,7 +1,8 @@
 // Resource and prompt grants. They name no server, case counts, and nothing is normalized.
 
 import type { Operation, Scope } from "../token/format.ts";
-import { climbs, decodeTwice } from "./climbs.ts";
+import { climbs } from "./text/parent-segment.ts";
+import { decodeTwice } from "./text/percent-decode.ts";
 
 /** Reading or subscribing to the resource with this URI, or getting the prompt with this name. */
 export interface Access {

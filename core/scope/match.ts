@@ -2,9 +2,10 @@ import { InputError } from "../json/value.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import { type Constraint, Scope, type ToolGrant } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
-import type { Miss, Rule } from "./rule.ts";
-import { ruleFor } from "./rules.ts";
-import { Survey } from "./survey.ts";
+import { ArgumentWalk } from "./argument-walk.ts";
+import type { Rule } from "./constraints/rule.ts";
+import { ruleFor } from "./constraints/rule-for.ts";
+import type { Miss } from "./miss.ts";
 
 /** For each `"server/tool"`, the top-level arguments that path and domain rules skip. */
 export type OpaqueArguments = Readonly<Record<string, readonly string[]>>;
@@ -74,9 +75,9 @@ export class ScopeMatcher {
       throw new InputError("server_id and tool_name must be strings");
     const candidates = this.#candidates(server, tool);
 
-    const survey = new Survey(options.limits ?? DEFAULT_LIMITS);
-    for (const { rules } of candidates) for (const rule of rules) rule?.ask(survey);
-    survey.walk(call.arguments, options.opaqueArguments?.[`${server}/${tool}`]);
+    const walk = new ArgumentWalk(options.limits ?? DEFAULT_LIMITS);
+    for (const { rules } of candidates) for (const rule of rules) rule?.prepare(walk);
+    walk.run(call.arguments, options.opaqueArguments?.[`${server}/${tool}`]);
 
     // Chio's match of a grant runs whole before an added rule may drop it. Otherwise a grant could
     // be dropped before its undecidable constraint is reached, and another could pass in its place.
@@ -84,7 +85,7 @@ export class ScopeMatcher {
     const rejections: GrantRejection[] = [];
     for (const candidate of candidates) {
       const rejection =
-        chioRejection(candidate, survey, refusesUndecidable) ?? addedRejection(candidate, survey);
+        chioRejection(candidate, walk, refusesUndecidable) ?? addedRejection(candidate, walk);
       if (rejection === undefined) covering.push(candidate);
       else rejections.push(rejection);
       if (rejection?.miss.cause === "undecidable") {
@@ -139,13 +140,13 @@ function isName(value: unknown): boolean {
 
 function chioRejection(
   { index, grant, rules }: Candidate,
-  survey: Survey,
+  walk: ArgumentWalk,
   refusesUndecidable: boolean,
 ): GrantRejection | undefined {
   for (let position = 0; position < rules.length; position++) {
     const rule = rules[position];
     const miss: Miss | undefined =
-      rule === undefined && refusesUndecidable ? { cause: "undecidable" } : rule?.chioMiss(survey);
+      rule === undefined && refusesUndecidable ? { cause: "undecidable" } : rule?.chioMiss(walk);
     if (miss === undefined) continue;
     return {
       grantIndex: index,
@@ -159,7 +160,7 @@ function chioRejection(
 
 function addedRejection(
   { index, grant, rules }: Candidate,
-  survey: Survey,
+  walk: ArgumentWalk,
 ): GrantRejection | undefined {
   if (grant.max_invocations === 0) {
     return {
@@ -170,7 +171,7 @@ function addedRejection(
     };
   }
   for (let position = 0; position < rules.length; position++) {
-    const miss = rules[position]?.addedMiss(survey);
+    const miss = rules[position]?.addedMiss(walk);
     if (miss === undefined) continue;
     return {
       grantIndex: index,

@@ -2,7 +2,7 @@
 
 import type { Fault } from "../fault.ts";
 import { canonicalize, isSameJson } from "../json/canonical.ts";
-import { climbs } from "../scope/climbs.ts";
+import { climbs } from "../scope/text/parent-segment.ts";
 import { type CumulativeTerms, cumulativeTerms, isCumulative, narrowsTerms } from "./cumulative.ts";
 import type { Money, Operation, Scope, ToolGrant } from "./format.ts";
 

@@ -1,8 +1,8 @@
 // Each rule at its edges. The cause is checked, so that no rule can hide behind another.
 
 import { describe, expect, test } from "vitest";
-import { call, constraint, grant } from "../../e2e/support/tokens.ts";
-import { matchScope } from "./match.ts";
+import { call, constraint, grant } from "../../../e2e/support/tokens.ts";
+import { matchScope } from "../match.ts";
 
 const PASSES = undefined;
 

@@ -2,18 +2,21 @@
 // those of one kind are merged into the one that a call has to meet.
 
 import type { U64 } from "../json/shape.ts";
-import { climbs } from "../scope/climbs.ts";
-import { isGlobTooWide } from "../scope/hosts.ts";
-import { foldCase } from "../scope/key-roles.ts";
-import { resolvePath } from "../scope/paths.ts";
-import { ruleFor } from "../scope/rules.ts";
+import { isGlobTooWide } from "../scope/constraints/domain.ts";
+import { ruleFor } from "../scope/constraints/rule-for.ts";
+import { foldCase } from "../scope/text/key-roles.ts";
+import { climbs } from "../scope/text/parent-segment.ts";
+import { resolvePath } from "../scope/text/path.ts";
+import { missesOf } from "../scope/try-constraints.ts";
 import type { Constraint, ToolGrant } from "../token/format.ts";
-import { missesOf } from "./blame.ts";
 
 type Of<Type extends Constraint["type"]> = Extract<Constraint, { type: Type }>;
 
 /** Constraints that say what the grant's say, or else why no call can meet the grant. */
-export function demandsOf({ constraints = [], max_invocations }: ToolGrant): Constraint[] | string {
+export function mergeConstraints({
+  constraints = [],
+  max_invocations,
+}: ToolGrant): Constraint[] | string {
   if (max_invocations === 0) return "max_invocations is 0";
   const undecidable = constraints.find((constraint) => ruleFor(constraint) === undefined);
   if (undecidable !== undefined) return `only an authority can decide ${undecidable.type}`;

@@ -1,11 +1,13 @@
 // `domain_exact` and `domain_glob`: whether every host in a call fits a pattern.
 
-import { LimitError, type Place } from "../json/value.ts";
-import { asciiLowerCase, trimDots, trimWhitespace } from "../text.ts";
-import { hostHazardOf, hostOf, mustGiveHost } from "./host-text.ts";
-import type { KeyRole } from "./key-roles.ts";
-import type { Miss, Rule } from "./rule.ts";
-import { startsLikeUrl } from "./url-text.ts";
+import { LimitError, type Place } from "../../json/value.ts";
+import { asciiLowerCase, trimDots, trimWhitespace } from "../../text.ts";
+import type { Collector } from "../argument-walk.ts";
+import type { Miss } from "../miss.ts";
+import { hostHazardOf, hostOf, mustGiveHost } from "../text/host.ts";
+import type { KeyRole } from "../text/key-roles.ts";
+import { startsLikeUrl } from "../text/url.ts";
+import type { Rule } from "./rule.ts";
 
 interface HostPattern {
   /** The same for patterns that mean the same, so that they are tried once. */
@@ -24,7 +26,7 @@ interface Trial {
 const TRIES_PER_HOST = 16;
 
 /** Tries each host on the patterns that all earlier hosts fitted, so no host has to be kept. */
-export class HostSurvey {
+class HostCollector implements Collector {
   hasHost = false;
   hazard: Miss | undefined;
   readonly #trials = new Map<string, Trial>();
@@ -48,7 +50,7 @@ export class HostSurvey {
     if (key !== "//" && startsLikeUrl(key)) this.#read(key, undefined, place, true);
   }
 
-  readString(text: string, role: KeyRole, place: Place): void {
+  readText(text: string, role: KeyRole, place: Place): void {
     this.#read(text, role, place, false);
   }
 
@@ -113,10 +115,15 @@ export function isGlobTooWide(glob: string): boolean {
 
 function hostRule(pattern: HostPattern): Rule {
   return {
-    ask: (survey) => void survey.hosts().trialOf(pattern),
-    chioMiss: (survey) =>
-      survey.hosts().hasHost ? survey.hosts().trialOf(pattern).chioMiss : { cause: "no_host" },
-    addedMiss: (survey) => survey.hosts().hazard ?? survey.hosts().trialOf(pattern).addedMiss,
+    prepare: (walk) => void walk.collector(HostCollector).trialOf(pattern),
+    chioMiss(walk) {
+      const hosts = walk.collector(HostCollector);
+      return hosts.hasHost ? hosts.trialOf(pattern).chioMiss : { cause: "no_host" };
+    },
+    addedMiss(walk) {
+      const hosts = walk.collector(HostCollector);
+      return hosts.hazard ?? hosts.trialOf(pattern).addedMiss;
+    },
   };
 }
 

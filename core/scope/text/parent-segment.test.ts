@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { climbs, percentDecode } from "./climbs.ts";
+import { climbs } from "./parent-segment.ts";
+import { percentDecode } from "./percent-decode.ts";
 
 // The definition, word for word, on the platform's own decoder and normalizer.
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });

@@ -1,6 +1,6 @@
 // How the URL standard, and so the tool that is called, would read the start of a string.
 
-import { inPieces } from "../text.ts";
+import { inPieces } from "../../text.ts";
 
 // One scheme may wrap another, as in `jdbc:mysql://`.
 const URL_START = String.raw`[a-z][a-z\d+.:-]*:[/\\]{2}|[/\\]{2}(?! )|(?:https?|wss?|ftp|file):`;

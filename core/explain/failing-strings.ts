@@ -1,17 +1,17 @@
-// The strings in a call that are outside a grant's prefix or its domains. A survey keeps one miss, so
+// The strings in a call that are outside a grant's prefix or its domains. A walk keeps one miss, so
 // they are found by setting each aside and asking again.
 
 import type { Place } from "../json/value.ts";
+import type { TextFilter } from "../scope/argument-walk.ts";
 import type { MatchOptions } from "../scope/match.ts";
-import type { Miss } from "../scope/rule.ts";
-import { shownPlace } from "../scope/shown-text.ts";
-import type { TextFilter } from "../scope/survey.ts";
+import type { Miss } from "../scope/miss.ts";
+import { shownPlace } from "../scope/text/secrets.ts";
+import { missesOf } from "../scope/try-constraints.ts";
 import type { Constraint } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
-import { missesOf } from "./blame.ts";
-import { isLikely, type Reading } from "./offender.ts";
+import { isLikely, type Reading } from "./describe-argument.ts";
 
-export interface Outsiders {
+export interface FailingStrings {
   /** The strings that have to change, plain paths and URLs first. */
   readonly misses: readonly Miss[];
   /** Top-level arguments with text that is outside, but that is probably no path or address. */
@@ -27,12 +27,12 @@ export interface Outsiders {
 /** Each takes another walk over the arguments. */
 const MOST_LISTED = 4;
 
-export function findOutsiders(
+export function findFailingStrings(
   reading: Reading,
   constraints: readonly Constraint[],
   call: ToolCall,
   options: MatchOptions,
-): Outsiders {
+): FailingStrings {
   const misses: Miss[] = [];
   const guesses = new Map<string, Miss>();
   const needed = new Set<string | undefined>();

@@ -1,15 +1,15 @@
 // Reading a host out of a string.
 
-import { asciiLowerCase, trimDots, trimWhitespace } from "../text.ts";
+import { asciiLowerCase, trimDots, trimWhitespace } from "../../text.ts";
+import type { Cause } from "../miss.ts";
 import type { KeyRole } from "./key-roles.ts";
-import type { Cause } from "./rule.ts";
 import {
   asUrlParserSees,
   goesOnToUrl,
   hasControlCharacter,
   startsLikeUrl,
   trimStart,
-} from "./url-text.ts";
+} from "./url.ts";
 
 /** What stands between the first `://`, if any, and the path: user, host and port. */
 function authorityOf(text: string): string {

@@ -1,7 +1,7 @@
 // What a message may repeat of a call. Any string, and any key, may be or hold a secret.
 
-import type { Place } from "../json/value.ts";
-import { decodeTwice } from "./climbs.ts";
+import type { Place } from "../../json/value.ts";
+import { decodeTwice } from "./percent-decode.ts";
 
 /** A longer string is content, not a name. */
 export const LONGEST_SHOWN = 512;

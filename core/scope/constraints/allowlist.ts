@@ -1,8 +1,10 @@
 // `audience_allowlist` and `memory_store_allowlist`: whether every name in a call is on a list.
 
-import type { Place } from "../json/value.ts";
-import type { Miss, Rule } from "./rule.ts";
-import type { Survey } from "./survey.ts";
+import type { Place } from "../../json/value.ts";
+import type { Collector } from "../argument-walk.ts";
+import type { Miss } from "../miss.ts";
+import type { KeyRole } from "../text/key-roles.ts";
+import type { Rule } from "./rule.ts";
 
 /** The names under one group of keys. */
 class Names {
@@ -34,36 +36,44 @@ class Names {
   }
 }
 
-export class NameSurvey {
+abstract class NameCollector implements Collector {
+  /** Of the keys that Chio reads, and of those that it does not. */
+  abstract readonly role: KeyRole;
+  abstract readonly addedRole: KeyRole;
   readonly seenByChio = new Names();
   readonly skippedByChio = new Names();
   /** One more name than the longest list holds is enough to fail every list. */
   capacity = 0;
 
-  readMember(value: unknown, place: Place): void {
-    if (this.seenByChio.add(value, place, this.capacity) > 0) return;
-    this.seenByChio.malformed ??= { cause: "not_a_list_of_names", at: { place } };
-  }
-
-  /** Tools send `cc` and its like as `null` or empty when there is none. */
-  readAddedMember(value: unknown, place: Place): void {
-    if (value !== null && value !== "") this.skippedByChio.add(value, place, this.capacity);
+  readMember(_key: string, value: unknown, place: Place, role: KeyRole): void {
+    if (role === this.role && this.seenByChio.add(value, place, this.capacity) === 0)
+      this.seenByChio.malformed ??= { cause: "not_a_list_of_names", at: { place } };
+    // Tools send `cc` and its like as `null` or empty when there is none.
+    if (role === this.addedRole && value !== null && value !== "")
+      this.skippedByChio.add(value, place, this.capacity);
   }
 }
 
-export function allowlistRule(
-  list: readonly string[],
-  namesIn: (survey: Survey) => NameSurvey,
-): Rule {
+export class AudienceCollector extends NameCollector {
+  readonly role = "audience";
+  readonly addedRole = "addedAudience";
+}
+
+export class StoreCollector extends NameCollector {
+  readonly role = "store";
+  readonly addedRole = "addedStore";
+}
+
+export function allowlistRule(list: readonly string[], Class: new () => NameCollector): Rule {
   const allowed = new Set(list);
   return {
-    ask(survey) {
-      const names = namesIn(survey);
+    prepare(walk) {
+      const names = walk.collector(Class);
       names.capacity = Math.max(names.capacity, allowed.size + 1);
     },
-    chioMiss: (survey) => namesIn(survey).seenByChio.missOn(allowed),
-    addedMiss(survey) {
-      const { seenByChio, skippedByChio } = namesIn(survey);
+    chioMiss: (walk) => walk.collector(Class).seenByChio.missOn(allowed),
+    addedMiss(walk) {
+      const { seenByChio, skippedByChio } = walk.collector(Class);
       const isEmpty = seenByChio.places.size + skippedByChio.places.size === 0;
       return skippedByChio.missOn(allowed) ?? (isEmpty ? { cause: "no_name" } : undefined);
     },

@@ -1,6 +1,7 @@
 // Whether some reader of a path or a URL would find a `..` segment in it.
 
-import { withoutTabsAndNewlines } from "./url-text.ts";
+import { decodeTwice, hasEscape } from "./percent-decode.ts";
+import { withoutTabsAndNewlines } from "./url.ts";
 
 // Each class holds what NFKC turns into its first member. Normalizing the text itself would take
 // quadratic time on a run of combining marks, and can make it eighteen times as long.
@@ -27,11 +28,11 @@ const PARENT_SEGMENT = /* @__PURE__ */ new RegExp(
  * Whether a segment between `/` or `\` is two dots followed by nothing but dots and white space, or
  * by `?`, `#` or `;`. Leading white space is passed over. The text is read as written and
  * percent-decoded once and twice, each also after NFKC and without default-ignorable code points.
- * `..data` and `main..HEAD` do not climb.
+ * `..data` and `main..HEAD` have none.
  */
 export function climbs(text: string): boolean {
   if (!/\.\.|[%\x80-\uffff]/.test(text)) return false;
-  // A segment that climbs has no `%`, so it outlasts decoding and the last reading stands for all.
+  // Such a segment has no `%`, so it outlasts decoding and the last reading stands for all.
   return PARENT_SEGMENT.test(decodeTwice(text));
 }
 
@@ -43,37 +44,4 @@ export function climbsLikePath(text: string): boolean {
   if (hasEscape(text) || SEPARATORS.some((separator) => text.includes(separator)))
     return climbs(text);
   return /^\s*(?:\.\.|\u2025)\s*$/.test(text);
-}
-
-function hasEscape(text: string): boolean {
-  return text.includes("%") && /%[\da-f]{2}/i.test(text);
-}
-
-const TAIL = String.raw`%[89ab][\da-f]`;
-/** One well-formed UTF-8 sequence (RFC 3629, section 4), or else any one escape. */
-const ESCAPED_CHARACTER = /* @__PURE__ */ new RegExp(
-  String.raw`(%[0-7][\da-f]|%(?:c[2-9a-f]|d[\da-f])${TAIL}|` +
-    String.raw`(?!%e0%[89]|%ed%[ab])%e[\da-f](?:${TAIL}){2}|` +
-    String.raw`(?!%f0%8|%f4%[9ab])%f[0-4](?:${TAIL}){3})|%[\da-f]{2}`,
-  "gi",
-);
-/** `replace` holds all of its matches at once, so it is given pieces that split no character. */
-const PIECE = /* @__PURE__ */ new RegExp(
-  String.raw`%[^]{0,1024}[\da-f]{0,2}(?:${TAIL}){0,3}`,
-  "gi",
-);
-
-/** A proxy may decode a string once, and the tool behind it again. */
-export function decodeTwice(text: string): string {
-  return percentDecode(percentDecode(text));
-}
-
-/** Never fails: a bad escape stays, and each byte of bad UTF-8 is U+FFFD. */
-export function percentDecode(text: string): string {
-  if (!hasEscape(text)) return text;
-  return text.replace(PIECE, (piece) =>
-    piece.replace(ESCAPED_CHARACTER, (_, wellFormed?: string) =>
-      wellFormed === undefined ? "\ufffd" : decodeURIComponent(wellFormed),
-    ),
-  );
 }

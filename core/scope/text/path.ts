@@ -1,8 +1,10 @@
 // How a file system, or a tool in front of one, would read a string as a path.
 
-import { climbs, decodeTwice } from "./climbs.ts";
-import type { Cause } from "./rule.ts";
-import { hasControlCharacter, isFileUrl, trimStart } from "./url-text.ts";
+import { inPieces } from "../../text.ts";
+import type { Cause } from "../miss.ts";
+import { climbs } from "./parent-segment.ts";
+import { decodeTwice } from "./percent-decode.ts";
+import { hasControlCharacter, isFileUrl, trimStart } from "./url.ts";
 
 /**
  * Where a path starts. Chio knows only absolute and relative: it takes `~/x` and `C:\x` for
@@ -45,4 +47,34 @@ export function pathHazardOf(path: string): Cause | undefined {
 function startOnceCleaned(path: string): string {
   const decoded = decodeTwice(path);
   return trimStart(decoded).slice(0, "file:".length).normalize("NFKC");
+}
+
+/**
+ * The path with empty, `.` and `..` segments resolved: `/a/b/` when absolute, `./a/b/` when not.
+ * A path is then under a prefix when its text starts with the prefix's. One that climbs out of its
+ * own start gives `""`, which starts with no prefix.
+ */
+export function resolvePath(path: string): string {
+  const slashed = path.includes("\\")
+    ? inPieces(path, (piece) => piece.replaceAll("\\", "/"))
+    : path;
+  // Read backwards, a segment is known to stay as soon as it is met, and so can be joined early. An
+  // array of all the segments of an 8 MiB path would not fit a Worker.
+  let resolved = "";
+  let kept: string[] = [];
+  let owed = 0;
+  for (let end = slashed.length; end > 0; ) {
+    const start = slashed.lastIndexOf("/", end - 1) + 1;
+    const segment = slashed.slice(start, end);
+    end = start - 1;
+    if (segment === "" || segment === ".") continue;
+    if (segment === "..") owed++;
+    else if (owed > 0) owed--;
+    else if (kept.push(segment) === 1024) [resolved, kept] = [joinBackwards(kept) + resolved, []];
+  }
+  return owed > 0 ? "" : `${slashed.startsWith("/") ? "/" : "./"}${joinBackwards(kept)}${resolved}`;
+}
+
+function joinBackwards(segments: string[]): string {
+  return segments.length === 0 ? "" : `${segments.reverse().join("/")}/`;
 }

@@ -1,5 +1,6 @@
+// How a call's arguments fail a constraint.
+
 import type { Place } from "../json/value.ts";
-import type { Survey } from "./survey.ts";
 
 /** The stable name of each way in which arguments can miss a grant. */
 export type Cause =
@@ -42,14 +43,4 @@ export interface Miss {
   readonly cause: Cause;
   /** The argument at fault, when it is one in particular. */
   readonly at?: Argument;
-}
-
-/** One constraint, ready to be decided from a survey of the arguments. */
-export interface Rule {
-  /** Tells the survey, before the walk, what this rule will need to know. */
-  ask(survey: Survey): void;
-  /** Exactly Chio's answer. Being stricter here could skip a constraint that Chio refuses. */
-  chioMiss(survey: Survey): Miss | undefined;
-  /** What we add. Asked only once all of Chio's match has passed. */
-  addedMiss(survey: Survey): Miss | undefined;
 }

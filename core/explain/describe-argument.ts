@@ -2,19 +2,19 @@
 // path and any word with a dot for a host, so it may really be a file's content or a password.
 
 import { type Place, pointerTo } from "../json/value.ts";
-import { climbs } from "../scope/climbs.ts";
-import { hostOf } from "../scope/host-text.ts";
-import { type KeyRole, roleOf } from "../scope/key-roles.ts";
-import type { Argument } from "../scope/rule.ts";
-import { LONGEST_SHOWN, mayHoldSecret, shownPlace } from "../scope/shown-text.ts";
-import { startsLikeUrl, trimStart } from "../scope/url-text.ts";
+import type { Argument } from "../scope/miss.ts";
+import { hostOf } from "../scope/text/host.ts";
+import { type KeyRole, roleOf } from "../scope/text/key-roles.ts";
+import { climbs } from "../scope/text/parent-segment.ts";
+import { LONGEST_SHOWN, mayHoldSecret, shownPlace } from "../scope/text/secrets.ts";
+import { startsLikeUrl, trimStart } from "../scope/text/url.ts";
 import { shorten } from "../text.ts";
 import type { Constraint } from "../token/format.ts";
 
 /** What a rule takes strings for. */
 export type Reading = "path" | "host";
 
-export interface Offender {
+export interface ArgumentDescription {
   readonly pointer: string;
   /** The path or the host, when the string plainly is one. */
   readonly read: string | undefined;
@@ -27,10 +27,10 @@ export function readingOf({ type }: Constraint): Reading | undefined {
   return type === "domain_exact" || type === "domain_glob" ? "host" : undefined;
 }
 
-export function describeOffender(
+export function describeArgument(
   { place, text, isKey }: Argument,
   reading: Reading | undefined,
-): Offender {
+): ArgumentDescription {
   const pointer = shorten(pointerTo(shownPlace(place), 128), LONGEST_SHOWN);
   if (text === undefined || reading === undefined)
     return { pointer, read: undefined, isGuess: false };
@@ -52,7 +52,7 @@ export function nameOf(place: Place): string {
 const ROOTED_PATH =
   /^(?:~|\.\.?|[A-Za-z]:|file:\/*)?[/\\](?:[a-z.]{1,12}|Users|Windows)(?:[/\\][\w.-]*)*$|^(?:~|\.\.)$/;
 
-/** Likely enough to be blamed first, and that no hint should offer to stop checking it. */
+/** Likely enough to be named first, and that no hint should offer to stop checking it. */
 export function isLikely(reading: Reading, text: string, role: KeyRole): boolean {
   // `domain: "finance"` is no host.
   if (role === reading) return role === "path" || !/^(?!localhost$)[a-z -]*$/i.test(text);

@@ -7,35 +7,37 @@ import {
   scalarFault,
 } from "../json/value.ts";
 import type { Limits } from "../limits.ts";
-import { utf8Length } from "../text.ts";
-import { NameSurvey } from "./allowlists.ts";
 import { CompactSize } from "./compact-size.ts";
-import { CustomSurvey } from "./custom.ts";
-import { HostSurvey } from "./hosts.ts";
-import { type KeyRole, roleOf } from "./key-roles.ts";
-import { PathSurvey } from "./paths.ts";
-import { shownPlace } from "./shown-text.ts";
+import { type KeyRole, roleOf } from "./text/key-roles.ts";
+import { shownPlace } from "./text/secrets.ts";
 
 /** Whether path and domain rules are to read a string or a key. */
 export type TextFilter = (text: string, role: KeyRole, place: Place) => boolean;
 
+/** Gathers, during the walk, what all the rules of one kind need to know of the arguments. */
+export interface Collector {
+  /** Each string value. */
+  readString?(text: string, place: Place): void;
+  /** Each string value that may be a path or an address: those of opaque arguments are not. */
+  readText?(text: string, role: KeyRole, place: Place): void;
+  /** Each key, likewise. */
+  readKey?(key: string, place: Place): void;
+  /** Each member of an object, after its value has been walked. */
+  readMember?(key: string, value: unknown, place: Place, role: KeyRole): void;
+}
+
 /**
- * The one walk over a call's arguments. Rules first ask for what they need, the walk gathers that
- * and nothing else, and each rule is then decided without another look at the arguments. So the
- * work is the grants plus the arguments, never their product.
+ * The one walk over a call's arguments. Rules first ask for their collectors, the walk feeds those,
+ * and each rule is then decided without another look at the arguments. So the work is the grants
+ * plus the arguments, never their product.
  */
-export class Survey {
+export class ArgumentWalk {
   readonly size: CompactSize;
 
   readonly #limits: Limits;
   readonly #reads: TextFilter | undefined;
+  readonly #collectors: Collector[] = [];
   #passedOver = 0;
-  #paths: PathSurvey | undefined;
-  #hosts: HostSurvey | undefined;
-  #custom: CustomSurvey | undefined;
-  #audience: NameSurvey | undefined;
-  #stores: NameSurvey | undefined;
-  #longest: { bytes: number; place: Place } | undefined;
 
   /** @param reads Only for explaining a miss. A verdict reads everything. */
   constructor(limits: Limits, reads?: TextFilter) {
@@ -44,41 +46,19 @@ export class Survey {
     this.size = new CompactSize(limits.argumentBytes);
   }
 
-  paths(): PathSurvey {
-    this.#paths ??= new PathSurvey();
-    return this.#paths;
-  }
-
-  hosts(): HostSurvey {
-    this.#hosts ??= new HostSurvey();
-    return this.#hosts;
-  }
-
-  custom(): CustomSurvey {
-    this.#custom ??= new CustomSurvey();
-    return this.#custom;
-  }
-
-  audience(): NameSurvey {
-    this.#audience ??= new NameSurvey();
-    return this.#audience;
-  }
-
-  stores(): NameSurvey {
-    this.#stores ??= new NameSurvey();
-    return this.#stores;
-  }
-
-  longestString(): { readonly bytes: number; readonly place: Place } {
-    this.#longest ??= { bytes: 0, place: undefined };
-    return this.#longest;
+  /** The walk's one collector of this class, made when it is first asked for. */
+  collector<C extends Collector>(Class: new () => C): C {
+    for (const collector of this.#collectors) if (collector instanceof Class) return collector;
+    const added = new Class();
+    this.#collectors.push(added);
+    return added;
   }
 
   /**
    * @param opaque Top-level arguments that path and domain rules skip.
    * @throws {InputError} when the arguments are not JSON, or are past a limit.
    */
-  walk(args: unknown, opaque: readonly string[] | undefined): void {
+  run(args: unknown, opaque: readonly string[] | undefined): void {
     if (opaque !== undefined && isPlainObject(args))
       this.#object(args, undefined, 1, false, opaque);
     else this.#value(args, undefined, undefined, 0, false);
@@ -93,13 +73,11 @@ export class Survey {
 
   #string(text: string, role: KeyRole, place: Place, isOpaque: boolean): void {
     this.#measure(text, place);
-    if (this.#longest !== undefined && text.length * 3 > this.#longest.bytes) {
-      const bytes = utf8Length(text);
-      if (bytes > this.#longest.bytes) this.#longest = { bytes, place };
+    const isRead = !isOpaque && this.#reads?.(text, role, place) !== false;
+    for (const collector of this.#collectors) {
+      collector.readString?.(text, place);
+      if (isRead) collector.readText?.(text, role, place);
     }
-    if (isOpaque || this.#reads?.(text, role, place) === false) return;
-    this.#paths?.readString(text, role, place);
-    this.#hosts?.readString(text, role, place);
   }
 
   #array(
@@ -147,15 +125,11 @@ export class Survey {
     const role = roleOf(key);
     // First, so that what follows meets only JSON that is within the limits.
     this.#value(value, role, place, depth, isOpaque);
-    if (!isOpaque && this.#reads?.(key, undefined, place) !== false) {
-      this.#paths?.readKey(key, place);
-      this.#hosts?.readKey(key, place);
+    const isRead = !isOpaque && this.#reads?.(key, undefined, place) !== false;
+    for (const collector of this.#collectors) {
+      if (isRead) collector.readKey?.(key, place);
+      collector.readMember?.(key, value, place, role);
     }
-    this.#custom?.readMember(key, value, place);
-    if (role === "audience") this.#audience?.readMember(value, place);
-    else if (role === "addedAudience") this.#audience?.readAddedMember(value, place);
-    else if (role === "store") this.#stores?.readMember(value, place);
-    else if (role === "addedStore") this.#stores?.readAddedMember(value, place);
   }
 
   /** A member that is `undefined` has no size, but looking at it is work all the same. */

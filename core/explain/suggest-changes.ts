@@ -1,17 +1,17 @@
-// The changes to a call that would meet all of a grant's demands, in words for whoever made the call.
+// The changes to a call that would meet a grant's constraints, in words for whoever made the call.
 
 import { canonicalize } from "../json/canonical.ts";
 import type { Place } from "../json/value.ts";
 import type { MatchOptions } from "../scope/match.ts";
-import type { Cause, Miss } from "../scope/rule.ts";
+import type { Cause, Miss } from "../scope/miss.ts";
+import { missesOf } from "../scope/try-constraints.ts";
 import { quoteName, shorten } from "../text.ts";
 import type { Constraint } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
-import { missesOf } from "./blame.ts";
-import { nameOf, type Reading, readingOf } from "./offender.ts";
-import { findOutsiders, type Outsiders } from "./outsiders.ts";
+import { nameOf, type Reading, readingOf } from "./describe-argument.ts";
+import { type FailingStrings, findFailingStrings } from "./failing-strings.ts";
 
-export interface Remedy {
+export interface Suggestion {
   readonly steps: string;
   /** The top-level arguments that `opaqueArguments` could safely take out of the way. */
   readonly misread: readonly string[];
@@ -25,32 +25,32 @@ interface Step {
 
 const MOST_STEPS = 12;
 
-export function remedyFor(
-  demands: readonly Constraint[],
+export function suggestChanges(
+  merged: readonly Constraint[],
   call: ToolCall,
   options: MatchOptions,
-): Remedy {
+): Suggestion {
   const steps: Step[] = [];
   const misread = new Set<string>();
   const readings = (["path", "host"] as const).flatMap((reading) => {
-    const constraints = demands.filter((demand) => readingOf(demand) === reading);
+    const constraints = merged.filter((constraint) => readingOf(constraint) === reading);
     if (constraints.length === 0) return [];
     return [
-      { reading, constraints, outsiders: findOutsiders(reading, constraints, call, options) },
+      { reading, constraints, failing: findFailingStrings(reading, constraints, call, options) },
     ];
   });
-  for (const { reading, constraints, outsiders } of readings) {
-    steps.push(...outsiderSteps(reading, constraints, outsiders));
+  for (const { reading, constraints, failing } of readings) {
+    steps.push(...stringSteps(reading, constraints, failing));
     // One option hides an argument from both kinds of rule.
-    for (const name of outsiders.misread)
-      if (readings.every((other) => !other.outsiders.needed.has(name))) misread.add(name);
+    for (const name of failing.misread)
+      if (readings.every((other) => !other.failing.needed.has(name))) misread.add(name);
   }
 
-  const others = demands.filter((demand) => readingOf(demand) === undefined);
+  const others = merged.filter((constraint) => readingOf(constraint) === undefined);
   const misses = missesOf(others, call, options);
-  others.forEach((demand, index) => {
+  others.forEach((constraint, index) => {
     const miss = misses[index];
-    steps.push({ rank: miss ? 0 : 2, text: stepFor(demand, miss) });
+    steps.push({ rank: miss ? 0 : 2, text: stepFor(constraint, miss) });
   });
 
   const texts = steps.sort((left, right) => left.rank - right.rank).map(({ text }) => text);
@@ -69,10 +69,10 @@ const MANNER: Partial<Record<Cause, string>> = {
   second_url: "with no second URL",
 };
 
-function outsiderSteps(
+function stringSteps(
   reading: Reading,
   constraints: readonly Constraint[],
-  { misses, misread, hasMore, hasNone }: Outsiders,
+  { misses, misread, hasMore, hasNone }: FailingStrings,
 ): Step[] {
   const values = shorten(constraints.map(quoteValue).join(" and "), 400);
   const [one, every, where] =
@@ -98,11 +98,11 @@ function outsiderSteps(
   return steps.length > 0 ? steps : [{ rank: 2, text: `Keep ${every} ${where}.` }];
 }
 
-function stepFor(demand: Constraint, miss: Miss | undefined): string {
-  const value = quoteValue(demand);
-  switch (demand.type) {
+function stepFor(constraint: Constraint, miss: Miss | undefined): string {
+  const value = quoteValue(constraint);
+  switch (constraint.type) {
     case "custom": {
-      const [key, wanted] = demand.value.map((text) => JSON.stringify(shorten(text, 200)));
+      const [key, wanted] = constraint.value.map((text) => JSON.stringify(shorten(text, 200)));
       return miss
         ? `Set the argument ${key} to ${wanted}, at the top level and wherever else that key appears.`
         : `Keep the argument ${key} at ${wanted}.`;
@@ -114,7 +114,7 @@ function stepFor(demand: Constraint, miss: Miss | undefined): string {
     case "max_args_size":
       return `${miss ? "Cut the arguments to" : "Keep the arguments within"} ${value} bytes of JSON.`;
     default: {
-      const kind = demand.type === "audience_allowlist" ? "recipient" : "store";
+      const kind = constraint.type === "audience_allowlist" ? "recipient" : "store";
       if (miss === undefined) return `Keep every ${kind} among ${value}.`;
       return miss.at
         ? `Choose ${argument(miss.at.place)}, and every other ${kind}, from ${value}.`

@@ -1,46 +1,23 @@
 // `path_prefix`: which strings are paths, and whether they are all under a prefix.
 
-import type { Place } from "../json/value.ts";
-import { inPieces } from "../text.ts";
-import { climbsLikePath } from "./climbs.ts";
-import type { KeyRole } from "./key-roles.ts";
-import { type Anchor, anchorOf, isPlainPath, pathHazardOf, startsLikePath } from "./path-text.ts";
-import type { Argument, Miss, Rule } from "./rule.ts";
-import type { Survey } from "./survey.ts";
+import type { Place } from "../../json/value.ts";
+import type { ArgumentWalk, Collector } from "../argument-walk.ts";
+import type { Argument, Miss } from "../miss.ts";
+import type { KeyRole } from "../text/key-roles.ts";
+import { climbsLikePath } from "../text/parent-segment.ts";
+import {
+  type Anchor,
+  anchorOf,
+  isPlainPath,
+  pathHazardOf,
+  resolvePath,
+  startsLikePath,
+} from "../text/path.ts";
+import type { Rule } from "./rule.ts";
 
 interface Path extends Argument {
   readonly anchor: Anchor;
   readonly resolved: string;
-}
-
-/**
- * The path with empty, `.` and `..` segments resolved: `/a/b/` when absolute, `./a/b/` when not.
- * A path is then under a prefix when its text starts with the prefix's. One that climbs out of its
- * own start gives `""`, which starts with no prefix.
- */
-export function resolvePath(path: string): string {
-  const slashed = path.includes("\\")
-    ? inPieces(path, (piece) => piece.replaceAll("\\", "/"))
-    : path;
-  // Read backwards, a segment is known to stay as soon as it is met, and so can be joined early. An
-  // array of all the segments of an 8 MiB path would not fit a Worker.
-  let resolved = "";
-  let kept: string[] = [];
-  let owed = 0;
-  for (let end = slashed.length; end > 0; ) {
-    const start = slashed.lastIndexOf("/", end - 1) + 1;
-    const segment = slashed.slice(start, end);
-    end = start - 1;
-    if (segment === "" || segment === ".") continue;
-    if (segment === "..") owed++;
-    else if (owed > 0) owed--;
-    else if (kept.push(segment) === 1024) [resolved, kept] = [joinBackwards(kept) + resolved, []];
-  }
-  return owed > 0 ? "" : `${slashed.startsWith("/") ? "/" : "./"}${joinBackwards(kept)}${resolved}`;
-}
-
-function joinBackwards(segments: string[]): string {
-  return segments.length === 0 ? "" : `${segments.reverse().join("/")}/`;
 }
 
 function resolvePlainPath(path: string): string {
@@ -87,7 +64,7 @@ function missUnder(path: Path | undefined, prefix: string): Miss | undefined {
 }
 
 /** What any number of prefixes need to know of the paths in a call, kept in constant space. */
-export class PathSurvey {
+class PathCollector implements Collector {
   readonly seenByChio = new PathRange();
   readonly skippedByChio = new PathRange();
   hazard: Miss | undefined;
@@ -102,7 +79,7 @@ export class PathSurvey {
       this.#add(key, place, true, this.skippedByChio);
   }
 
-  readString(text: string, role: KeyRole, place: Place): void {
+  readText(text: string, role: KeyRole, place: Place): void {
     if (role === undefined && isWords(text)) return;
     if (role === "path" || ((text.includes("/") || text.includes("\\")) && !text.includes("://"))) {
       this.#add(text, place, false, this.seenByChio);
@@ -151,17 +128,17 @@ export class PathPrefixRule implements Rule {
     this.#allowsBackslash = isWindows || (prefix.includes("\\") && !prefix.includes("/"));
   }
 
-  ask(survey: Survey): void {
-    survey.paths();
+  prepare(walk: ArgumentWalk): void {
+    walk.collector(PathCollector);
   }
 
-  chioMiss(survey: Survey): Miss | undefined {
-    const { seenByChio } = survey.paths();
+  chioMiss(walk: ArgumentWalk): Miss | undefined {
+    const { seenByChio } = walk.collector(PathCollector);
     return seenByChio.isEmpty ? { cause: "no_path" } : seenByChio.missUnder(this.#resolved);
   }
 
-  addedMiss(survey: Survey): Miss | undefined {
-    const paths = survey.paths();
+  addedMiss(walk: ArgumentWalk): Miss | undefined {
+    const paths = walk.collector(PathCollector);
     if (paths.hazard !== undefined) return paths.hazard;
     const elsewhere = paths.notAnchoredAt(this.#anchor);
     if (elsewhere !== undefined && (elsewhere.anchor === "share" || this.#anchor === "share"))

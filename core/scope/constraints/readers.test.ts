@@ -4,10 +4,10 @@ import { posix, win32 } from "node:path";
 import { unescape as decode } from "node:querystring";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { forAll, textOf } from "../../e2e/support/random.ts";
-import { call, constraint, grant } from "../../e2e/support/tokens.ts";
-import { matchScope } from "./match.ts";
-import { resolvePath } from "./paths.ts";
+import { forAll, textOf } from "../../../e2e/support/random.ts";
+import { call, constraint, grant } from "../../../e2e/support/tokens.ts";
+import { matchScope } from "../match.ts";
+import { resolvePath } from "../text/path.ts";
 
 const match = (type, value, args) =>
   matchScope({ grants: [grant([constraint(type, value)])] }, call(args));
