@@ -40,6 +40,26 @@ export function denyOn(code: DenyCode, fault: string | undefined): Denial | unde
   return fault === undefined ? undefined : deny(code, fault);
 }
 
+/** What `deny` was given: the reason without the words that its code puts first. */
+export function detailOf({ code, reason }: Denial): string {
+  return reason.slice(REASONS[code].length);
+}
+
+/** Tells apart denials that share a code, but call for different hints. */
+export type Subcode = "hybrid_not_permitted" | "no_ancestor" | "other_trust_root";
+
+/** Kept beside the denials, because their members are public. */
+const subcodes = /* @__PURE__ */ new WeakMap<Denial, Subcode>();
+
+export function withSubcode<T extends Denial>(denial: T, subcode: Subcode | undefined): T {
+  if (subcode !== undefined) subcodes.set(denial, subcode);
+  return denial;
+}
+
+export function subcodeOf(denial: Denial): Subcode | undefined {
+  return subcodes.get(denial);
+}
+
 /** The denial for whatever was thrown while `input` was being read or checked. */
 export function denyThrown(error: unknown, input: "token" | "parent" | "call"): Denial {
   if (!isInputError(error)) return deny("internal_error", messageOf(error));

@@ -3,7 +3,7 @@
 import type { BudgetAdmission } from "./budget-registry.ts";
 import type { CryptoFloor } from "./crypto/floor.ts";
 import { quoteKey } from "./crypto/keys.ts";
-import { type Denial, deny, denyThrown } from "./denial.ts";
+import { type Denial, deny, denyThrown, subcodeOf, withSubcode } from "./denial.ts";
 import { firstFault } from "./fault.ts";
 import { type Guard, type GuardContext, runGuard } from "./guard.ts";
 import { deepFreeze } from "./json/value.ts";
@@ -212,19 +212,20 @@ export function allowWith(
 
 export function denyAt(
   step: EvaluationStep,
-  { code, reason }: Denial,
+  denial: Denial,
   verification?: Verified,
   match?: ScopeMatch,
   matched_grant_index?: number,
 ): DenyEvaluation {
-  return {
+  const evaluation = {
     verdict: Verdict.Deny,
-    code,
-    reason,
+    code: denial.code,
+    reason: denial.reason,
     step,
     matched_grant_index,
     verified: verification?.verified,
     ancestors: verification ? ancestorsOf(verification) : NO_ANCESTORS,
     match,
   };
+  return withSubcode(evaluation, subcodeOf(denial));
 }

@@ -3,7 +3,7 @@
 
 // Deciding a call.
 
-export { type Denial, type DenyCode, deny, denyThrown, messageOf } from "./denial.ts";
+export { type Denial, type DenyCode, deny, denyThrown, detailOf, messageOf } from "./denial.ts";
 export {
   type AllowEvaluation,
   type DenyEvaluation,

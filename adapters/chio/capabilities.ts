@@ -1,7 +1,8 @@
 import {
   anyJson,
   DEFAULT_LIMITS,
-  type DenyCode,
+  type Denial,
+  detailOf,
   dictionary,
   type Evidence,
   evaluateWithFullFloorAndRoot,
@@ -159,21 +160,27 @@ export function verify_capability_with_context(requestJson: string): VerifiedCap
   return verified(capability, context);
 }
 
-/** Where the binding's words for a failure differ from the evaluator's. */
-const MESSAGES: Partial<Record<DenyCode, string>> = {
-  untrusted_issuer: "capability issuer is not in the trusted set",
-  invalid_signature: "capability signature did not verify",
-  not_yet_valid: "capability is not yet valid (clock is before issued_at)",
-  expired: "capability has expired (clock is at or after expires_at)",
-};
+/** The binding's words for a failure, where they differ from the evaluator's. */
+function messageFor(denial: Denial): string {
+  switch (denial.code) {
+    case "untrusted_issuer":
+      return "capability issuer is not in the trusted set";
+    case "invalid_signature":
+      return "capability signature did not verify";
+    case "not_yet_valid":
+      return "capability is not yet valid (clock is before issued_at)";
+    case "expired":
+      return "capability has expired (clock is at or after expires_at)";
+    case "budget_split_rejected":
+      return `capability rejected by sibling-sum budget split: ${detailOf(denial)}`;
+    default:
+      return denial.reason;
+  }
+}
 
 function verified(capability: TokenEntry, context: Context): VerifiedCapability {
   const verification = run(capability, context, verifyCapabilityFullWithRoot);
   // A copy, because the scope belongs to the cached token.
   if (verification.ok) return structuredClone(verification.verified);
-  const reason = verification.reason.replace(
-    /^capability budget split rejected/,
-    "capability rejected by sibling-sum budget split",
-  );
-  return fail("capability_verification_failed", MESSAGES[verification.code] ?? reason);
+  return fail("capability_verification_failed", messageFor(verification));
 }

@@ -1,4 +1,5 @@
 import { normalizePublicKey } from "../crypto/keys.ts";
+import { type Denial, subcodeOf } from "../denial.ts";
 import type { DenyEvaluation } from "../evaluate.ts";
 import { quoteName } from "../text.ts";
 import type { Token } from "../token/format.ts";
@@ -55,7 +56,7 @@ function operatorHint(denial: DenyEvaluation, evaluated: Evaluated): string {
         ? "The clock seems to give milliseconds; it must give seconds."
         : `It expired ${span(now - Number(token.expires_at))} ago. Get a new token.`;
     case "crypto_floor_rejected":
-      return denial.reason.includes("hybrid not permitted")
+      return subcodeOf(denial) === "hybrid_not_permitted"
         ? 'Set cryptoFloor to "allow_hybrid", in capgate/pq.'
         : "Sign with an algorithm that cryptoFloor allows.";
     case "subject_mismatch":
@@ -74,18 +75,16 @@ function operatorHint(denial: DenyEvaluation, evaluated: Evaluated): string {
   }
 }
 
-function delegationHint(
-  { code, reason }: DenyEvaluation,
-  token: Token,
-  hasParent: boolean,
-): string {
+function delegationHint(denial: Denial, token: Token, hasParent: boolean): string {
+  const { code } = denial;
+  const subcode = subcodeOf(denial);
   const parentId = token.delegation_chain?.at(-1)?.capability_id;
   if (parentId === undefined && code === "invalid_parent") return "Leave the parent out.";
-  const lacksParent = !hasParent && /no trust-root|not registered|direct-root/.test(reason);
+  const lacksParent = !hasParent && subcode === "no_ancestor";
   if (parentId !== undefined && (lacksParent || code === "invalid_parent")) {
     return `Present the valid token ${quoteName(parentId)} as this one's parent.`;
   }
-  if (lacksParent || /trust.root/.test(reason))
+  if (lacksParent || subcode === "other_trust_root")
     return "Check the issuer's scope hash in trustRoots.";
   if (code === "budget_split_rejected") return "Delegate a smaller share.";
   return "The fault is in the token as it was signed. Issue a new one.";

@@ -6,7 +6,13 @@ import type { Fault } from "../fault.ts";
 import { isSameJson } from "../json/canonical.ts";
 import { hasCumulativeConstraint } from "./cumulative.ts";
 import type { AggregateMarker, Token } from "./format.ts";
-import { bindingDigest, bindingFault, bindsRoot, type ValidationContext } from "./root-binding.ts";
+import {
+  type BindingFault,
+  bindingDigest,
+  bindingFault,
+  bindsRoot,
+  type ValidationContext,
+} from "./root-binding.ts";
 import { allowsDelegation } from "./subset.ts";
 
 export function hasAggregateMarker(token: Token): boolean {
@@ -41,7 +47,7 @@ export function aggregateFormFault({ aggregate_invocation_budget: budget, scope 
 }
 
 /** Whether the binding, the links and the witness all speak of this one budget. */
-export function aggregateEvidenceFault(context: ValidationContext): Fault {
+export function aggregateEvidenceFault(context: ValidationContext): BindingFault {
   const { token, crypto } = context;
   const budget = token.aggregate_invocation_budget;
   const binding = budget?.root_binding;

@@ -6,7 +6,13 @@ import { type Fault, firstFault } from "../fault.ts";
 import { canonicalize, isSameJson } from "../json/canonical.ts";
 import { compareUtf8, exceedsBytes } from "../text.ts";
 import type { Constraint, CumulativeMarker, Scope, ToolGrant } from "./format.ts";
-import { bindingDigest, bindingFault, bindsRoot, type ValidationContext } from "./root-binding.ts";
+import {
+  type BindingFault,
+  bindingDigest,
+  bindingFault,
+  bindsRoot,
+  type ValidationContext,
+} from "./root-binding.ts";
 
 type CumulativeConstraint = Extract<Constraint, { type: "require_cumulative_approval_above" }>;
 export type CumulativeTerms = CumulativeConstraint["value"];
@@ -105,8 +111,8 @@ function currencyFault(currency: string): Fault {
 }
 
 /** Whether the constraints, their bindings, the links and the witness all agree. */
-export function cumulativeFault(context: ValidationContext): Fault {
-  const grantFault = (grant: ToolGrant): Fault => {
+export function cumulativeFault(context: ValidationContext): BindingFault {
+  const grantFault = (grant: ToolGrant): BindingFault => {
     const isDelegable =
       context.token.delegation_chain !== undefined || grant.operations.includes("delegate");
     return firstFault(cumulativeTerms(grant), (terms) => termsFault(context, terms, isDelegable));
@@ -123,7 +129,7 @@ function termsFault(
   context: ValidationContext,
   terms: CumulativeTerms,
   isDelegable: boolean,
-): Fault {
+): BindingFault {
   const formFault =
     currencyFault(terms.threshold.currency) ?? budgetIdFault(terms.approval_budget_id);
   if (formFault !== undefined) return formFault;

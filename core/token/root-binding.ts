@@ -20,7 +20,9 @@ export interface ValidationContext {
   isBindingSigned(binding: RootBinding): boolean;
 }
 
-export const BAD_BINDING_SIGNATURE = "signature verification failed";
+/** The one fault of validation that Chio does not word as an attenuation violation. */
+export const BAD_BINDING_SIGNATURE = Symbol();
+export type BindingFault = Fault | typeof BAD_BINDING_SIGNATURE;
 
 function isAggregate(body: BindingBody): boolean {
   return "max_invocations" in body;
@@ -49,7 +51,7 @@ export function familyOwnerId(crypto: CryptoPort, binding: RootBinding): string 
   return crypto.sha256(labelled(label(binding.body, "family-key"), binding.body));
 }
 
-export function bindingFault(context: ValidationContext, binding: RootBinding): Fault {
+export function bindingFault(context: ValidationContext, binding: RootBinding): BindingFault {
   const feature = isAggregate(binding.body) ? "aggregate budget" : "cumulative approval";
   if (binding.body.schema !== label(binding.body, "root")) {
     return `unsupported ${feature} root schema ${binding.body.schema}`;

@@ -20,7 +20,9 @@ export function validationFault(context: ValidationContext): Fault {
     aggregateEvidenceFault(context) ??
     attenuationFormFault(token) ??
     (token.attenuation_proof && proofFault(context, token.attenuation_proof));
-  return fault === BAD_BINDING_SIGNATURE ? fault : prefixed(VIOLATION, fault);
+  return fault === BAD_BINDING_SIGNATURE
+    ? "signature verification failed"
+    : prefixed(VIOLATION, fault);
 }
 
 function attenuationFormFault(token: Token): Fault {

@@ -1,7 +1,7 @@
 // What every entry point asks of a token: a trusted issuer, a sound form, a signature and the time.
 
 import type { SignatureClaim } from "../crypto/claim.ts";
-import { floorFault } from "../crypto/floor.ts";
+import { checkFloor } from "../crypto/floor.ts";
 import { normalizePublicKey } from "../crypto/keys.ts";
 import { type Denial, deny, denyOn } from "../denial.ts";
 import type { ExaminedToken } from "../token/examined.ts";
@@ -54,7 +54,7 @@ function checkWithoutCrypto(
       `capability algorithm envelope field ${token.algorithm} disagrees with signature ${signatureAlgorithm}`,
     );
   }
-  return denyOn("crypto_floor_rejected", floorFault(signatureAlgorithm, policy.cryptoFloor));
+  return checkFloor(signatureAlgorithm, policy.cryptoFloor);
 }
 
 export function isTrusted(key: string, trusted: TrustedIssuers): boolean {

@@ -61,9 +61,8 @@ export function firstDenial(steps: readonly Step[], context: Context): Denial | 
   return undefined;
 }
 
-export function isNegotiated(
-  policy: Policy,
-  feature: "aggregate_invocation_budget" | "cumulative_approval_budget",
-): boolean {
+export type BudgetFeature = "aggregate_invocation_budget" | "cumulative_approval_budget";
+
+export function isNegotiated(policy: Policy, feature: BudgetFeature): boolean {
   return policy.peer?.features?.[feature] === true;
 }

@@ -2,16 +2,17 @@
 // its root, or a child could leave the budget behind.
 
 import { type Denial, denyOn } from "../denial.ts";
-import type { Fault } from "../fault.ts";
+import { type Fault, firstFault } from "../fault.ts";
 import { isSameJson } from "../json/canonical.ts";
 import { cumulativeMarkerOf, hasEntryOutside } from "../token/cumulative.ts";
 import type { ExaminedToken } from "../token/examined.ts";
 import type { Link } from "../token/format.ts";
 import { delegableSubsetFault } from "../token/subset.ts";
-import { type Context, isNegotiated } from "./context.ts";
-import { chainEndFault } from "./delegation.ts";
+import { type BudgetFeature, type Context, isNegotiated } from "./context.ts";
+import { chainEndFault, violation } from "./delegation.ts";
 
 interface Family {
+  readonly feature: BudgetFeature;
   /** Chio words the same failures a little differently for each feature. */
   readonly name: string;
   readonly rootName: string;
@@ -21,6 +22,7 @@ interface Family {
 }
 
 const AGGREGATE: Family = {
+  feature: "aggregate_invocation_budget",
   name: "aggregate",
   rootName: "aggregate budget",
   missingRoot: "delegated capability requires an authenticated direct-root token",
@@ -30,6 +32,7 @@ const AGGREGATE: Family = {
 };
 
 const CUMULATIVE: Family = {
+  feature: "cumulative_approval_budget",
   name: "cumulative approval",
   rootName: "cumulative approval",
   missingRoot: "delegated cumulative approval capability requires direct-root evidence",
@@ -54,6 +57,8 @@ const CUMULATIVE: Family = {
   },
 };
 
+const FAMILIES = [AGGREGATE, CUMULATIVE];
+
 export function checkFamilies({
   capability,
   directRoot,
@@ -61,24 +66,31 @@ export function checkFamilies({
   policy,
 }: Context): Denial | undefined {
   const root = directRoot ?? (capability.token.delegation_chain && parent);
-  return denyOn(
-    "attenuation_violation",
-    (isNegotiated(policy, "aggregate_invocation_budget")
-      ? familyFault(AGGREGATE, capability, root)
-      : undefined) ??
-      (isNegotiated(policy, "cumulative_approval_budget")
-        ? familyFault(CUMULATIVE, capability, root)
-        : undefined),
+  return firstFault(FAMILIES, (family) =>
+    isNegotiated(policy, family.feature) ? checkFamily(family, capability, root) : undefined,
   );
 }
 
-function familyFault(family: Family, child: ExaminedToken, root: ExaminedToken | undefined): Fault {
+function checkFamily(
+  family: Family,
+  child: ExaminedToken,
+  root: ExaminedToken | undefined,
+): Denial | undefined {
   const chain = child.token.delegation_chain;
   if (chain === undefined)
-    return root && `direct ${family.name} capability received unexpected root evidence`;
+    return root && violation(`direct ${family.name} capability received unexpected root evidence`);
   const broken = child.chainFault();
-  if (broken !== undefined) return broken.text;
-  if (root === undefined) return family.missingRoot;
+  if (broken !== undefined) return violation(broken.text);
+  if (root === undefined) return violation(family.missingRoot, "no_ancestor");
+  return denyOn("attenuation_violation", descentFault(family, child, chain, root));
+}
+
+function descentFault(
+  family: Family,
+  child: ExaminedToken,
+  chain: readonly Link[],
+  root: ExaminedToken,
+): Fault {
   if (root.token.delegation_chain !== undefined)
     return `${family.rootName} root evidence is not a direct token`;
 

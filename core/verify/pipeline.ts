@@ -1,8 +1,7 @@
 // The one verifier. An entry point is a choice of steps from this file, and nothing more.
 
-import type { BudgetAdmission } from "../budget-registry.ts";
-import { BudgetRegistry } from "../budget-registry.ts";
-import { type Denial, deny, denyOn, denyThrown } from "../denial.ts";
+import { type BudgetAdmission, BudgetRegistry } from "../budget-registry.ts";
+import { type Denial, deny, denyOn, denyThrown, subcodeOf, withSubcode } from "../denial.ts";
 import { prefixed } from "../fault.ts";
 import type { U64 } from "../json/shape.ts";
 import { ExaminedToken, type TokenSource } from "../token/examined.ts";
@@ -82,7 +81,7 @@ export function verifyBy(
       policy,
     };
     const denial = firstDenial(steps, context);
-    if (denial) return { ok: false, ...denial };
+    if (denial) return withSubcode({ ok: false as const, ...denial }, subcodeOf(denial));
     const { parent, directRoot } = context;
     return { ok: true, verified: summarize(context), capability, parent, directRoot };
   } catch (error) {
@@ -96,12 +95,10 @@ export function admit(token: Token, budgets: BudgetAdmission | undefined): Denia
   if (parentId === undefined) return undefined;
   try {
     const share = token.budget_share_bps ?? WHOLE_SHARE;
-    const refusal = (budgets ?? new BudgetRegistry()).verifyChildAdmission(
-      parentId,
-      token.id,
-      share,
-    );
-    return refusal === undefined ? undefined : deny("budget_split_rejected", refusal.message);
+    const fault = (budgets ?? new BudgetRegistry()).verifyChildAdmission(parentId, token.id, share);
+    if (fault === undefined) return undefined;
+    const denial = deny("budget_split_rejected", fault.message);
+    return withSubcode(denial, fault.kind === "unknown_parent" ? "no_ancestor" : undefined);
   } catch (error) {
     return denyThrown(error, "token");
   }

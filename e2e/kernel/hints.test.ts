@@ -2,8 +2,22 @@ import { createKernel } from "capgate";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CORPUS } from "../support/corpus.ts";
+import { BOTH_FEATURES } from "../support/families.ts";
 import { forAll } from "../support/random.ts";
-import { call, constraint, grant, issuer, mint, mintGrants, NOW } from "../support/tokens.ts";
+import {
+  bodyOf,
+  call,
+  chainOf,
+  constraint,
+  grant,
+  issuer,
+  mint,
+  mintChild,
+  mintGrants,
+  mintParent,
+  NOW,
+  proofOf,
+} from "../support/tokens.ts";
 
 const options = { trustedIssuers: [issuer.hex], clock: () => NOW };
 const kernel = createKernel(options);
@@ -48,6 +62,34 @@ describe("blame", () => {
     const { caller_hint } = await under([workspace], { paths });
     expect(caller_hint.match(/Set the argument/g)).toHaveLength(4);
     expect(caller_hint).toContain("whatever else");
+  });
+});
+
+describe("the hint for a token that does not verify", () => {
+  const child = mintChild(mintParent());
+  const { scope } = bodyOf();
+  const narrowed = mint({ attenuation_proof: proofOf(scope, scope) });
+  const otherRoot = { trustRoots: { [issuer.hex]: "0".repeat(64) } };
+  const hybrid = `hybrid:${mint().signature}:${"00".repeat(3309)}:ed25519+mldsa65`;
+  const smallParent = { parentBudgets: [{ parent_token_id: "parent", parent_share_bps: 1 }] };
+  const linked = (fields) => mint({ delegation_chain: chainOf(1), ...fields });
+
+  test.each([
+    [child, {}, "as this one's parent"],
+    [linked(), {}, "as this one's parent"],
+    [child, { peer: BOTH_FEATURES }, "as this one's parent"],
+    [narrowed, {}, "scope hash in trustRoots"],
+    [narrowed, otherRoot, "scope hash in trustRoots"],
+    [child, otherRoot, "scope hash in trustRoots"],
+    [linked(), smallParent, "a smaller share"],
+    [{ ...mint(), signature: hybrid }, {}, 'cryptoFloor to "allow_hybrid"'],
+    [mint(), { cryptoFloor: "pq_required" }, "that cryptoFloor allows"],
+    // A reason quotes the token, whose words choose no hint.
+    [linked({ id: "not registered" }), smallParent, "a smaller share"],
+    [mint({ schema: "trust-root" }), {}, "Issue a new one"],
+  ])("goes by the check that failed (%#)", async (token, more, words) => {
+    const { hint } = await createKernel({ ...options, ...more }).explain(token, call());
+    expect(hint).toContain(words);
   });
 });
 

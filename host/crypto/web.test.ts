@@ -46,6 +46,15 @@ test("any other failure of WebCrypto surfaces", async () => {
   await expect(webBackend.verifyAsync(checkBy("broken browser"))).rejects.toThrow("broken");
 });
 
+test("a TypeError, which is Deno's for a point off the curve, is a no only for ECDSA", async () => {
+  vi.spyOn(crypto.subtle, "verify").mockRejectedValue(new TypeError("bad key"));
+  const { hex, sign } = ecdsaKeyNamed("p256", "signer");
+  const [publicKey, signature] = [hex.slice(5), sign("m").slice(5)];
+  const check = { algorithm: "p256", publicKey, signature, message: "m" };
+  expect(await webBackend.verifyAsync(check)).toBe(false);
+  await expect(webBackend.verifyAsync(checkBy("signer"))).rejects.toThrow("bad key");
+});
+
 async function freshBackend() {
   vi.resetModules();
   return (await import("./web.ts")).webBackend;

@@ -66,11 +66,12 @@ async function verifyOnPlatform(check: SignatureCheck): Promise<boolean> {
       messageBytes(check.message),
     );
   } catch (error) {
-    const { name, message } = error as DOMException;
+    const { name } = error as DOMException;
     // Browsers gained Ed25519 between 2023 and 2025.
     if (name === "NotSupportedError") return nobleBackend.verify(check);
-    // The point is not on the curve. Deno imports it all the same, and complains when verifying.
-    if (name === "DataError" || message === "Invalid key format") return false;
+    // The point is not on the curve. Deno imports an ECDSA key all the same, and throws a
+    // `TypeError` when it verifies.
+    if (name === "DataError" || (name === "TypeError" && algorithm !== "ed25519")) return false;
     throw error;
   }
 }
