@@ -96,6 +96,7 @@ export {
   type Link,
   Money,
   Operation,
+  omittedIfEd25519,
   type Proof,
   Scope,
   TOKEN_SCHEMA,
@@ -113,7 +114,18 @@ export {
 export type { TokenBody } from "./token/signed-text.ts";
 export { plainTokenText, signedLinkText, signedTokenText } from "./token/signed-text.ts";
 export type { Coverage } from "./token/subset.ts";
-export { coverageOf, delegableSubsetFault, subsetFault, widerField } from "./token/subset.ts";
+export {
+  coverageOf,
+  delegableSubsetFault,
+  delegates,
+  subsetFault,
+  widerField,
+} from "./token/subset.ts";
+
+// What a grant's constraints leave open, for whoever writes or shows one.
+
+export { conflictsAmong, deepestPrefix, namesOnAll } from "./scope/overlap.ts";
+export { passesAll } from "./scope/try-constraints.ts";
 
 // For an authority, which has the state that the core lacks.
 

@@ -4,6 +4,7 @@ import type { U64 } from "./json/shape.ts";
 import { type MatchOptions, namesTool } from "./scope/match.ts";
 import type { ExaminedToken } from "./token/examined.ts";
 import type { Link, ToolGrant } from "./token/format.ts";
+import { delegates } from "./token/subset.ts";
 import type { ToolCall } from "./tool-call.ts";
 import type { Verified } from "./verify/pipeline.ts";
 
@@ -57,7 +58,7 @@ function delegatedGrant(
 ): Ancestor["grant"] {
   const grants = ancestor.token.scope.grants ?? [];
   const isCandidate = (grant: ToolGrant): boolean =>
-    namesTool(grant, call.server_id, call.tool_name) && grant.operations.includes("delegate");
+    namesTool(grant, call.server_id, call.tool_name) && delegates(grant);
   const first = grants.findIndex(isCandidate);
   // A parent is known to cover its child, so a lone candidate needs no second walk of the arguments.
   const index =

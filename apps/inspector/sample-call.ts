@@ -2,7 +2,8 @@
 
 import {
   type Constraint,
-  resolvePath,
+  deepestPrefix,
+  namesOnAll,
   type Scope,
   ScopeMatcher,
   type ToolCall,
@@ -31,8 +32,8 @@ function* guessesFor({ server_id, tool_name, constraints = [] }: ToolGrant): Gen
   const valuesOf = <Type extends Constraint["type"]>(type: Type) =>
     constraints.flatMap((each) => (each.type === type ? [each.value as ValueOf<Type>] : []));
   const named = {
-    to: nameOnAll(valuesOf("audience_allowlist")),
-    store: nameOnAll(valuesOf("memory_store_allowlist")),
+    to: namesOnAll(valuesOf("audience_allowlist"))[0],
+    store: namesOnAll(valuesOf("memory_store_allowlist"))[0],
     ...Object.fromEntries(valuesOf("custom")),
   };
   const domains = [...valuesOf("domain_exact"), ...valuesOf("domain_glob")];
@@ -51,15 +52,9 @@ function* guessesFor({ server_id, tool_name, constraints = [] }: ToolGrant): Gen
   }
 }
 
-/** A path under the deepest prefix is under the others too, if any path is. */
 function pathsUnder(prefixes: readonly string[]): string[] {
-  const [deepest] = prefixes.toSorted((a, b) => resolvePath(b).length - resolvePath(a).length);
+  const deepest = deepestPrefix(prefixes);
   if (deepest === undefined) return [];
   const separator = deepest.includes("\\") ? "\\" : "/";
   return [`${deepest}${deepest.endsWith(separator) ? "" : separator}notes.txt`, deepest];
-}
-
-function nameOnAll(lists: readonly (readonly string[])[]): string | undefined {
-  const sets = lists.map((list) => new Set(list));
-  return lists[0]?.find((name) => sets.every((set) => set.has(name)));
 }

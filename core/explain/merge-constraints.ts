@@ -4,10 +4,10 @@
 import type { U64 } from "../json/shape.ts";
 import { isGlobTooWide } from "../scope/constraints/domain.ts";
 import { ruleFor } from "../scope/constraints/rule-for.ts";
-import { foldCase } from "../scope/text/key-roles.ts";
+import { conflictsAmong, deepestPrefix, fixedEndOf, namesOnAll } from "../scope/overlap.ts";
 import { climbs } from "../scope/text/parent-segment.ts";
 import { resolvePath } from "../scope/text/path.ts";
-import { missesOf } from "../scope/try-constraints.ts";
+import { passesAll } from "../scope/try-constraints.ts";
 import type { Constraint, ToolGrant } from "../token/format.ts";
 
 type Of<Type extends Constraint["type"]> = Extract<Constraint, { type: Type }>;
@@ -36,12 +36,12 @@ export function mergeConstraints({
 }
 
 function narrowestPrefix(prefixes: Of<"path_prefix">[]): Constraint[] | string {
-  const longest = greatest(prefixes, ({ value }) => resolvePath(value).length);
-  if (longest === undefined) return [];
+  const deepest = deepestPrefix(prefixes.map(({ value }) => value));
+  if (deepest === undefined) return [];
   // A prefix may be written with `..`, but a path may not.
-  const value = climbs(longest.value) ? resolvePath(longest.value) : longest.value;
-  return admit(prefixes, { path: value })
-    ? [{ ...longest, value }]
+  const value = climbs(deepest) ? resolvePath(deepest) : deepest;
+  return passesAll(prefixes, { path: value })
+    ? [{ type: "path_prefix", value }]
     : "no path is under every prefix";
 }
 
@@ -54,21 +54,17 @@ function narrowestHosts(
     return "a star in a pattern's last two labels matches nothing";
   const [only] = exact;
   if (only !== undefined)
-    return admit([...exact, ...globs], { host: only.value.trim() }) ? [only] : none;
-  const endings = globs.map(({ value }) => value.slice(value.lastIndexOf("*") + 1).toLowerCase());
-  const longest = greatest(endings, ({ length }) => length) ?? "";
-  if (!endings.every((ending) => longest.endsWith(ending))) return none;
+    return passesAll([...exact, ...globs], { host: only.value.trim() }) ? [only] : none;
+  if (hasConflict(globs)) return none;
+  const longestEnd = globs.reduce((most, { value }) => Math.max(most, fixedEndOf(value).length), 0);
   // A pattern that is only a star and a shorter ending adds nothing.
   return distinct(globs).filter(
-    ({ value }) => !/^\*(?:\.[^*]*)?$/.test(value) || value.length > longest.length,
+    ({ value }) => !/^\*(?:\.[^*]*)?$/.test(value) || value.length > longestEnd,
   );
 }
 
 function distinctMembers(members: Of<"custom">[]): Constraint[] | string {
-  const values = new Map(members.map(({ value: [key, value] }) => [foldCase(key), value]));
-  return members.every(({ value: [key, value] }) => values.get(foldCase(key)) === value)
-    ? distinct(members)
-    : "one key must have two values";
+  return hasConflict(members) ? "one key must have two values" : distinct(members);
 }
 
 function commonNames(
@@ -76,26 +72,19 @@ function commonNames(
 ): Constraint[] | string {
   const [first] = lists;
   if (first === undefined) return [];
-  let common = new Set(first.value);
-  for (const { value } of lists) common = new Set(value.filter((name) => common.has(name)));
-  return common.size > 0 ? [{ ...first, value: [...common] }] : `${first.type} allows no name`;
+  // In the order of the last, which in a delegated grant is the child's own.
+  const value = namesOnAll(lists.map((list) => list.value).reverse());
+  return value.length > 0 ? [{ ...first, value }] : `${first.type} allows no name`;
 }
 
 function lowestLimit(limits: (Constraint & { value: U64 })[]): Constraint[] {
-  const lowest = greatest(limits, ({ value }) => -Number(value));
-  return lowest === undefined ? [] : [lowest];
+  return limits.sort((left, right) => Number(left.value) - Number(right.value)).slice(0, 1);
 }
 
-function admit(constraints: readonly Constraint[], sample: Record<string, string>): boolean {
-  const call = { server_id: "", tool_name: "", arguments: sample };
-  return missesOf(constraints, call, {}).every((miss) => miss === undefined);
+function hasConflict(constraints: readonly Constraint[]): boolean {
+  return !conflictsAmong(constraints.map((constraint) => ({ constraint }))).next().done;
 }
 
 function distinct<T extends Of<"custom" | "domain_glob">>(constraints: T[]): T[] {
   return [...new Map(constraints.map((each) => [JSON.stringify(each.value), each])).values()];
-}
-
-function greatest<T>(items: readonly T[], measure: (item: T) => number): T | undefined {
-  const measured = items.map((item) => ({ item, size: measure(item) }));
-  return measured.sort((left, right) => right.size - left.size)[0]?.item;
 }

@@ -1,6 +1,6 @@
 // Tries constraints on a call one by one, outside any grant. No verdict rests on this.
 
-import { LimitError } from "../json/value.ts";
+import { type Json, LimitError } from "../json/value.ts";
 import { DEFAULT_LIMITS } from "../limits.ts";
 import type { Constraint } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
@@ -31,4 +31,10 @@ export function missesOf(
     const misses = [rule.chioMiss(walk), rule.addedMiss(walk)];
     return misses.find((miss) => miss?.at !== undefined) ?? misses[0] ?? misses[1];
   });
+}
+
+/** Asks the rules themselves, so that what fails here is what a match would deny. */
+export function passesAll(constraints: readonly Constraint[], args: Json): boolean {
+  const call = { server_id: "", tool_name: "", arguments: args };
+  return missesOf(constraints, call, {}).every((miss) => miss === undefined);
 }

@@ -3,13 +3,12 @@ import { type Algorithm, algorithmOf } from "../crypto/keys.ts";
 import { type CryptoPort, hashJson } from "../crypto/port.ts";
 import type { Fault } from "../fault.ts";
 import type { Limits } from "../limits.ts";
-
 import { ScopeMatcher } from "../scope/match.ts";
 import { hasAggregateMarker } from "./aggregate.ts";
 import { declaredStepFault } from "./attenuation.ts";
 import { type ChainFault, chainFault } from "./chain.ts";
 import { cumulativeBindings, hasCumulativeConstraint } from "./cumulative.ts";
-import type { Scope, Token } from "./format.ts";
+import type { Token } from "./format.ts";
 import { readToken } from "./read.ts";
 import { bindingClaim, type RootBinding, type ValidationContext } from "./root-binding.ts";
 import {
@@ -18,7 +17,7 @@ import {
   signedLinkText,
   signedTokenText,
 } from "./signed-text.ts";
-import { delegableSubsetFault } from "./subset.ts";
+import { allowsDelegation, delegableSubsetFault } from "./subset.ts";
 import { parentScopeOf, validationFault } from "./validate.ts";
 
 /** A token as JSON text, as a parsed object, or already examined. */
@@ -63,7 +62,7 @@ export class ExaminedToken implements ValidationContext {
     this.usesAggregateBudget =
       token.aggregate_invocation_budget !== undefined || hasAggregateMarker(token);
     this.usesCumulativeApproval = hasCumulativeConstraint(token.scope);
-    this.isDelegable = isDelegable(token.scope);
+    this.isDelegable = allowsDelegation(token.scope);
     this.matcher = new ScopeMatcher(token.scope);
 
     const bodies = [() => signedTokenText(token)];
@@ -120,12 +119,6 @@ export class ExaminedToken implements ValidationContext {
     if (this.#narrowingFault === NOT_YET_FOUND) this.#narrowingFault = narrowingFault(this.token);
     return this.#narrowingFault;
   }
-}
-
-function isDelegable({ grants, resource_grants, prompt_grants }: Scope): boolean {
-  return [grants, resource_grants, prompt_grants].some((kind) =>
-    kind?.some(({ operations }) => operations.includes("delegate")),
-  );
 }
 
 function bindingClaimsOf(token: Token): Map<RootBinding, SignatureClaim> {

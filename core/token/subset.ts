@@ -19,8 +19,11 @@ interface Grant {
   readonly operations: readonly Operation[];
 }
 
-const delegates = (grant: Grant): boolean => grant.operations.includes("delegate");
 const isUncovered = (coverage: Coverage): boolean => coverage.parentIndex < 0;
+
+export function delegates({ operations }: Grant): boolean {
+  return operations.includes("delegate");
+}
 
 export function allowsDelegation(scope: Scope): boolean {
   return [scope.grants, scope.resource_grants, scope.prompt_grants].some((grants) =>

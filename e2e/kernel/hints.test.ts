@@ -140,6 +140,27 @@ describe("following a hint", () => {
     );
   });
 
+  test.each([
+    [
+      ["*.a.test", "*.b.test"].map((glob) => constraint("domain_glob", glob)),
+      "no host fits every domain",
+    ],
+    [
+      ["*.a.test", "a.test"].map((glob) => constraint("domain_glob", glob)),
+      "no host fits every domain",
+    ],
+    [["a", "b"].map((value) => constraint("custom", ["k", value])), "one key must have two values"],
+    [[prefix("/a"), prefix("/b")], "no path is under every prefix"],
+    [
+      ["ab", "bc", "ca"].map((names) => constraint("audience_allowlist", [...names])),
+      "audience_allowlist allows no name",
+    ],
+  ])("a grant that no call can meet gets no steps to follow (%#)", async (rules, obstacle) =>
+    expect((await under(rules, {})).hint).toBe(
+      `In grant 0, ${obstacle}. Get a token that mends this.`,
+    ),
+  );
+
   const host = (pattern = "any.test") => `https://${pattern.replaceAll("*", "x")}/`;
   /** A reader who knows the call and the hint, and nothing of the token. */
   const MOVES = [

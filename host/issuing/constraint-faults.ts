@@ -1,14 +1,6 @@
-// Constraints that no call can meet, or that every call meets, alone or side by side.
+// Single constraints that no call can meet, or that every call meets.
 
-import {
-  type Constraint,
-  foldCase,
-  isGlobTooWide,
-  type Json,
-  matchScope,
-  quoteName,
-  resolvePath,
-} from "#core";
+import { type Constraint, isGlobTooWide, passesAll, quoteName, resolvePath } from "#core";
 
 export function nameFault(name: string): string | undefined {
   if (name === "") return "the name is empty";
@@ -59,13 +51,13 @@ function prefixFault(prefix: string): string | undefined {
   // A prefix may have `..` segments, which a call's path may not.
   const coversItself = prefix.split(/[/\\]/).includes("..")
     ? resolvePath(prefix) !== ""
-    : passes({ type: "path_prefix", value: prefix }, { path: prefix });
+    : passesAll([{ type: "path_prefix", value: prefix }], { path: prefix });
   return coversItself ? nameFault(prefix) : `no path can be under ${quoteName(prefix)}`;
 }
 
 /** The value is not quoted, since a URL that was pasted whole may hold a password. */
 function domainFault(constraint: Constraint, host: string): string | undefined {
-  return passes(constraint, { host })
+  return passesAll([constraint], { host })
     ? undefined
     : `this ${constraint.type} matches nothing: give a host alone, such as api.example.com, in ASCII and with no scheme, port or path`;
 }
@@ -75,70 +67,4 @@ function listFault(names: readonly string[]): string | undefined {
   return starred === undefined
     ? names.map(nameFault).find(Boolean)
     : `${quoteName(starred)} is no pattern: an allowlist takes whole names`;
-}
-
-/** Asks the matcher itself, so that what is refused here is what it would deny. */
-function passes(constraint: Constraint, args: Json): boolean {
-  const tool = { server_id: "s", tool_name: "t" };
-  const grants = [{ ...tool, operations: ["invoke"], constraints: [constraint] }];
-  return matchScope({ grants }, { ...tool, arguments: args }).matches.length > 0;
-}
-
-/**
- * Pairs that no call can meet together. Each constraint is compared only with the narrowest so far
- * on the same subject, which keeps the work linear.
- */
-export function* conflictsAmong<T extends { readonly constraint: Constraint }>(
-  entries: readonly T[],
-): Generator<readonly [T, T]> {
-  const narrowest = new Map<string, { entry: T; reach: Reach }>();
-  for (const entry of entries) {
-    const reach = reachOf(entry.constraint);
-    if (reach === undefined) continue;
-    const rival = narrowest.get(reach.subject);
-    if (rival === undefined || overlaps(rival.reach, reach))
-      narrowest.set(reach.subject, { entry, reach });
-    else if (!overlaps(reach, rival.reach)) yield [rival.entry, entry];
-  }
-}
-
-/** What a constraint lets through of one subject, such as a call's paths. */
-interface Reach {
-  readonly subject: string;
-  /** The folder, the host, the fixed end of a glob, or each allowed value. */
-  readonly marks: readonly string[];
-  holds(mark: string): boolean;
-}
-
-function overlaps(wide: Reach, narrow: Reach): boolean {
-  return narrow.marks.some(wide.holds);
-}
-
-function reachOf({ type, value }: Constraint): Reach | undefined {
-  const anyOf = (subject: string, marks: readonly string[]): Reach => {
-    const allowed = new Set(marks);
-    return { subject, marks, holds: (mark) => allowed.has(mark) };
-  };
-  switch (type) {
-    case "path_prefix": {
-      const folder = resolvePath(value);
-      return { subject: "path", marks: [folder], holds: (mark) => mark.startsWith(folder) };
-    }
-    case "domain_exact":
-      return anyOf("host", [value.trim().toLowerCase().split(".").filter(Boolean).join(".")]);
-    case "domain_glob": {
-      const end = value.slice(value.lastIndexOf("*") + 1).toLowerCase();
-      if (!value.includes("*")) return anyOf("host", [end]);
-      return { subject: "host", marks: [`*${end}`], holds: (mark) => mark.endsWith(end) };
-    }
-    case "custom":
-      return anyOf(`custom ${foldCase(value[0])}`, [value[1]]);
-    case "audience_allowlist":
-    case "memory_store_allowlist":
-      return anyOf(type, value);
-    case "seller_exact":
-      return anyOf(type, [value]);
-    default:
-      return undefined;
-  }
 }

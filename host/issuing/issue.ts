@@ -2,7 +2,9 @@ import {
   algorithmOf,
   anyJson,
   type Constraint,
+  delegates,
   isCumulative,
+  omittedIfEd25519,
   readClock,
   rootCommitment,
   rootGrantHash,
@@ -61,10 +63,10 @@ async function withRootBindings(
   issuer: Signer,
 ): Promise<Scope> {
   const needsBinding = (grant: ToolGrant): boolean =>
-    grant.operations.includes("delegate") && grant.constraints?.some(isCumulative) === true;
+    delegates(grant) && grant.constraints?.some(isCumulative) === true;
   if (!root.scope.grants?.some(needsBinding)) return root.scope;
   const root_scope_hash = rootScopeHash(backend, root.scope);
-  const algorithm = algorithmOf(issuer.publicKey);
+  const algorithm = omittedIfEd25519(algorithmOf(issuer.publicKey));
 
   async function bind(constraint: Constraint, grant: ToolGrant): Promise<Constraint> {
     if (!isCumulative(constraint)) return constraint;
@@ -85,7 +87,7 @@ async function withRootBindings(
     };
     const body = { ...terms, root_capability_hash: rootCommitment(backend, terms, root.issued_at) };
     const signature = await issuer.sign(signedBindingText(body));
-    const binding = { body, algorithm: algorithm === "ed25519" ? undefined : algorithm, signature };
+    const binding = { body, algorithm, signature };
     return {
       ...constraint,
       value: { ...constraint.value, cumulative_approval_root_binding: binding },

@@ -3,15 +3,17 @@
 
 import {
   canonicalize,
+  conflictsAmong,
   coverageOf,
+  delegates,
   type Operation,
   quoteName,
   type Scope,
   shorten,
   type ToolGrant,
 } from "#core";
-import { conflictsAmong, nameFault, valueFault } from "./constraint-faults.ts";
-import { delegates, withInheritedBindings } from "./narrowing.ts";
+import { nameFault, valueFault } from "./constraint-faults.ts";
+import { withInheritedBindings } from "./narrowing.ts";
 
 export interface Mistake {
   readonly cause: string;

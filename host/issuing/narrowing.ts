@@ -6,6 +6,7 @@ import {
   canonicalize,
   coverageOf,
   cumulativeTerms,
+  delegates,
   InputError,
   isCumulative,
   namesTool,
@@ -80,8 +81,4 @@ function excessOf(grant: ToolGrant, parent: Scope): string {
 
 function parentsOf({ server_id, tool_name }: ToolGrant, parent: Scope): ToolGrant[] {
   return parent.grants?.filter((grant) => namesTool(grant, server_id, tool_name)) ?? [];
-}
-
-export function delegates({ operations }: Pick<ToolGrant, "operations">): boolean {
-  return operations.includes("delegate");
 }

@@ -7,6 +7,7 @@ import {
   ExaminedToken,
   type Fields,
   InputError,
+  omittedIfEd25519,
   optional,
   prefixErrors,
   readDocument,
@@ -116,13 +117,9 @@ export async function signToken(
   body: TokenBody,
   issuer: Signer,
 ): Promise<string> {
-  const algorithm = algorithmOf(issuer.publicKey);
+  const algorithm = omittedIfEd25519(algorithmOf(issuer.publicKey));
   const signature = await issuer.sign(signedTokenText(body));
-  const token = canonicalize({
-    ...body,
-    algorithm: algorithm === "ed25519" ? undefined : algorithm,
-    signature,
-  });
+  const token = canonicalize({ ...body, algorithm, signature });
   const examined = prefixErrors("the token", () => new ExaminedToken(token, backend));
   // Only a root binding's signature is looked at, and the signer has vouched for that.
   for (const claim of examined.claims()) claim.settle(true);
