@@ -26,7 +26,7 @@ export {
   type GrantFinding,
   type TokenSummary,
 } from "./explain/explain.ts";
-export { type Guard, type GuardContext, type GuardStep, projectGuardResult } from "./guard.ts";
+export type { Guard, GuardContext, GuardStep } from "./guard.ts";
 export { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 export type { Ancestor } from "./lineage.ts";
 export { type Access, coversAccess } from "./scope/access.ts";
@@ -46,11 +46,8 @@ export { signaturesNeeded } from "./verify/base.ts";
 export type { Evidence, Policy, TrustedIssuers, VerifyInput } from "./verify/context.ts";
 export * from "./verify/entry-points.ts";
 export {
-  negotiateProfiles,
   PeerProfile,
   profileFault,
-  T1_DEFAULT_PROFILE,
-  V1_DEFAULT_PROFILE,
 } from "./verify/peer.ts";
 export type { Verification, VerifiedCapability } from "./verify/pipeline.ts";
 export { readClock } from "./verify/pipeline.ts";
@@ -91,13 +88,11 @@ export {
 } from "./token/cumulative.ts";
 export { ExaminedToken, type TokenSource } from "./token/examined.ts";
 export {
-  Attenuation,
   Constraint,
   type Link,
   Money,
   Operation,
   omittedIfEd25519,
-  type Proof,
   Scope,
   TOKEN_SCHEMA,
   Token,
@@ -116,7 +111,6 @@ export { plainTokenText, signedLinkText, signedTokenText } from "./token/signed-
 export type { Coverage } from "./token/subset.ts";
 export {
   coverageOf,
-  delegableSubsetFault,
   delegates,
   subsetFault,
   widerField,
@@ -131,7 +125,7 @@ export { passesAll } from "./scope/try-constraints.ts";
 
 export { type BudgetAdmission, BudgetRegistry, type ShareFault } from "./budget-registry.ts";
 export * from "./predicates.ts";
-export { type Installation, RevocationSnapshot, RevocationView } from "./revocation.ts";
+export { type Installation, type RevocationSnapshot, RevocationView } from "./revocation.ts";
 
 // Receipts, Merkle trees and passports.
 

@@ -1,18 +1,14 @@
 import { createKernel } from "capgate";
-import { describe, expect, test } from "vitest";
 import {
   BudgetRegistry,
-  bindingDigest,
   DEFAULT_LIMITS,
   ExaminedToken,
   evaluate,
-  familyOwnerId,
-  plainTokenText,
-  readToken,
-  signedTokenText,
   verifyCapabilityFullWithRoot,
   verifyCapabilityWithoutAdmission,
-} from "#core";
+} from "capgate/core";
+import { describe, expect, test } from "vitest";
+import { bindingDigest, familyOwnerId, plainTokenText, readToken, signedTokenText } from "#core";
 import { nodeBackend as crypto } from "../../host/crypto/node.ts";
 import { jsonVector } from "./vectors.ts";
 

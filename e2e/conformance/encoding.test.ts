@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { canonicalize, parseJson } from "capgate/core";
 import { describe, expect, test } from "vitest";
-import { canonicalize, parseJson } from "#core";
 import { nobleBackend } from "../../host/crypto/noble.ts";
 import { nodeBackend } from "../../host/crypto/node.ts";
 import { jsonVector, readVector, VECTORS } from "./vectors.ts";

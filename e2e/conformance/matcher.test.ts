@@ -1,8 +1,8 @@
 // `CAPGATE_RECORDED` names another file of recorded answers.
 
 import { readFileSync } from "node:fs";
+import { InputError, matchScope, parseJson } from "capgate/core";
 import { expect, test } from "vitest";
-import { InputError, matchScope, parseJson } from "#core";
 import { linesOf, readVector } from "./vectors.ts";
 
 const file = process.env.CAPGATE_RECORDED;

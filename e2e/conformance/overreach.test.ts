@@ -1,7 +1,6 @@
 // Where Chio admits too much. These need no outside data, so `npm test` runs them too.
 
 import { createKernel } from "capgate";
-import { describe, expect, test } from "vitest";
 import {
   BudgetRegistry,
   evaluate,
@@ -9,11 +8,12 @@ import {
   evaluateWithFullFloor,
   matchScope,
   parseJson,
-  subsetFault,
   verifyCapability,
   verifyCapabilityFull,
   verifyCapabilityWithFloorAndTrustRoot,
-} from "#core";
+} from "capgate/core";
+import { describe, expect, test } from "vitest";
+import { subsetFault } from "#core";
 import { ed25519Port, inputFor } from "../support/host.ts";
 import { CLOSED, OPEN } from "../support/overreach.ts";
 import {

@@ -1,7 +1,8 @@
 import { createSigner, issue, merkleTree, verifyReceipt } from "capgate";
 import { sign_receipt, sign_receipt_relaying_trusted_body, verify_receipt } from "capgate/chio";
+import { canonicalize, parseJson } from "capgate/core";
 import { describe, expect, test } from "vitest";
-import { canonicalize, parseJson, ReceiptBody, readToken, signedTokenText } from "#core";
+import { ReceiptBody, readToken, signedTokenText } from "#core";
 import { jsonVector, readVector } from "./vectors.ts";
 
 const { cases, signing_key_seed_hex: seed } = parseJson(readVector("chio/receipt.json"));

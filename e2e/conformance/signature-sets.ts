@@ -1,4 +1,4 @@
-import { canonicalize, parseJson } from "#core";
+import { canonicalize, parseJson } from "capgate/core";
 import { jsonVector, linesOf, readVector } from "./vectors.ts";
 
 const signing = jsonVector("chio/signing.json");

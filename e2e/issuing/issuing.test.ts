@@ -1,9 +1,9 @@
 import { createPublicKey, sign, verify } from "node:crypto";
 import { createKernel, createSigner, delegate, generateKey, issue } from "capgate";
+import { verifyCapabilityWithoutAdmission } from "capgate/core";
 import * as pq from "capgate/pq";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { verifyCapabilityWithoutAdmission } from "#core";
 import { bundleWhole } from "../../build/bundles.ts";
 import { callModule, launchChromium, openEmptyPage, serveFiles } from "../support/browser.ts";
 import { aggregateFamily, BOTH_FEATURES, cumulative } from "../support/families.ts";

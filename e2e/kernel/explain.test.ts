@@ -1,7 +1,7 @@
 import { createKernel, replay } from "capgate";
+import { parseJson } from "capgate/core";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseJson } from "#core";
 import { CORPUS } from "../support/corpus.ts";
 import { forAll } from "../support/random.ts";
 import {
