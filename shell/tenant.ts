@@ -1,53 +1,75 @@
-import { readClock } from "#core";
+import { Reservations } from "./admission/hook.ts";
+import { closeIfLapsed } from "./approval/closing.ts";
+import { Clock } from "./clock.ts";
+import { KeyedMutex } from "./concurrency/keyed-mutex.ts";
 import { Connections } from "./execution/connections.ts";
+import { execute } from "./execution/execute.ts";
 import { Scheduler } from "./execution/scheduler.ts";
-import { Notary } from "./notary.ts";
+import { deliverNotice } from "./execution/webhook.ts";
 import type { Options } from "./options.ts";
 import type { ShellVariables } from "./runtime.ts";
 import { ActionStore } from "./store/actions.ts";
 import type { Database } from "./store/database.ts";
+import { EncryptedCalls } from "./store/encrypted-calls.ts";
 import { KeyStore } from "./store/keys.ts";
 import { Ledger } from "./store/ledger.ts";
+import { NoticeQueue } from "./store/notices.ts";
 import { Settings } from "./store/settings.ts";
+import { SyncSigner } from "./store/signer.ts";
 import { TokenStore } from "./store/tokens.ts";
-import { Turns } from "./turns.ts";
 
-/** All of one tenant's state. */
+/**
+ * All of one tenant's state, put together. Only the Worker and its routes know this class. Every
+ * other part names the members that it needs in a `…Deps` type of its own.
+ */
 export class Tenant {
-  readonly database: Database;
+  readonly tenantName: string;
   readonly variables: ShellVariables;
-  readonly options: Options;
-  readonly name: string;
-  readonly notary: Notary;
+  /** Whether the deployment has guards or an admission hook of its own. */
+  readonly hasUsersCode: boolean;
+  readonly clock: Clock;
+  readonly signer: SyncSigner;
+
+  readonly database: Database;
   readonly settings: Settings;
   readonly keys: KeyStore;
   readonly tokens: TokenStore;
   readonly ledger: Ledger;
+  readonly encryptedCalls: EncryptedCalls;
   readonly actions: ActionStore;
-  readonly scheduler: Scheduler;
+  readonly notices: NoticeQueue;
+
+  readonly reservations: Reservations;
   readonly connections: Connections;
-  /** Requests interleave while a guard runs, so those on one action or request id take turns. */
-  readonly turns = new Turns();
-  /** For each action that calls without a request id are waiting on, the last of them to arrive. */
-  readonly collectors = new Map<string, object>();
+  readonly scheduler: Scheduler;
+  /** Requests interleave while a guard runs, so those on one action or request id take a lock. */
+  readonly locks = new KeyedMutex();
+  readonly lastJoiners = new Map<string, object>();
 
   constructor(database: Database, variables: ShellVariables, options: Options) {
     const { name, seed } = database.identity();
-    this.database = database;
+    const { guards, admissionHook, clock } = options;
+    this.tenantName = name;
     this.variables = variables;
-    this.options = options;
-    this.name = name;
-    this.notary = new Notary(seed);
-    this.settings = new Settings(database, name, options.guards);
+    this.hasUsersCode = guards.length > 0 || admissionHook !== undefined;
+    this.clock = new Clock(clock);
+    this.signer = new SyncSigner(seed);
+
+    this.database = database;
+    this.settings = new Settings(database, name, guards);
     this.keys = new KeyStore(database, name);
     this.tokens = new TokenStore(database);
     this.ledger = new Ledger(database);
-    this.actions = new ActionStore(database, this.notary);
-    this.scheduler = new Scheduler(this);
-    this.connections = new Connections(name, variables, options);
-  }
+    this.encryptedCalls = new EncryptedCalls(database);
+    this.actions = new ActionStore(database, this.encryptedCalls, this.signer, this.clock);
+    this.notices = new NoticeQueue(database);
 
-  now(): number {
-    return readClock(this.options.clock);
+    this.reservations = new Reservations(name, admissionHook);
+    this.connections = new Connections(name, variables, this.hasUsersCode);
+    this.scheduler = new Scheduler(this, database.storage, {
+      execute: (id) => execute(this, id),
+      expire: (id) => this.locks.run(id, () => closeIfLapsed(this, this.actions.get(id))),
+      notify: (id) => deliverNotice(this, id),
+    });
   }
 }

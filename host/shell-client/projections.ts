@@ -1,15 +1,15 @@
-// A held action in each protocol's words. None of them reads as a success, and no reply in any of
-// these protocols counts as an approval.
+// An action that awaits approval, in each protocol's words. None of them reads as a success, and no
+// reply in any of these protocols counts as an approval.
 
 import type { Action } from "./action.ts";
 
-/** @throws {TypeError} for an action that is not held, which these would misreport. */
+/** @throws {TypeError} for an action that does not await approval, which these would misreport. */
 function reference({ id, status, review_route }: Action) {
   if (status !== "pending_approval") throw new TypeError(`the action is ${status}, not held`);
   return { decision: "pending_approval", action_id: id, review_route } as const;
 }
 
-/** Chio's own response to a parked call. */
+/** Chio's own response to a call that awaits approval. */
 export function parkedForChio(action: Action) {
   const { decision, ...where } = reference(action);
   return {

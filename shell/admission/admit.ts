@@ -1,45 +1,48 @@
 // Admission, from first step to last. To audit a decision, start here.
 
 import { isCumulative } from "#core";
-import type { TokenEntry } from "../../host/kernel/token-cache.ts";
 import { RISKS } from "../../host/shell-client/action.ts";
+import type { ActionCall } from "../action/call.ts";
+import type { PendingApprovalAction, ProposedAction } from "../action/states.ts";
 import { contentReview } from "../guards/content-review.ts";
-import { type Evidence, enforce } from "../guards/guard.ts";
+import type { Evidence } from "../guards/evidence.ts";
+import { enforce } from "../guards/guard.ts";
 import { GuardPipeline } from "../guards/pipeline.ts";
 import { PatternSearch } from "../patterns.ts";
-import { redactEvidence } from "../redaction.ts";
-import type { FrozenCall, StoredAction } from "../store/actions.ts";
-import type { Tenant } from "../tenant.ts";
-import { type Amount, amountUnder, statedAmount } from "./amount.ts";
+import { redactEvidence } from "../redaction/redact.ts";
+import type { Database } from "../store/database.ts";
+import { type Amount, amountOf } from "./amount.ts";
 import { type CumulativeClaim, cumulativeClaim, hasCostCap } from "./budget.ts";
-import { checkConstraints, type Demands } from "./constraints.ts";
-import { type Covered, guardContext, targetOf, toolCallOf } from "./context.ts";
-import { type CheckName, Denied, DURABLE, GrantFailed } from "./denied.ts";
-import { ReleaseFirst, release, reserve } from "./hook.ts";
+import { checkToken, type Offer, type TokenCheckDeps } from "./check-token.ts";
+import { CheckFailed, type CheckName, DURABLE, GrantFailed } from "./checks.ts";
+import { checkConstraints, type Requirements } from "./constraints.ts";
+import { type GuardContextDeps, type GuardedCall, guardContext } from "./guard-context.ts";
+import { ReleaseFirst, type Reservations } from "./hook.ts";
 import { checkIntent, checkIntentCovers } from "./intent.ts";
-import { type Lineage, verifyLineage } from "./lineage.ts";
-import { checkPossession } from "./possession.ts";
-import { checkSubject, type MatchedGrant, matchingGrants } from "./scope.ts";
-import { agentOf, checkStanding, registrationHash } from "./standing.ts";
+import type { Lineage } from "./lineage.ts";
+import { agentOf, type RecheckDeps, recheck, registrationHash } from "./recheck.ts";
+import type { MatchedGrant } from "./scope.ts";
 
-export interface Application {
-  readonly action: StoredAction;
-  readonly call: FrozenCall;
-  readonly capability: TokenEntry;
-  readonly ancestors: readonly unknown[];
-  readonly proof?: unknown;
+export interface AdmissionDeps extends TokenCheckDeps, GuardContextDeps, RecheckDeps {
+  readonly database: Database;
+  readonly reservations: Reservations;
+}
+
+/** A call that its token covers and the catalog lists. */
+interface CoveredCall extends GuardedCall {
+  readonly action: ProposedAction | PendingApprovalAction;
+  readonly lineage: Lineage;
 }
 
 /** A grant that has passed everything but the budget. */
-export interface Cleared extends Covered {
-  readonly lineage: Lineage;
+export interface PassedGrant extends CoveredCall {
   readonly matched: MatchedGrant;
   /** Unset when the call has none, or no rule asks for it. */
   readonly amount: Amount | undefined;
   readonly cumulative: CumulativeClaim | undefined;
-  readonly demands: Demands;
+  readonly requirements: Requirements;
   readonly evidence: readonly Evidence[];
-  /** Whether the admission hook holds something for this call. */
+  /** Whether the admission hook has reserved something for this call. */
   readonly isReserved: boolean;
 }
 
@@ -47,36 +50,31 @@ export interface Cleared extends Covered {
 const FURTHEST: readonly CheckName[] = ["budget", "admission_hook", "guards"];
 
 /**
- * Calls `commit` for the first grant that clears, in a transaction that has just rechecked all that
+ * Calls `commit` for the first grant that passes, in a transaction that has just rechecked all that
  * can change while guards run. `commit` takes the budget; if it fails the grant, the next is tried.
- * An action that already has a grant is being resumed: it stays on that one, and needs no new proof.
+ * An action that has been approved stays on the grant that it has, and needs no new proof.
  *
- * @throws {Denied}
+ * @throws {CheckFailed}
  */
 export async function admit<T>(
-  tenant: Tenant,
-  { action, call, capability, ancestors, proof }: Application,
-  commit: (cleared: Cleared) => T,
+  deps: AdmissionDeps,
+  action: ProposedAction | PendingApprovalAction,
+  call: ActionCall,
+  offer: Offer,
+  commit: (passed: PassedGrant) => T,
 ): Promise<T> {
-  const { token } = capability.examined;
-  const toolCall = toolCallOf(call);
-  const lineage = verifyLineage(tenant, capability, ancestors);
-  const agent = agentOf(tenant, action);
-  checkSubject(capability.examined, agent.subject);
-  const grants = matchingGrants(lineage, toolCall, tenant.settings.configuration.policy.kernel);
-  const resumed = action.grant_index;
-  if (resumed === undefined && grants.some(({ grant }) => grant.dpop_required))
-    checkPossession(tenant, token, toolCall, proof);
-  const covered = { action, call, agent, token, target: targetOf(tenant, call) };
-  for (const each of lineage) tenant.tokens.store(each);
+  const isNew = action.status === "proposed";
+  const findAgent = () => agentOf(deps.keys, action);
+  const { grants, ...checked } = checkToken(deps, call, offer, { findAgent, needsProof: isNew });
+  for (const each of checked.lineage) deps.tokens.store(each);
   if (call.governed_intent) checkIntent(call.governed_intent, call);
 
+  const covered = { ...checked, action, call };
   const search = new PatternSearch();
   const failures: GrantFailed[] = [];
-  for (const matched of grants.filter(({ index }) => index === (resumed ?? index))) {
+  for (const matched of grants.filter(({ index }) => isNew || index === action.grant_index)) {
     try {
-      const cleared = await clear(tenant, covered, matched, search);
-      return await commitOrRelease(tenant, { ...cleared, lineage }, commit);
+      return await commitOrRelease(deps, await checkGrant(deps, covered, matched, search), commit);
     } catch (error) {
       if (!(error instanceof GrantFailed)) throw error;
       failures.push(error);
@@ -86,58 +84,59 @@ export async function admit<T>(
   throw furthest[0] ?? failures[0];
 }
 
-async function clear(
-  tenant: Tenant,
-  covered: Covered,
+/** The steps that each grant takes on its own. */
+async function checkGrant(
+  deps: AdmissionDeps,
+  covered: CoveredCall,
   matched: MatchedGrant,
   search: PatternSearch,
-): Promise<Omit<Cleared, "lineage">> {
-  const { policy, guard } = tenant.settings.configuration;
+): Promise<PassedGrant> {
+  const { policy, guard } = deps.settings.configuration;
   const { action, call, agent, token, target } = covered;
   const { actuator, operation } = target;
   const { grant } = matched;
-  const intent = call.governed_intent;
 
-  if (intent) checkIntentCovers(intent, grant);
-  const readAmount = () => amountUnder(grant, statedAmount(call.parameters, operation, intent));
+  if (call.governed_intent) checkIntentCovers(call.governed_intent, grant);
+  const readAmount = () => amountOf(call, operation, grant);
   const isMonetary = operation.amount || hasCostCap(grant) || grant.constraints?.some(isCumulative);
   let amount = isMonetary ? readAmount() : undefined;
   const facts = { call, operation, agent, search, amount: () => (amount ??= readAmount()) };
-  const demands = checkConstraints(grant, facts);
+  const requirements = checkConstraints(grant, facts);
   if (RISKS.indexOf(action.effective_risk) >= RISKS.indexOf(action.approval_required_at))
-    demands.approval.unshift("risk");
+    requirements.approval.unshift("risk");
 
-  const context = guardContext(tenant, covered, matched.index);
-  const guards = demands.reviewsContent
+  const context = guardContext(deps, covered, matched.index);
+  const guards = requirements.reviewsContent
     ? new GuardPipeline([guard, contentReview(policy.content_review, "every tool")])
     : guard;
-  const evidence = redactEvidence(tenant, call, await enforce(guards, context));
+  const found = await enforce(guards, context);
+  const evidence = redactEvidence(deps.settings.configuration, call, found);
   const cumulative = cumulativeClaim(token, grant, amount, actuator, policy);
-  const isReserved = await reserve(tenant, context);
-  return { ...covered, matched, amount, cumulative, demands, evidence, isReserved };
+  const isReserved = await deps.reservations.reserve(context);
+  return { ...covered, matched, amount, cumulative, requirements, evidence, isReserved };
 }
 
 async function commitOrRelease<T>(
-  tenant: Tenant,
-  cleared: Cleared,
-  commit: (cleared: Cleared) => T,
+  deps: AdmissionDeps,
+  passed: PassedGrant,
+  commit: (passed: PassedGrant) => T,
 ): Promise<T> {
-  const { action, token, isReserved } = cleared;
+  const { action, token, isReserved } = passed;
   try {
-    return tenant.database.transaction(() => {
-      checkStanding(tenant, action, token, registrationHash(cleared.agent));
-      return commit(cleared);
+    return deps.database.transaction(() => {
+      recheck(deps, action, token, registrationHash(passed.agent));
+      return commit(passed);
     });
   } catch (error) {
-    const isReleased = !isReserved || (await release(tenant, action.id));
+    const isReleased = !isReserved || (await deps.reservations.release(action.id));
     if (!(error instanceof ReleaseFirst)) throw error;
     if (!isReleased)
-      throw new Denied(
+      throw new CheckFailed(
         "budget",
         `${DURABLE}runtime admission reservation retained on pending approval`,
       );
-    // Without its reservation the call may only be held, whatever the budget says by now.
-    const demands = { ...cleared.demands, approval: error.triggers };
-    return await commitOrRelease(tenant, { ...cleared, demands, isReserved: false }, commit);
+    // Without its reservation the call may only wait for approval, whatever the budget says by now.
+    const requirements = { ...passed.requirements, approval: error.triggers };
+    return await commitOrRelease(deps, { ...passed, requirements, isReserved: false }, commit);
   }
 }

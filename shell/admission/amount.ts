@@ -10,8 +10,9 @@ import {
   type ToolGrant,
 } from "#core";
 import type { Intent } from "../../host/shell-client/action.ts";
-import type { Operation } from "../config/catalog.ts";
-import { type CheckName, Denied, GrantFailed } from "./denied.ts";
+import type { ActionCall } from "../action/call.ts";
+import type { Operation } from "../config/operation.ts";
+import { CheckFailed, type CheckName, GrantFailed } from "./checks.ts";
 
 /** Without regard to case, as some parsers read keys. */
 const isUsualField = (key: string): boolean => /^amount(?:_?units)?$/.test(foldCase(key));
@@ -25,7 +26,7 @@ export interface Amount {
 
 /** It ends the request: another grant, with no threshold, must not get to run the call. */
 export function unreadable(detail: string): never {
-  throw new Denied("parameter_constraints", `amount unreadable: ${detail}`);
+  throw new CheckFailed("parameter_constraints", `amount unreadable: ${detail}`);
 }
 
 export function hasThreshold({ constraints = [] }: ToolGrant): boolean {
@@ -33,19 +34,19 @@ export function hasThreshold({ constraints = [] }: ToolGrant): boolean {
 }
 
 /** A token may have a grant for each currency, but changing currency is no way round a threshold. */
-export function otherCurrency(grant: ToolGrant, check: CheckName, reason: string): Denied {
-  return hasThreshold(grant) ? new Denied(check, reason) : new GrantFailed(check, reason);
+export function otherCurrency(grant: ToolGrant, check: CheckName, reason: string): CheckFailed {
+  return hasThreshold(grant) ? new CheckFailed(check, reason) : new GrantFailed(check, reason);
 }
 
 /** What the call itself says, in its arguments or its intent. */
 export function statedAmount(
-  parameters: unknown,
+  args: unknown,
   operation: Operation,
   intent: Intent | undefined,
 ): Amount | undefined {
   const declared = moneyAmount(intent?.max_amount, "the intent's max_amount");
-  const stated = greatest(argumentAmount(parameters, operation), declared);
-  if (stated && operation.amount === undefined && hasAmountAbove(stated.units, parameters))
+  const stated = greatest(argumentAmount(args, operation), declared);
+  if (stated && operation.amount === undefined && hasAmountAbove(stated.units, args))
     unreadable("a nested amount is greater, and the catalog's amount names no field");
   return stated;
 }
@@ -59,7 +60,13 @@ function hasAmountAbove(units: number, value: unknown, isAmount = false): boolea
   );
 }
 
-export function amountUnder(grant: ToolGrant, stated: Amount | undefined): Amount | undefined {
+/** What the call counts for under this grant. */
+export function amountOf(
+  call: ActionCall,
+  operation: Operation,
+  grant: ToolGrant,
+): Amount | undefined {
+  const stated = statedAmount(call.arguments, operation, call.governed_intent);
   const cap = grant.max_cost_per_invocation;
   if (stated && cap && !isIn(stated, cap))
     throw otherCurrency(
@@ -70,8 +77,8 @@ export function amountUnder(grant: ToolGrant, stated: Amount | undefined): Amoun
   return greatest(stated, moneyAmount(cap, "max_cost_per_invocation"));
 }
 
-function argumentAmount(parameters: unknown, { amount: where }: Operation): Amount | undefined {
-  const members = isPlainObject(parameters) ? parameters : {};
+function argumentAmount(args: unknown, { amount: where }: Operation): Amount | undefined {
+  const members = isPlainObject(args) ? args : {};
   const keys = Object.keys(members);
   const { field, currency, currency_field = "currency" } = where || {};
   if (field !== undefined && !keys.includes(field)) unreadable(`${quoteName(field)} is missing`);

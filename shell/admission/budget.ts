@@ -17,7 +17,7 @@ import type { Actuator } from "../config/catalog.ts";
 import type { Policy } from "../config/policy.ts";
 import type { BudgetHold, Lease, Ledger } from "../store/ledger.ts";
 import { type Amount, isIn, otherCurrency } from "./amount.ts";
-import { Denied, DURABLE, GOVERNED, GrantFailed } from "./denied.ts";
+import { CheckFailed, DURABLE, GOVERNED, GrantFailed } from "./checks.ts";
 import type { MatchedGrant } from "./scope.ts";
 
 export function hasCostCap(grant: ToolGrant): boolean {
@@ -35,7 +35,7 @@ export function takeBudget(
   if (cap === undefined && max_invocations === undefined) return undefined;
   const exhausted = `invocation budget exhausted for capability ${token.id}`;
   if (cap && !amount)
-    throw new Denied(
+    throw new CheckFailed(
       "budget",
       `${exhausted}: max_total_cost needs an amount, and the call has none`,
     );
@@ -67,7 +67,7 @@ export interface CumulativeClaim {
   readonly threshold: U64;
 }
 
-/** None of these denials parks, or lets another grant be tried. */
+/** None of these denials asks for approval, or lets another grant be tried. */
 export function cumulativeClaim(
   token: Token,
   grant: ToolGrant,
@@ -79,9 +79,9 @@ export function cumulativeClaim(
   if (terms === undefined) return undefined;
   if (hasCostCap(grant) && !(actuator.idempotent && actuator.rail_id)) {
     const detail = "durable monetary admission requires a qualified payment adapter";
-    throw new Denied("budget", DURABLE + detail);
+    throw new CheckFailed("budget", DURABLE + detail);
   }
-  const fail = (detail: string) => new Denied("budget", GOVERNED + detail);
+  const fail = (detail: string) => new CheckFailed("budget", GOVERNED + detail);
   if (another)
     throw fail("a matching grant must contain exactly one cumulative approval constraint");
   if (peer && peer.features?.cumulative_approval_budget !== true)
@@ -106,7 +106,7 @@ export function cumulativeClaim(
 export function takeCumulative(ledger: Ledger, { id, units, threshold }: CumulativeClaim): boolean {
   const { reserved, captured } = ledger.post(id, units, 0);
   if (!Number.isSafeInteger(reserved + captured))
-    throw new Denied("budget", `${GOVERNED}the cumulative approval account would overflow`);
+    throw new CheckFailed("budget", `${GOVERNED}the cumulative approval account would overflow`);
   return reserved + captured >= threshold;
 }
 
@@ -122,7 +122,10 @@ export function takeLease(ledger: Ledger, token: Token, parent: Token): Lease {
     (own === null ? undefined : registry.tryAdmitChild(parent.id, token.id, own)) ??
     registry.previewAdmission(parent.id, token.id, share);
   if (refusal)
-    throw new Denied("sibling_share", `sibling-sum budget admission failed: ${refusal.message}`);
+    throw new CheckFailed(
+      "sibling_share",
+      `sibling-sum budget admission failed: ${refusal.message}`,
+    );
   ledger.lease(lease, 1);
   return lease;
 }

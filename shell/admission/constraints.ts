@@ -1,15 +1,15 @@
 // The constraints that the core leaves to an authority, on one grant.
 
 import { type Constraint, InputError, isPlainObject, quoteName, type ToolGrant } from "#core";
-import type { Operation } from "../config/catalog.ts";
+import type { ActionCall } from "../action/call.ts";
+import type { Operation } from "../config/operation.ts";
 import { compilePattern, type Pattern, type PatternSearch, stringsIn } from "../patterns.ts";
-import type { FrozenCall } from "../store/actions.ts";
 import { type AgentRegistration, SAFETY_TIERS } from "../store/keys.ts";
 import { type Amount, hasThreshold, unreadable } from "./amount.ts";
-import { cannotEnforce, Denied, GOVERNED, GrantFailed } from "./denied.ts";
+import { CheckFailed, cannotEnforce, GOVERNED, GrantFailed } from "./checks.ts";
 
 export interface Facts {
-  readonly call: FrozenCall;
+  readonly call: ActionCall;
   readonly operation: Operation;
   readonly agent: AgentRegistration;
   readonly search: PatternSearch;
@@ -17,30 +17,32 @@ export interface Facts {
   amount(): Amount | undefined;
 }
 
+/** Why a person must approve a call: its risk, or a constraint. */
+export type ApprovalTrigger = "risk" | Constraint["type"];
+
 /** What the constraints that passed still ask for. */
-export interface Demands {
-  /** Why a person must approve, if one must. */
-  readonly approval: string[];
+export interface Requirements {
+  readonly approval: ApprovalTrigger[];
   leastQuorum: number;
   reviewsContent: boolean;
 }
 
 type ValueOf<Type> = Extract<Constraint, { type: Type }>["value"];
 
-export function checkConstraints(grant: ToolGrant, facts: Facts): Demands {
-  const demands: Demands = { approval: [], leastQuorum: 1, reviewsContent: false };
+export function checkConstraints(grant: ToolGrant, facts: Facts): Requirements {
+  const requirements: Requirements = { approval: [], leastQuorum: 1, reviewsContent: false };
   for (const constraint of grant.constraints ?? []) {
     try {
-      const fault = faultOf(constraint, grant, facts, demands);
+      const fault = faultOf(constraint, grant, facts, requirements);
       if (fault === undefined) continue;
       throw new GrantFailed("parameter_constraints", unmet(constraint.type, fault));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const reason = `invalid capability constraint: ${constraint.type}: ${error.message}`;
-      throw new Denied("parameter_constraints", reason);
+      throw new CheckFailed("parameter_constraints", reason);
     }
   }
-  return demands;
+  return requirements;
 }
 
 /** There is no default case, so a constraint that is new to the core does not compile here. */
@@ -48,7 +50,7 @@ function faultOf(
   constraint: Constraint,
   grant: ToolGrant,
   facts: Facts,
-  demands: Demands,
+  requirements: Requirements,
 ): string | undefined {
   const { type, value } = constraint;
   const { call, search } = facts;
@@ -57,7 +59,7 @@ function faultOf(
       return regexFault(compilePattern(value), grant, facts);
     case "memory_write_deny_patterns": {
       const keysAndValues: string[] = [];
-      stringsIn(call.parameters, keysAndValues, keysAndValues);
+      stringsIn(call.arguments, keysAndValues, keysAndValues);
       return value.map(compilePattern).some((pattern) => search.count(pattern, keysAndValues) > 0)
         ? "a string in the arguments matches"
         : undefined;
@@ -66,7 +68,7 @@ function faultOf(
       if (call.governed_intent) return undefined;
       throw new GrantFailed("governed_intent", `${GOVERNED}the grant requires a governed intent`);
     case "require_approval_above": {
-      if (amountIn(facts).units >= value.threshold_units) demands.approval.push(type);
+      if (amountIn(facts).units >= value.threshold_units) requirements.approval.push(type);
       return undefined;
     }
     case "max_transaction_amount_usd":
@@ -77,13 +79,13 @@ function faultOf(
       return modelFault(value, facts.agent);
     case "require_dual_approval":
       if (value) {
-        demands.approval.push(type);
-        demands.leastQuorum = 2;
+        requirements.approval.push(type);
+        requirements.leastQuorum = 2;
       }
       return undefined;
     case "content_review_tier":
-      demands.reviewsContent ||= value !== "none";
-      if (value === "strict") demands.approval.push(type);
+      requirements.reviewsContent ||= value !== "none";
+      if (value === "strict") requirements.approval.push(type);
       return undefined;
     case "minimum_runtime_assurance":
     case "minimum_autonomy_tier":
@@ -110,10 +112,10 @@ function faultOf(
 function regexFault(
   pattern: Pattern,
   grant: ToolGrant,
-  { call: { parameters }, operation: { regex_field: field }, search }: Facts,
+  { call, operation: { regex_field: field }, search }: Facts,
 ): string | undefined {
-  const members = isPlainObject(parameters) ? parameters : {};
-  const texts = stringsIn(field === undefined ? parameters : members[field]);
+  const members = isPlainObject(call.arguments) ? call.arguments : {};
+  const texts = stringsIn(field === undefined ? call.arguments : members[field]);
   const matches = search.count(pattern, texts);
   const isAmbiguous = field === undefined && texts.length > 1;
   if (matches > 0 && matches === texts.length && !isAmbiguous) return undefined;
@@ -123,16 +125,16 @@ function regexFault(
     fault = "the arguments hold several strings, and the catalog has no regex_field to name one";
   else if (field !== undefined)
     fault = `${texts.length > 0 ? "a string does not match" : "there is no string"} in ${quoteName(field)}`;
-  // An added string must not steer the call from a grant that holds it to one that does not.
-  if (matches > 0 && mayHold(grant))
-    throw new Denied("parameter_constraints", unmet("regex_match", fault));
+  // An added string must not steer the call from a grant that needs approval to one that does not.
+  if (matches > 0 && mayNeedApproval(grant))
+    throw new CheckFailed("parameter_constraints", unmet("regex_match", fault));
   return fault;
 }
 
-function mayHold(grant: ToolGrant): boolean {
-  const alwaysHolds = ({ type, value }: Constraint): boolean =>
+function mayNeedApproval(grant: ToolGrant): boolean {
+  const alwaysNeedsIt = ({ type, value }: Constraint): boolean =>
     type === "require_dual_approval" ? value : type === "content_review_tier" && value === "strict";
-  return hasThreshold(grant) || (grant.constraints ?? []).some(alwaysHolds);
+  return hasThreshold(grant) || (grant.constraints ?? []).some(alwaysNeedsIt);
 }
 
 function unmet(type: Constraint["type"], fault: string): string {
@@ -161,7 +163,7 @@ function sellerFault(seller: string, { call, operation }: Facts): string | undef
   if (field === undefined) throw cannotEnforce("seller_exact");
   if (call.governed_intent?.commerce?.seller !== seller)
     return "the intent does not name the seller";
-  return isPlainObject(call.parameters) && call.parameters[field] === seller
+  return isPlainObject(call.arguments) && call.arguments[field] === seller
     ? undefined
     : `${quoteName(field)} is not the seller`;
 }

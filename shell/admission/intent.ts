@@ -4,14 +4,15 @@ import {
   Money,
   optional,
   record,
+  type ToolCall,
   type ToolGrant,
   type TypeOf,
   text,
 } from "#core";
 import { backend } from "#platform";
-import type { Intent, ShellCall } from "../../host/shell-client/action.ts";
+import type { Intent } from "../../host/shell-client/action.ts";
 import type { Amount } from "./amount.ts";
-import { cannotEnforce, Denied, GOVERNED, GrantFailed } from "./denied.ts";
+import { CheckFailed, cannotEnforce, GOVERNED, GrantFailed } from "./checks.ts";
 
 const UNENFORCEABLE = {
   metered_billing: optional(anyJson),
@@ -33,11 +34,11 @@ export const GovernedIntent = record({
 });
 export type GovernedIntent = TypeOf<typeof GovernedIntent>;
 
-export function checkIntent(intent: Intent, call: ShellCall): void {
+export function checkIntent(intent: Intent, call: ToolCall): void {
   const unenforceable = Object.keys(UNENFORCEABLE).find((name) => name in intent);
   if (unenforceable !== undefined) throw cannotEnforce(unenforceable);
-  const fail = (detail: string) => new Denied("governed_intent", GOVERNED + detail);
-  if (intent.server_id !== call.actuator || intent.tool_name !== call.operation)
+  const fail = (detail: string) => new CheckFailed("governed_intent", GOVERNED + detail);
+  if (intent.server_id !== call.server_id || intent.tool_name !== call.tool_name)
     throw fail("the intent's target is not the call's");
   if (intent.commerce && !intent.max_amount) throw fail("an intent with commerce needs max_amount");
 }
@@ -49,18 +50,14 @@ export function checkIntentCovers({ max_amount: most }: Intent, grant: ToolGrant
   throw new GrantFailed("governed_intent", GOVERNED + detail);
 }
 
-/** For a held call that came without one: an approval needs an intent to be bound to. */
-export function builtIntent(
-  requestId: string,
-  call: ShellCall,
-  amount: Amount | undefined,
-): Intent {
+/** For a call that needs approval and came without one: an approval is bound to an intent. */
+export function builtIntent(requestId: string, call: ToolCall, amount: Amount | undefined): Intent {
   return {
     id: requestId,
-    server_id: call.actuator,
-    tool_name: call.operation,
-    purpose: `call ${call.operation} on ${call.actuator}`,
+    server_id: call.server_id,
+    tool_name: call.tool_name,
+    purpose: `call ${call.tool_name} on ${call.server_id}`,
     max_amount: amount?.currency ? { units: amount.units, currency: amount.currency } : undefined,
-    context: { arguments_hash: hashJson(backend, call.parameters) },
+    context: { arguments_hash: hashJson(backend, call.arguments) },
   };
 }

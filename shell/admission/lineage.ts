@@ -10,11 +10,18 @@ import {
 } from "#core";
 import { backend } from "#platform";
 import type { TokenEntry } from "../../host/kernel/token-cache.ts";
-import type { StoredAction } from "../store/actions.ts";
-import { readTokenEntry } from "../store/tokens.ts";
-import type { Tenant } from "../tenant.ts";
-import { Denied } from "./denied.ts";
-import { checkRevocation, UNVERIFIED } from "./standing.ts";
+import type { TokenReference } from "../action/states.ts";
+import type { Clock } from "../clock.ts";
+import type { Settings } from "../store/settings.ts";
+import { readTokenEntry, type TokenStore } from "../store/tokens.ts";
+import { CheckFailed, UNVERIFIED } from "./checks.ts";
+import { checkRevocation } from "./recheck.ts";
+
+export interface LineageDeps {
+  readonly settings: Settings;
+  readonly tokens: TokenStore;
+  readonly clock: Clock;
+}
 
 const LINEAGE = "delegation admission failed: ";
 
@@ -23,52 +30,59 @@ export type Lineage = readonly [TokenEntry, ...TokenEntry[]];
 
 export function readCapability(source: unknown): TokenEntry {
   if (source === undefined)
-    throw new Denied("capability", `${UNVERIFIED}neither the request nor the key has a capability`);
+    throw new CheckFailed(
+      "capability",
+      `${UNVERIFIED}neither the request nor the key has a capability`,
+    );
   try {
     return readTokenEntry(source);
   } catch (error) {
-    throw new Denied("capability", UNVERIFIED + denyThrown(error, "token").reason);
+    throw new CheckFailed("capability", UNVERIFIED + denyThrown(error, "token").reason);
   }
 }
 
 /** The token that the action was proposed with. */
-export function capabilityOf({ tokens }: Tenant, action: StoredAction): TokenEntry {
-  return readCapability(tokens.withDigest(action.capability?.digest ?? ""));
+export function capabilityOf(
+  tokens: TokenStore,
+  action: { readonly capability: TokenReference },
+): TokenEntry {
+  return readCapability(tokens.withDigest(action.capability.digest));
 }
 
 /** @param offered Ancestors that came with the request. The others must be stored. */
 export function verifyLineage(
-  tenant: Tenant,
+  deps: LineageDeps,
   capability: TokenEntry,
   offered: readonly unknown[],
 ): Lineage {
   const { token } = capability.examined;
   const links = token.delegation_chain?.toReversed() ?? [];
-  const ancestors = findAncestors(tenant, links, offered);
+  const ancestors = findAncestors(deps.tokens, links, offered);
   const missing = links[ancestors.length];
   const lineage: Lineage = [capability, ...(missing ? [] : ancestors)];
   const examined = lineage.map((each) => each.examined);
 
-  const own = verify(tenant, examined);
+  const own = verify(deps, examined);
   // Without its ancestors a sound child fails chain binding, which would hide the real cause.
   const blamesAncestor = (code: string): boolean =>
     code === (missing ? "attenuation_violation" : "invalid_parent");
-  if (!own.ok && !blamesAncestor(own.code)) throw new Denied("capability", UNVERIFIED + own.reason);
-  checkRevocation(tenant, token);
+  if (!own.ok && !blamesAncestor(own.code))
+    throw new CheckFailed("capability", UNVERIFIED + own.reason);
+  checkRevocation(deps.tokens, token);
   if (missing) {
     const reason = `${LINEAGE}ancestor ${missing.capability_id} is not stored; send it as parent or root`;
-    throw new Denied("lineage", reason);
+    throw new CheckFailed("lineage", reason);
   }
   for (let depth = 0; depth < links.length; depth++) {
-    const verification = depth === 0 ? own : verify(tenant, examined.slice(depth));
-    if (!verification.ok) throw new Denied("lineage", LINEAGE + verification.reason);
+    const verification = depth === 0 ? own : verify(deps, examined.slice(depth));
+    if (!verification.ok) throw new CheckFailed("lineage", LINEAGE + verification.reason);
   }
   return lineage;
 }
 
 /** Stops at the first link whose token is nowhere to be found. */
 function findAncestors(
-  tenant: Tenant,
+  tokens: TokenStore,
   links: readonly Link[],
   offered: readonly unknown[],
 ): TokenEntry[] {
@@ -76,7 +90,7 @@ function findAncestors(
   const candidates = links.length === 0 ? [] : offered.map(readAncestor);
   for (const link of links) {
     const given = candidates.find(({ examined }) => examined.token.id === link.capability_id);
-    const stored = given ? undefined : tenant.tokens.namedBy(link);
+    const stored = given ? undefined : tokens.namedBy(link);
     if (!given && stored === undefined) break;
     ancestors.push(given ?? readAncestor(stored));
   }
@@ -87,13 +101,13 @@ function readAncestor(source: unknown): TokenEntry {
   try {
     return readTokenEntry(source);
   } catch (error) {
-    throw new Denied("lineage", LINEAGE + denyThrown(error, "parent").reason);
+    throw new CheckFailed("lineage", LINEAGE + denyThrown(error, "parent").reason);
   }
 }
 
-function verify(tenant: Tenant, lineage: readonly ExaminedToken[]): Verification {
+function verify(deps: LineageDeps, lineage: readonly ExaminedToken[]): Verification {
   const { trustedIssuers, trustRoots, cryptoFloor, peer } =
-    tenant.settings.configuration.policy.kernel;
+    deps.settings.configuration.policy.kernel;
   const [capability, parent] = lineage as [ExaminedToken, ExaminedToken?];
   // Once this is negotiated the core takes only one hop, so it is on just for a family that uses it.
   const isCumulative = lineage.some((each) => each.usesCumulativeApproval);
@@ -103,7 +117,7 @@ function verify(tenant: Tenant, lineage: readonly ExaminedToken[]): Verification
     cumulative_approval_budget: isCumulative,
   };
   const verification = verifyCapabilityWithoutAdmission(
-    { capability, trustedIssuers, clock: tenant.options.clock, crypto: backend },
+    { capability, trustedIssuers, clock: deps.clock.exact, crypto: backend },
     { cryptoFloor, peer: { features }, trustRoot: (issuer) => trustRoots.get(issuer) },
     { parent, directRoot: parent && isCumulative ? lineage.at(-1) : undefined },
   );

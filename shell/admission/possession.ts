@@ -9,20 +9,21 @@ import {
 } from "#core";
 import { backend } from "#platform";
 import { DpopProof, PROOF_SCHEMA } from "../../host/shell-client/proof.ts";
-import type { Tenant } from "../tenant.ts";
-import { Denied } from "./denied.ts";
+import type { Clock } from "../clock.ts";
+import type { TokenStore } from "../store/tokens.ts";
+import { CheckFailed } from "./checks.ts";
 
 /** Seconds that a proof may be old, and early. */
 const TTL = 300;
 const SKEW = 30;
 
 function fail(detail: string): never {
-  throw new Denied("dpop", `DPoP proof verification failed: ${detail}`);
+  throw new CheckFailed("dpop", `DPoP proof verification failed: ${detail}`);
 }
 
 /** Spends the proof's nonce, whatever becomes of the call. */
 export function checkPossession(
-  tenant: Tenant,
+  { tokens, clock }: { readonly tokens: TokenStore; readonly clock: Clock },
   token: Token,
   call: ToolCall,
   given: unknown,
@@ -39,13 +40,13 @@ export function checkPossession(
   for (const [field, value] of Object.entries(binding)) {
     if (body[field as keyof typeof binding] !== value) fail(`${field} is not this call's`);
   }
-  const now = tenant.now();
+  const now = clock.now();
   if (!dpopFreshnessValid({ now, issuedAt: body.issued_at, ttl: TTL, skew: SKEW }))
     fail(body.issued_at > now ? "the proof is dated in the future" : "the proof has expired");
   if (!verifySignature(backend, body.agent_key, signature, canonicalize(body)))
     fail("the signature is invalid");
   const nonce = hashJson(backend, [body.nonce, token.id]);
-  if (!tenant.tokens.claimNonce(nonce, body.issued_at + TTL, now))
+  if (!tokens.claimNonce(nonce, body.issued_at + TTL, now))
     fail("nonce replayed: this nonce has already been used within the TTL window");
 }
 

@@ -11,7 +11,7 @@ import {
   type ToolCall,
   type ToolGrant,
 } from "#core";
-import { type CheckName, cannotEnforce, Denied } from "./denied.ts";
+import { CheckFailed, type CheckName, cannotEnforce } from "./checks.ts";
 import type { Lineage } from "./lineage.ts";
 
 /** These take an attestation verifier or a SQL parser, and the shell has neither. */
@@ -38,7 +38,7 @@ export interface MatchedGrant {
 export function checkSubject({ token }: ExaminedToken, agent: string): void {
   if (agent === token.subject) return;
   const detail = `${agent} does not match capability subject ${token.subject}`;
-  throw new Denied("subject", deny("subject_mismatch", detail).reason);
+  throw new CheckFailed("subject", deny("subject_mismatch", detail).reason);
 }
 
 /** Best first, and at least one. */
@@ -54,7 +54,7 @@ export function matchingGrants(
   if (matches.length > 0)
     return matches.map((index) => ({ index, grant: grants[index] as ToolGrant }));
   const detail = `${call.tool_name} on server ${call.server_id} is not in capability scope`;
-  throw new Denied(failedCheck(grants, call), deny("out_of_scope", detail).reason);
+  throw new CheckFailed(failedCheck(grants, call), deny("out_of_scope", detail).reason);
 }
 
 function enforceableMatch(
@@ -66,7 +66,7 @@ function enforceableMatch(
   try {
     match = examined.matcher.matchDecidable(call, options);
   } catch (error) {
-    throw new Denied("parameter_constraints", denyThrown(error, "call").reason);
+    throw new CheckFailed("parameter_constraints", denyThrown(error, "call").reason);
   }
   // As in the core, a constraint counts once it is reached, even if a later one fails the grant.
   const reached = (index: number, failed?: Constraint): readonly Constraint[] => {

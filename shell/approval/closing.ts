@@ -1,82 +1,91 @@
-// Ending a held action without running it: it is rejected, its deadline passes, or it cannot run.
+// Ending an action that awaits approval: it is rejected, its deadline passes, or it cannot run.
 
 import { isSameJson } from "#core";
-import { asDenied, Denied, GOVERNED } from "../admission/denied.ts";
+import {
+  type CloseDeps,
+  closeUnrun,
+  endingByFailure,
+  endingWithoutApproval,
+} from "../action/close.ts";
+import type {
+  DeniedAction,
+  PendingApprovalAction,
+  RejectedAction,
+  StoredAction,
+} from "../action/states.ts";
+import { approvalEntry, type RecordedAnswer } from "../action/trace.ts";
+import { asCheckFailed, CheckFailed, GOVERNED } from "../admission/checks.ts";
 import { capabilityOf } from "../admission/lineage.ts";
+import { agentOf, checkConfiguration, checkRevocation } from "../admission/recheck.ts";
 import { checkSubject } from "../admission/scope.ts";
-import { agentOf, checkConfiguration, checkRevocation } from "../admission/standing.ts";
-import { closeUnrun, deny } from "../outcomes.ts";
-import type { NewEvent, StoredAction } from "../store/actions.ts";
-import type { Tenant } from "../tenant.ts";
-import { eligibleApprovers } from "./park.ts";
+import type { Database } from "../store/database.ts";
+import type { TokenStore } from "../store/tokens.ts";
+import { eligibleApprovers, type ProposalDeps } from "./proposal.ts";
+
+export interface ClosingDeps extends CloseDeps, ProposalDeps {
+  readonly database: Database;
+  readonly tokens: TokenStore;
+}
 
 const NOBODY = { approver: null, note: null, token: null };
 
-/** The action as it stands. Whatever shows, joins or decides a held action goes through this. */
-export function closeIfLapsed(tenant: Tenant, action: StoredAction): StoredAction {
+/** The action as it stands. Whatever shows, joins or decides an action goes through this. */
+export function closeIfLapsed(deps: ClosingDeps, action: StoredAction): StoredAction {
   if (action.status !== "pending_approval") return action;
-  if (tenant.now() >= (action.due_at as number))
-    return closeRejected(tenant, action, { ...NOBODY, decision: "expired" });
+  if (deps.clock.now() >= action.due_at)
+    return closeRejected(deps, action, { ...NOBODY, decision: "expired" });
   try {
-    checkApprovable(tenant, action);
+    checkApprovable(deps, action);
     return action;
   } catch (error) {
-    const denial = asDenied(error);
     // The call itself was not refused, so an identical one is judged afresh.
-    action.is_joinable = false;
-    return closeDenied(tenant, action, { ...NOBODY, decision: "denied" }, denial);
+    const unjoinable = { ...action, is_joinable: false };
+    return closeDenied(deps, unjoinable, { ...NOBODY, decision: "denied" }, asCheckFailed(error));
   }
 }
 
 /** After an admin's change, so that what it stranded gives back its budget at once. */
-export function closeAllLapsed(tenant: Tenant): void {
-  for (const id of tenant.actions.held())
-    closeIfLapsed(tenant, tenant.actions.withId(id) as StoredAction);
+export function closeAllLapsed(deps: ClosingDeps): void {
+  for (const id of deps.actions.pendingApproval()) closeIfLapsed(deps, deps.actions.get(id));
 }
 
 /** A stop is not among these: it is lifted, and the action waits for that. */
-function checkApprovable(tenant: Tenant, action: StoredAction): void {
-  const { examined } = capabilityOf(tenant, action);
-  checkRevocation(tenant, examined.token);
-  const agent = agentOf(tenant, action);
+function checkApprovable(deps: ClosingDeps, action: PendingApprovalAction): void {
+  const { examined } = capabilityOf(deps.tokens, action);
+  checkRevocation(deps.tokens, examined.token);
+  const agent = agentOf(deps.keys, action);
   checkSubject(examined, agent.subject);
-  checkConfiguration(tenant, action);
-  if (!isSameJson(eligibleApprovers(tenant, action.review_route as string, agent), action.eligible))
-    throw new Denied("approval", `${GOVERNED}the proposal no longer matches its route's approvers`);
+  checkConfiguration(deps.settings, action);
+  if (isSameJson(eligibleApprovers(deps, action.review_route, agent), action.eligible)) return;
+  const detail = "the proposal no longer matches its route's approvers";
+  throw new CheckFailed("approval", GOVERNED + detail);
 }
 
 export function closeRejected(
-  tenant: Tenant,
-  action: StoredAction,
-  answer: NewEvent["data"] & { decision: "rejected" | "expired" },
-): StoredAction {
-  const { decision } = answer;
-  return tenant.database.transaction(() => {
-    const ending = { status: "rejected", park: decision, reason: `approval ${decision}` } as const;
-    const receipt = closeUnrun(tenant, action, tenant.actions.callOf(action), ending);
-    return recordAnswer(tenant, action, { ...answer, receipt });
+  deps: ClosingDeps,
+  action: PendingApprovalAction,
+  answer: RecordedAnswer & { readonly decision: "rejected" | "expired" },
+): RejectedAction {
+  const event = answer.decision === "rejected" ? "reject" : "expire";
+  const ending = endingWithoutApproval(action, answer.decision);
+  return deps.database.transaction(() => {
+    const { closed, receipt } = closeUnrun(deps, action, ending);
+    const next: RejectedAction = { ...action, ...closed, status: "rejected" };
+    return deps.actions.transition(action, event, next, approvalEntry(next, answer, receipt));
   });
 }
 
 export function closeDenied(
-  tenant: Tenant,
-  action: StoredAction,
-  answer: NewEvent["data"],
-  denial: Denied,
-): StoredAction {
-  return tenant.database.transaction(() => {
-    const receipt = deny(tenant, action, tenant.actions.callOf(action), denial);
-    return recordAnswer(tenant, action, { ...answer, receipt });
+  deps: ClosingDeps,
+  action: PendingApprovalAction,
+  answer: RecordedAnswer,
+  failure: CheckFailed,
+): DeniedAction {
+  const call = deps.actions.callOf(action);
+  const ending = endingByFailure(deps.settings.configuration, action, call, failure);
+  return deps.database.transaction(() => {
+    const { closed, receipt } = closeUnrun(deps, action, ending);
+    const next: DeniedAction = { ...action, ...closed, status: "denied", decision: "deny" };
+    return deps.actions.transition(action, "deny", next, approvalEntry(next, answer, receipt));
   });
-}
-
-export function recordAnswer(
-  tenant: Tenant,
-  action: StoredAction,
-  answer: NewEvent["data"],
-): StoredAction {
-  const { status, blocking_reasons } = action;
-  const data = { ...answer, status, blocking_reasons };
-  tenant.actions.save(action, tenant.now(), { type: "approval", data });
-  return action;
 }

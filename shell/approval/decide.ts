@@ -1,136 +1,171 @@
-// An approver's answer to a held action. Enough approvals resume it, and one rejection ends it.
+// An approver's answer. Enough approvals queue the action, and one rejection ends it.
 
 import { backend } from "#platform";
 import { RequestError } from "../../host/gate/request-error.ts";
-import {
-  type ApprovalToken,
-  approvalBody,
-  type Proposal,
-} from "../../host/shell-client/approval.ts";
+import { type ApprovalToken, approvalBody } from "../../host/shell-client/approval.ts";
 import type { Answer } from "../../host/shell-client/client.ts";
-import { admit } from "../admission/admit.ts";
-import { asDenied, GOVERNED } from "../admission/denied.ts";
+import { authorize } from "../action/authorize.ts";
+import type {
+  Approval,
+  PendingApprovalAction,
+  QueuedAction,
+  StoredAction,
+} from "../action/states.ts";
+import { approvalEntry, type RecordedAnswer } from "../action/trace.ts";
+import { type AdmissionDeps, admit } from "../admission/admit.ts";
+import { asCheckFailed, GOVERNED } from "../admission/checks.ts";
 import { capabilityOf } from "../admission/lineage.ts";
-import { checkCall } from "../admission/standing.ts";
-import { Notary } from "../notary.ts";
-import { enqueue } from "../outcomes.ts";
-import { remarkRedactor } from "../redaction.ts";
-import type { NewEvent, StoredAction } from "../store/actions.ts";
+import { checkCall } from "../admission/recheck.ts";
+import type { KeyedMutex } from "../concurrency/keyed-mutex.ts";
+import type { Scheduler } from "../execution/scheduler.ts";
+import { remarkRedactor } from "../redaction/redact.ts";
 import { type KeyOf, principalOf } from "../store/keys.ts";
-import type { Tenant } from "../tenant.ts";
-import { closeDenied, closeIfLapsed, closeRejected, recordAnswer } from "./closing.ts";
-import { isEligible } from "./park.ts";
+import type { Halt } from "../store/settings.ts";
+import { SyncSigner } from "../store/signer.ts";
+import { type ClosingDeps, closeDenied, closeIfLapsed, closeRejected } from "./closing.ts";
+import { isEligible } from "./proposal.ts";
 import { consumeApprovals, liveApprovals, tokenFault } from "./tokens.ts";
 
+export interface DecideDeps extends AdmissionDeps, ClosingDeps {
+  readonly locks: KeyedMutex;
+  readonly scheduler: Scheduler;
+}
+
 export async function decide(
-  tenant: Tenant,
+  deps: DecideDeps,
   key: KeyOf<"approver">,
   id: string,
   decision: "approved" | "rejected",
   { note, token: given }: Answer,
 ): Promise<StoredAction> {
-  const decided = await tenant.turns.take(id, () => {
-    const action = heldFor(tenant, key, id);
-    if (decision === "approved") refuseWhileHalted(tenant);
-    const token = tokenOf(tenant, key, action, decision, given);
-    const answer = {
-      decision,
-      approver: principalOf(key),
-      note: note === undefined ? null : remarkRedactor(tenant, tenant.actions.callOf(action))(note),
-      token: token ?? null,
-    };
-    if (decision === "rejected") return closeRejected(tenant, action, { ...answer, decision });
-    return approve(tenant, action, answer.approver, token as ApprovalToken, answer);
+  const decided = await deps.locks.run(id, () => {
+    const action = actionToDecide(deps, key, id);
+    if (decision === "approved") refuseIfHalted(deps.settings.halt());
+    const token = given
+      ? checkedToken(deps, key, action, decision, given)
+      : signedToken(deps, key, action, decision);
+    const approver = principalOf(key);
+    const answer = { decision, approver, note: redactedNote(deps, action, note), token };
+    // A rejection needs no signature: it only takes away.
+    if (decision === "rejected") return closeRejected(deps, action, { ...answer, decision });
+    if (token === null)
+      throw invalidApproval("this approver keeps their own signing key, and must send a token");
+    return approve(deps, action, { approver, token }, answer);
   });
-  return (await tenant.scheduler.follow(decided)) ?? decided;
+  return await deps.scheduler.follow(decided);
 }
 
-/** The action as it is once any deadline that has passed is acted on. */
-export function expireIfDue(tenant: Tenant, id: string): StoredAction | undefined {
-  const action = tenant.actions.withId(id);
-  return action && closeIfLapsed(tenant, action);
-}
-
-function heldFor(tenant: Tenant, key: KeyOf<"approver">, id: string): StoredAction {
-  const action = expireIfDue(tenant, id);
-  if (action === undefined) throw new RequestError(404, "not_found", "there is no such action");
+function actionToDecide(
+  deps: DecideDeps,
+  key: KeyOf<"approver">,
+  id: string,
+): PendingApprovalAction {
+  const stored = deps.actions.withId(id);
+  if (stored === undefined) throw new RequestError(404, "not_found", "there is no such action");
+  const action = closeIfLapsed(deps, stored);
   refuseIfDecided(action);
-  if (isEligible(action, key) && tenant.keys.has(key.id)) return action;
+  if (isEligible(action, key) && deps.keys.has(key.id)) return action;
   const message = `${key.name} proposed this action, or is not an approver on its route ${action.review_route}`;
   throw new RequestError(403, "not_an_approver", message);
 }
 
-function refuseIfDecided({ status, blocking_reasons }: StoredAction): void {
-  if (status === "pending_approval") return;
-  const message = [`the action is already ${status}`, ...blocking_reasons].join(": ");
+function refuseIfDecided(action: StoredAction): asserts action is PendingApprovalAction {
+  if (action.status === "pending_approval") return;
+  const message = [`the action is already ${action.status}`, ...action.blocking_reasons].join(": ");
   throw new RequestError(409, "already_decided", message);
 }
 
-function refuseWhileHalted({ settings }: Tenant, halt = settings.halt()): void {
+function refuseIfHalted(halt: Halt | undefined): void {
   if (halt === undefined) return;
   const message = "the shell is stopped. The action stays held: approve it after an admin resumes";
   throw new RequestError(409, halt, message);
 }
 
-/** A rejection needs no signature: it only takes away. */
-function tokenOf(
-  tenant: Tenant,
+function redactedNote(
+  { settings, actions }: DecideDeps,
+  action: PendingApprovalAction,
+  note: string | undefined,
+): string | null {
+  if (note === undefined) return null;
+  return remarkRedactor(settings.configuration, actions.callOf(action))(note);
+}
+
+/** What an approval token calls each answer. */
+const IN_TOKEN = { approved: "approved", rejected: "denied" } as const;
+
+function invalidApproval(detail: string): RequestError {
+  return new RequestError(400, "invalid_approval", GOVERNED + detail);
+}
+
+/** Null for an approver who keeps their own signing key. */
+function signedToken(
+  { clock }: DecideDeps,
   { public_key: approver, seed }: KeyOf<"approver">,
-  action: StoredAction,
-  answer: "approved" | "rejected",
-  given: ApprovalToken | undefined,
-): ApprovalToken | undefined {
-  const proposal = action.proposal as Proposal;
-  const decision = answer === "approved" ? answer : "denied";
-  const refuse = (detail: string) => new RequestError(400, "invalid_approval", GOVERNED + detail);
-  if (given === undefined) {
-    const body = approvalBody(backend, proposal, { approver, decision, issued_at: tenant.now() });
-    if (seed !== undefined) return new Notary(seed).sign(body);
-    if (answer === "rejected") return undefined;
-    throw refuse("this approver keeps their own signing key, and must send a token");
-  }
-  if (given.approver !== approver) throw refuse("the approval token is another approver's");
-  if (given.decision !== decision) throw refuse(`the approval token's decision is not ${decision}`);
-  const fault = action.approvals.some(
-    ({ token }) => token.id === given.id && token.approver !== approver,
-  )
-    ? "another approval has the approval token's id"
-    : tokenFault(tenant, given, proposal);
-  if (fault !== undefined) throw refuse(fault);
+  { proposal }: PendingApprovalAction,
+  answer: keyof typeof IN_TOKEN,
+): ApprovalToken | null {
+  if (seed === undefined) return null;
+  const terms = { approver, decision: IN_TOKEN[answer], issued_at: clock.now() };
+  return new SyncSigner(seed).sign(approvalBody(backend, proposal, terms));
+}
+
+function checkedToken(
+  deps: DecideDeps,
+  { public_key: approver }: KeyOf<"approver">,
+  { approvals, proposal }: PendingApprovalAction,
+  answer: keyof typeof IN_TOKEN,
+  given: ApprovalToken,
+): ApprovalToken {
+  if (given.approver !== approver)
+    throw invalidApproval("the approval token is another approver's");
+  if (given.decision !== IN_TOKEN[answer])
+    throw invalidApproval(`the approval token's decision is not ${IN_TOKEN[answer]}`);
+  if (approvals.some(({ token }) => token.id === given.id && token.approver !== approver))
+    throw invalidApproval("another approval has the approval token's id");
+  const fault = tokenFault(deps, given, proposal);
+  if (fault !== undefined) throw invalidApproval(fault);
   return given;
 }
 
 async function approve(
-  tenant: Tenant,
-  held: StoredAction,
-  approver: string,
-  token: ApprovalToken,
-  answer: NewEvent["data"],
+  deps: DecideDeps,
+  action: PendingApprovalAction,
+  approval: Approval,
+  answer: RecordedAnswer,
 ): Promise<StoredAction> {
-  const live = liveApprovals(tenant, held);
-  if (live.some((each) => each.approver === approver)) return held;
-  held.approvals = [...live, { approver, token }];
-  if (held.approvals.length < (held.proposal as Proposal).threshold)
-    return tenant.database.transaction(() => recordAnswer(tenant, held, answer));
+  const live = liveApprovals(deps.clock, action);
+  if (live.some(({ approver }) => approver === approval.approver)) return action;
+  const counted = { ...action, approvals: [...live, approval] };
+  if (counted.approvals.length >= action.proposal.threshold)
+    return await admitApproved(deps, counted, answer);
+  return deps.database.transaction(() =>
+    deps.actions.transition(action, "count_approval", counted, approvalEntry(counted, answer)),
+  );
+}
 
+/** The last approval commits with what follows from it, so a crash cannot strand the action. */
+async function admitApproved(
+  deps: DecideDeps,
+  action: PendingApprovalAction,
+  answer: RecordedAnswer,
+): Promise<StoredAction> {
+  const { actions } = deps;
   // The action may be closed while a guard runs, and its hold must not be used or released again.
-  const refuseIfClosed = () => refuseIfDecided(tenant.actions.withId(held.id) as StoredAction);
+  const refuseIfClosed = () => refuseIfDecided(actions.get(action.id));
   try {
-    // The last approval commits with what follows from it, so a crash cannot strand the action.
-    const call = tenant.actions.callOf(held);
-    checkCall(held, call);
-    const capability = capabilityOf(tenant, held);
-    return await admit(tenant, { action: held, call, capability, ancestors: [] }, (cleared) => {
+    const call = actions.callOf(action);
+    checkCall(action, call);
+    const offer = { capability: capabilityOf(deps.tokens, action), ancestors: [] };
+    return await admit(deps, action, call, offer, (passed) => {
       refuseIfClosed();
-      const action = structuredClone(held);
-      consumeApprovals(tenant, action, cleared);
-      enqueue(tenant, action, cleared);
-      return recordAnswer(tenant, action, answer);
+      consumeApprovals(deps, action, passed);
+      const queued: QueuedAction = { ...action, ...authorize(deps, passed, action.hold) };
+      return actions.transition(action, "reach_quorum", queued, approvalEntry(queued, answer));
     });
   } catch (error) {
-    const denial = asDenied(error);
+    const failure = asCheckFailed(error);
     refuseIfClosed();
-    refuseWhileHalted(tenant, denial.check === "emergency_stop" ? denial.check : undefined);
-    return closeDenied(tenant, held, answer, denial);
+    refuseIfHalted(failure.check === "emergency_stop" ? failure.check : deps.settings.halt());
+    return closeDenied(deps, action, answer, failure);
   }
 }

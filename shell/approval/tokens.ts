@@ -8,11 +8,16 @@ import {
   type Proposal,
   proposalHash,
 } from "../../host/shell-client/approval.ts";
-import type { Cleared } from "../admission/admit.ts";
-import { Denied, GOVERNED } from "../admission/denied.ts";
-import type { StoredAction } from "../store/actions.ts";
-import type { Tenant } from "../tenant.ts";
-import { proposalTerms } from "./park.ts";
+import type { Approval, PendingApprovalAction } from "../action/states.ts";
+import type { PassedGrant } from "../admission/admit.ts";
+import { CheckFailed, GOVERNED } from "../admission/checks.ts";
+import type { Clock } from "../clock.ts";
+import type { TokenStore } from "../store/tokens.ts";
+import { type ProposalDeps, proposalTerms } from "./proposal.ts";
+
+export interface ApprovalTokenDeps extends ProposalDeps {
+  readonly tokens: TokenStore;
+}
 
 const REPLAYED = "approval token has already been consumed (replay detected)";
 
@@ -21,24 +26,24 @@ function useOf({ approver, id }: ApprovalToken): string {
 }
 
 /** An approver who keeps their own key may sign for less time than the proposal has. */
-export function liveApprovals(tenant: Tenant, action: StoredAction): StoredAction["approvals"] {
-  return action.approvals.filter(({ token }) => tenant.now() < token.expires_at);
+export function liveApprovals(clock: Clock, action: PendingApprovalAction): Approval[] {
+  return action.approvals.filter(({ token }) => clock.now() < token.expires_at);
 }
 
 /** Why the token is not a live, signed answer to this proposal, if it is not. */
 export function tokenFault(
-  tenant: Tenant,
+  deps: ApprovalTokenDeps,
   token: ApprovalToken,
   proposal: Proposal,
 ): string | undefined {
-  if (tenant.tokens.isConsumed(useOf(token))) return REPLAYED;
+  if (deps.tokens.isConsumed(useOf(token))) return REPLAYED;
   const isBound =
     token.request_id === proposal.request_id &&
     token.governed_intent_hash === proposal.governed_intent_hash &&
     token.subject === proposal.subject &&
     token.threshold_proposal_hash === proposalHash(backend, proposal);
   if (!isBound) return "the approval token is for another request";
-  const now = tenant.now();
+  const now = deps.clock.now();
   const isLive =
     proposal.proposal_created_at <= token.issued_at &&
     token.issued_at <= now &&
@@ -51,12 +56,16 @@ export function tokenFault(
 }
 
 /** Checks the proposal and its tokens as if none had been seen before, and uses them up. */
-export function consumeApprovals(tenant: Tenant, action: StoredAction, cleared: Cleared): void {
+export function consumeApprovals(
+  deps: ApprovalTokenDeps,
+  action: PendingApprovalAction,
+  passed: PassedGrant,
+): void {
   const fail = (detail: string): never => {
-    throw new Denied("approval", GOVERNED + detail);
+    throw new CheckFailed("approval", GOVERNED + detail);
   };
-  const proposal = action.proposal as Proposal;
-  const { terms, approvers } = proposalTerms(tenant, cleared);
+  const { proposal } = action;
+  const { terms, approvers } = proposalTerms(deps, passed);
   if (!isSameJson({ ...proposal, ...terms }, proposal))
     fail("the proposal no longer matches the request or its approvers");
 
@@ -65,12 +74,12 @@ export function consumeApprovals(tenant: Tenant, action: StoredAction, cleared: 
   for (const token of tokens) {
     if (token.decision !== "approved" || !unsigned.delete(token.approver))
       fail("an approval is not from a distinct, eligible approver");
-    const fault = tokenFault(tenant, token, proposal);
+    const fault = tokenFault(deps, token, proposal);
     if (fault !== undefined) fail(fault);
   }
   if (new Set(tokens.map(({ id }) => id)).size < proposal.threshold)
     fail("the approvals do not reach the quorum");
   for (const use of [proposal.proposal_id, ...tokens.map(useOf)]) {
-    if (!tenant.tokens.consume(use)) fail(REPLAYED);
+    if (!deps.tokens.consume(use)) fail(REPLAYED);
   }
 }

@@ -16,8 +16,6 @@ import { endpointFields } from "./endpoint.ts";
 import type { Operation } from "./operation.ts";
 import { mapOf, name, risk } from "./schemas.ts";
 
-export type { Operation };
-
 const toolName = matching(/^\w[\w./:-]{0,127}$/, "name of letters, digits and _ . / : -");
 
 const amountField = v.pipe(

@@ -6,7 +6,7 @@ import { GuardSettings } from "../guards/defaults.ts";
 import { type Endpoint, endpointFields } from "./endpoint.ts";
 import { mapOf, name, risk, section } from "./schemas.ts";
 
-/** Takes whatever is held and names no route of its own. */
+/** Takes whatever needs approval and names no route of its own. */
 export const DEFAULT_ROUTE = "default";
 
 const MOST_APPROVERS = 32;

@@ -1,23 +1,29 @@
 // What the HTTP and MCP actuators have in common.
 
-import { type Json, parseJson, stringifyJson, utf8Length } from "#core";
-import type { ShellCall } from "../../host/shell-client/action.ts";
+import { type Json, parseJson, stringifyJson, type ToolCall, utf8Length } from "#core";
+import type { Clock } from "../clock.ts";
+import type { Timeout } from "../concurrency/timeout.ts";
 import type { Actuator } from "../config/catalog.ts";
 import { NESTING, RESULT_BYTES } from "../limits.ts";
-import type { StoredAction } from "../store/actions.ts";
 import type { Cost } from "../store/ledger.ts";
-import type { Tenant } from "../tenant.ts";
-import type { Timeout } from "./timeout.ts";
+import type { SyncSigner } from "../store/signer.ts";
+import type { Connections } from "./connections.ts";
+
+export interface ActuatorDeps {
+  readonly connections: Connections;
+  readonly signer: SyncSigner;
+  readonly clock: Clock;
+}
 
 export interface Attempt {
-  readonly tenant: Tenant;
-  readonly action: StoredAction;
-  readonly call: ShellCall;
+  readonly deps: ActuatorDeps;
+  readonly actionId: string;
+  readonly call: ToolCall;
   readonly actuator: Actuator;
   /** Of the call itself. What prepares for it has a timeout of its own. */
   readonly timeout: Timeout;
-  /** Called just before the call itself leaves. It records the attempt, or throws to stop it. */
-  begin(): void;
+  /** Called as the call itself leaves. It records the attempt and gives its number, or throws. */
+  begin(): number;
 }
 
 /** A throw in place of this means that nobody knows whether the tool ran. */

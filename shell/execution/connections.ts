@@ -2,12 +2,11 @@
 // A call that timed out in that queue would look as if it might have run. So every request first
 // gets a connection on which it leaves at once: the tenant's own, or else a sender's.
 
+import { Semaphore } from "../concurrency/semaphore.ts";
+import type { Timeout } from "../concurrency/timeout.ts";
 import { addressTo, type Endpoint, type Outgoing, transmit } from "../config/endpoint.ts";
-import type { Options } from "../options.ts";
 import type { ShellVariables } from "../runtime.ts";
-import { Semaphore } from "./semaphore.ts";
 import { SenderPool } from "./sender-pool.ts";
-import type { Timeout } from "./timeout.ts";
 
 const PLATFORM_LIMIT = 6;
 
@@ -32,10 +31,9 @@ export class Connections {
   readonly #direct: Semaphore | undefined;
   readonly #senders: SenderPool;
 
-  constructor(tenant: string, variables: ShellVariables, { guards, admissionHook }: Options) {
+  constructor(tenant: string, variables: ShellVariables, hasUsersCode: boolean) {
     this.#variables = variables;
     // Users' code may make requests of its own, which nothing here can count.
-    const hasUsersCode = guards.length > 0 || admissionHook !== undefined;
     this.#direct = hasUsersCode ? undefined : new Semaphore(DIRECT, PATIENCE_MS);
     this.#senders = new SenderPool(tenant, variables, {
       perSender: PER_SENDER,

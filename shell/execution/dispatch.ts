@@ -1,47 +1,66 @@
 // Sends a call once, and counts on the action what is known of that.
 
-import type { Token } from "#core";
-import { checkStanding } from "../admission/standing.ts";
-import type { Attempt, Reply } from "./actuator.ts";
+import type { Token, ToolCall } from "#core";
+import type { QueuedAction } from "../action/states.ts";
+import { type RecheckDeps, recheck } from "../admission/recheck.ts";
+import { Timeout } from "../concurrency/timeout.ts";
+import type { Actuator } from "../config/catalog.ts";
+import type { ActionStore } from "../store/actions.ts";
+import type { Database } from "../store/database.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { ActuatorDeps, Reply } from "./actuator.ts";
 import { callHttp } from "./http.ts";
 import { callMcp } from "./mcp/call.ts";
-import { Timeout } from "./timeout.ts";
 
-/**
- * Gives nothing when no answer came. The platform's error is dropped: it may quote a secret URL.
- *
- * @throws {Denied} when the last check stops the call.
- */
+export interface DispatchDeps extends ActuatorDeps, RecheckDeps {
+  readonly database: Database;
+  readonly ledger: Ledger;
+  readonly actions: ActionStore;
+}
+
+export interface Dispatched {
+  /** With its counts brought up to date, for the next transition to store. */
+  readonly action: QueuedAction;
+  /** Unset when no answer came. The platform's error is dropped: it may quote a secret URL. */
+  readonly reply?: Reply;
+}
+
+/** @throws {CheckFailed} when the last check stops the call. */
 export async function dispatch(
-  parts: Omit<Attempt, "timeout" | "begin">,
+  deps: DispatchDeps,
+  queued: QueuedAction,
+  call: ToolCall,
+  actuator: Actuator,
   token: Token,
-): Promise<Reply | undefined> {
-  const { tenant, action, actuator } = parts;
-  const { unanswered = 0, false_starts = 0 } = action;
-  let isSent = false;
-  const begin = (): void => {
-    tenant.database.transaction(() => {
-      checkStanding(tenant, action, token);
-      action.hold = tenant.ledger.capture(action.hold);
-      action.actuator_type = actuator.type;
-      action.attempts++;
-      // Until the answer is on disk, so that a crash counts too.
-      action.unanswered = unanswered + 1;
-      tenant.actions.save(action, tenant.now());
+): Promise<Dispatched> {
+  const { unanswered = 0, false_starts = 0 } = queued;
+  let action = queued;
+  const isSent = () => action.attempts > queued.attempts;
+  const begin = (): number => {
+    action = deps.database.transaction(() => {
+      recheck(deps, action, token, action.registration_hash);
+      const sending: QueuedAction = {
+        ...action,
+        hold: deps.ledger.capture(action.hold),
+        actuator_type: actuator.type,
+        attempts: action.attempts + 1,
+        // Until the answer is on disk, so that a crash counts too.
+        unanswered: unanswered + 1,
+      };
+      return deps.actions.transition(action, "send", sending);
     });
-    isSent = true;
+    return action.attempts;
   };
 
   const callTool = actuator.type === "mcp" ? callMcp : callHttp;
   try {
     const reply = await Timeout.over(actuator.timeout_seconds, (timeout) =>
-      callTool({ ...parts, timeout, begin }),
+      callTool({ deps, actionId: queued.id, call, actuator, timeout, begin }),
     );
-    if (!isSent) action.false_starts = false_starts + 1;
-    if (!reply.isInconclusive) action.unanswered = unanswered;
-    return reply;
+    if (!isSent()) action = { ...action, false_starts: false_starts + 1 };
+    return { action: reply.isInconclusive ? action : { ...action, unanswered }, reply };
   } catch (error) {
-    if (!isSent) throw error;
-    return undefined;
+    if (!isSent()) throw error;
+    return { action };
   }
 }

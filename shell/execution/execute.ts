@@ -1,20 +1,34 @@
 // One attempt at an authorized call. The attempt is on disk before the call leaves, so an action
 // that comes here with one recorded may have run.
 
-import type { Decision, Receipt } from "#core";
-import { guardContext, targetOf } from "../admission/context.ts";
-import { asDenied, Denied } from "../admission/denied.ts";
-import { release } from "../admission/hook.ts";
+import type { Decision } from "#core";
+import type { ActionCall } from "../action/call.ts";
+import { type CloseDeps, closeUnrun, endingByFailure } from "../action/close.ts";
+import { receiptFor } from "../action/receipts.ts";
+import {
+  type ExecutedAction,
+  type FailedAction,
+  IDLE,
+  type QueuedAction,
+  type StoredAction,
+} from "../action/states.ts";
+import { executionEntry } from "../action/trace.ts";
+import { asCheckFailed, CheckFailed } from "../admission/checks.ts";
+import { type GuardContextDeps, guardContext } from "../admission/guard-context.ts";
+import type { Reservations } from "../admission/hook.ts";
 import { capabilityOf } from "../admission/lineage.ts";
-import { agentOf, checkCall, checkConfiguration, checkStanding } from "../admission/standing.ts";
+import { agentOf, checkCall, checkConfiguration, recheck } from "../admission/recheck.ts";
+import { targetOf } from "../admission/target.ts";
 import type { Actuator } from "../config/catalog.ts";
 import { revalidate } from "../guards/guard.ts";
-import { deny } from "../outcomes.ts";
-import { receiptFor } from "../receipts.ts";
-import type { FrozenCall, StoredAction } from "../store/actions.ts";
-import type { Tenant } from "../tenant.ts";
+import type { ShellVariables } from "../runtime.ts";
 import type { Reply } from "./actuator.ts";
-import { dispatch } from "./dispatch.ts";
+import { type DispatchDeps, type Dispatched, dispatch } from "./dispatch.ts";
+
+export interface ExecuteDeps extends DispatchDeps, CloseDeps, GuardContextDeps {
+  readonly variables: ShellVariables;
+  readonly reservations: Reservations;
+}
 
 /** Seconds before each further attempt, for an idempotent actuator. */
 const RETRY_DELAYS = [0.25, 1, 4, 16];
@@ -22,92 +36,94 @@ const RETRY_DELAYS = [0.25, 1, 4, 16];
 const UNKNOWN = "outcome unknown";
 const TOOL_ERROR = "tool server error: ";
 
-export async function execute(tenant: Tenant, id: string): Promise<StoredAction> {
-  const action = tenant.actions.withId(id) as StoredAction;
-  if (action.status !== "execution_pending") return action;
-  const call = tenant.actions.callOf(action);
+export async function execute(deps: ExecuteDeps, id: string): Promise<StoredAction> {
+  const { actions, settings } = deps;
+  const queued = actions.get(id);
+  if (queued.status !== "execution_pending") return queued;
+  const call = actions.callOf(queued);
 
   let actuator: Actuator;
-  let reply: Reply | undefined;
+  let dispatched: Dispatched;
   try {
-    const { token } = capabilityOf(tenant, action).examined;
-    checkConfiguration(tenant, action);
-    checkCall(action, call);
-    const target = targetOf(tenant, call);
+    const { token } = capabilityOf(deps.tokens, queued).examined;
+    checkConfiguration(settings, queued);
+    checkCall(queued, call);
+    const target = targetOf(settings.configuration.catalog, deps.variables, call);
     actuator = target.actuator;
-    if (action.attempts > 0 && !mayRetry(actuator, action)) return finish(tenant, action, call);
-    const covered = { action, call, token, target, agent: agentOf(tenant, action) };
-    const context = guardContext(tenant, covered, action.grant_index as number);
-    await revalidate(tenant.settings.configuration.guard, context);
+    if (queued.attempts > 0 && retryDelay(actuator, queued) === undefined)
+      return finish(deps, queued, call);
+    const guarded = { action: queued, call, token, target, agent: agentOf(deps.keys, queued) };
+    await revalidate(settings.configuration.guard, guardContext(deps, guarded, queued.grant_index));
     // A handshake is not begun for a call that may not run. HTTP has none.
-    if (actuator.type === "mcp") checkStanding(tenant, action, token);
-    reply = await dispatch({ tenant, action, call, actuator }, token);
+    if (actuator.type === "mcp") recheck(deps, queued, token, queued.registration_hash);
+    dispatched = await dispatch(deps, queued, call, actuator, token);
   } catch (error) {
-    return await stop(tenant, action, call, asDenied(error));
+    return await stop(deps, queued, call, asCheckFailed(error));
   }
 
-  if ((reply && !reply.isTransient) || !mayRetry(actuator, action)) {
-    if (action.attempts > 0) return finish(tenant, action, call, reply);
-    return await stop(tenant, action, call, new Denied("availability", TOOL_ERROR + reply?.error));
+  const { action, reply } = dispatched;
+  const delay = reply && !reply.isTransient ? undefined : retryDelay(actuator, action);
+  if (delay !== undefined) {
+    const postponed: QueuedAction = { ...action, due_at: deps.clock.exact() + delay };
+    return actions.transition(action, "retry_later", postponed);
   }
-  action.due_at = tenant.options.clock() + (RETRY_DELAYS[triesOf(action) - 1] as number);
-  tenant.actions.save(action, tenant.now());
-  return action;
+  if (action.attempts > 0) return finish(deps, action, call, reply);
+  return await stop(deps, action, call, new CheckFailed("availability", TOOL_ERROR + reply?.error));
 }
 
-function triesOf({ attempts, false_starts = 0 }: StoredAction): number {
-  return attempts + false_starts;
-}
-
-function mayRetry({ idempotent }: Actuator, action: StoredAction): boolean {
-  return idempotent && triesOf(action) <= RETRY_DELAYS.length;
+/** After at least one try. Unset if there is to be no other. */
+function retryDelay(
+  { idempotent }: Actuator,
+  { attempts, false_starts = 0 }: QueuedAction,
+): number | undefined {
+  return idempotent ? RETRY_DELAYS[attempts + false_starts - 1] : undefined;
 }
 
 /** The call will not be sent now. If an earlier attempt may have run, what it holds stays counted. */
 async function stop(
-  tenant: Tenant,
-  action: StoredAction,
-  call: FrozenCall,
-  denial: Denied,
+  deps: ExecuteDeps,
+  action: QueuedAction,
+  call: ActionCall,
+  failure: CheckFailed,
 ): Promise<StoredAction> {
-  if (action.attempts > 0) return finish(tenant, action, call, undefined, denial.message);
-  tenant.database.transaction(() => {
-    const receipt = deny(tenant, action, call, denial, "execution_failed");
-    record(tenant, action, receipt);
+  if (action.attempts > 0) return finish(deps, action, call, undefined, failure.message);
+  const ending = endingByFailure(deps.settings.configuration, action, call, failure);
+  const aborted = deps.database.transaction(() => {
+    const { closed, receipt } = closeUnrun(deps, action, ending);
+    const next: FailedAction = { ...action, ...closed, status: "execution_failed" };
+    return deps.actions.transition(action, "abort", next, executionEntry(next, receipt));
   });
-  if (action.has_reservation) await release(tenant, action.id);
-  return action;
+  if (action.has_reservation) await deps.reservations.release(action.id);
+  return aborted;
 }
 
 function finish(
-  tenant: Tenant,
-  action: StoredAction,
-  call: FrozenCall,
+  deps: ExecuteDeps,
+  action: QueuedAction,
+  call: ActionCall,
   reply?: Reply,
   ...otherReasons: string[]
-): StoredAction {
-  const failure = reply?.error && TOOL_ERROR + reply.error;
+): ExecutedAction | FailedAction {
+  const errors = reply?.error === undefined ? [] : [TOOL_ERROR + reply.error];
   // A failure, and its cost, say nothing of an earlier attempt that was never answered.
-  const isUnknown = !reply || Boolean(failure && action.unanswered);
-  const reasons = [isUnknown && UNKNOWN, failure, ...otherReasons].filter(Boolean) as string[];
+  const isUnknown = !reply || (errors.length > 0 && Boolean(action.unanswered));
+  const reasons = [...(isUnknown ? [UNKNOWN] : []), ...errors, ...otherReasons];
   const [reason] = reasons;
-  const decision: Decision = reason ? { verdict: "incomplete", reason } : { verdict: "allow" };
-  return tenant.database.transaction(() => {
-    const cost = tenant.ledger.settle(action.hold, isUnknown ? undefined : reply.cost);
-    action.hold = {};
-    action.due_at = null;
-    action.status = reason ? "execution_failed" : "executed";
-    action.blocking_reasons = reasons;
-    action.result = reply?.result ?? null;
-    action.result_omitted = reply?.omitted;
-    const outcome = { decision, park: "approved", result: action.result, cost } as const;
-    return record(tenant, action, receiptFor(tenant, action, call, outcome));
+  const isSuccess = reason === undefined;
+  const decision: Decision = isSuccess ? { verdict: "allow" } : { verdict: "incomplete", reason };
+  const result = reply?.result ?? null;
+  const next: ExecutedAction | FailedAction = {
+    ...action,
+    ...IDLE,
+    status: isSuccess ? "executed" : "execution_failed",
+    blocking_reasons: reasons,
+    result,
+    result_omitted: reply?.omitted,
+  };
+  return deps.database.transaction(() => {
+    const cost = deps.ledger.settle(action.hold, isUnknown ? undefined : reply.cost);
+    const receipt = receiptFor(deps, next, call, { decision, approval: "approved", result, cost });
+    const event = isSuccess ? "succeed" : "fail";
+    return deps.actions.transition(action, event, next, executionEntry(next, receipt));
   });
-}
-
-function record(tenant: Tenant, action: StoredAction, receipt: Receipt): StoredAction {
-  const { status, blocking_reasons, attempts, result_omitted } = action;
-  const data = { status, blocking_reasons, attempts, result_omitted, receipt };
-  tenant.actions.save(action, tenant.now(), { type: "execution", data });
-  return action;
 }

@@ -8,7 +8,6 @@ import {
   DISPATCH_LIFETIME,
   signedDispatchText,
 } from "../../host/shell-client/dispatch.ts";
-import { toolCallOf } from "../admission/context.ts";
 import type { Attempt } from "./actuator.ts";
 
 /** Seconds for which one token serves, so that it is signed once, and a gate's cache knows it. */
@@ -20,10 +19,10 @@ const gateTokens = new BoundedMap<string, string>(1024);
  * A token for this tool alone, from the shell's own key, for a gate in front of the tool. The
  * agent's token is a credential, and is never passed on.
  */
-export function gateHeaders({ tenant, call }: Attempt): Record<string, string> {
-  const { publicKey, signText } = tenant.notary;
-  const { actuator: server_id, operation: tool_name } = call;
-  const start = Math.floor(tenant.now() / PERIOD) * PERIOD;
+export function gateHeaders({ deps, call }: Attempt): Record<string, string> {
+  const { publicKey, signText } = deps.signer;
+  const { server_id, tool_name } = call;
+  const start = Math.floor(deps.clock.now() / PERIOD) * PERIOD;
   // The catalog's names have no spaces.
   const name = `${publicKey} ${start} ${server_id} ${tool_name}`;
   let token = gateTokens.get(name);
@@ -43,13 +42,13 @@ export function gateHeaders({ tenant, call }: Attempt): Record<string, string> {
   return { [TOKEN_HEADER]: token };
 }
 
-export function dispatchHeaders(attempt: Attempt): Record<string, string> {
-  const { tenant, action, call } = attempt;
-  const nonce = `${action.id}.${action.attempts}.${tenant.now() + DISPATCH_LIFETIME}`;
-  const signature = tenant.notary.signText(signedDispatchText(backend, nonce, toolCallOf(call)));
+export function dispatchHeaders(attempt: Attempt, attemptNumber: number): Record<string, string> {
+  const { deps, actionId, call } = attempt;
+  const nonce = `${actionId}.${attemptNumber}.${deps.clock.now() + DISPATCH_LIFETIME}`;
+  const signature = deps.signer.signText(signedDispatchText(backend, nonce, call));
   return {
     ...gateHeaders(attempt),
     [DISPATCH_HEADER]: `${nonce}.${signature}`,
-    "idempotency-key": action.id,
+    "idempotency-key": actionId,
   };
 }

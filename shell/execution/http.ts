@@ -11,17 +11,17 @@ import {
 } from "./actuator.ts";
 import { dispatchHeaders } from "./headers.ts";
 
-/** Posts the parameters, and takes the answer's body as the result. */
+/** Posts the arguments, and takes the answer's body as the result. */
 export function callHttp(attempt: Attempt): Promise<Reply> {
-  const { tenant, call, actuator, timeout } = attempt;
-  return tenant.connections.send(actuator, {
+  const { deps, call, actuator, timeout } = attempt;
+  return deps.connections.send(actuator, {
     timeout,
     write() {
-      attempt.begin();
+      const headers = dispatchHeaders(attempt, attempt.begin());
       return {
-        headers: { ...dispatchHeaders(attempt), "x-capgate-operation": call.operation },
-        body: stringifyJson(call.parameters),
-        operation: call.operation,
+        headers: { ...headers, "x-capgate-operation": call.tool_name },
+        body: stringifyJson(call.arguments),
+        operation: call.tool_name,
       };
     },
     read: readReply,

@@ -1,12 +1,27 @@
 // What is due is in the database, and the alarm is always set for it. Work is also started at once,
 // without waiting for the alarm, which then matters only after a crash or for a later time.
 
-import { expireIfDue } from "../approval/decide.ts";
+import type { StoredAction } from "../action/states.ts";
+import type { Clock } from "../clock.ts";
 import { logFailure } from "../log-failure.ts";
-import type { StoredAction } from "../store/actions.ts";
-import type { Tenant } from "../tenant.ts";
-import { execute } from "./execute.ts";
-import { deliverNotice, dueNotices } from "./webhook.ts";
+import type { TenantStorage } from "../runtime.ts";
+import type { ActionStore } from "../store/actions.ts";
+import type { NoticeQueue } from "../store/notices.ts";
+
+export interface SchedulerDeps {
+  readonly actions: ActionStore;
+  readonly notices: NoticeQueue;
+  readonly clock: Clock;
+}
+
+type Alarm = Pick<TenantStorage, "setAlarm">;
+
+/** The work that can fall due for an action. */
+interface Jobs {
+  execute(id: string): Promise<StoredAction>;
+  expire(id: string): Promise<unknown>;
+  notify(id: string): Promise<unknown>;
+}
 
 /** How long a request waits for its execution before it is told to poll. */
 const PATIENCE_MS = 5000;
@@ -18,7 +33,9 @@ const WATCHDOG = 2;
 const MOST_AT_ONCE = 64;
 
 export class Scheduler {
-  readonly #tenant: Tenant;
+  readonly #deps: SchedulerDeps;
+  readonly #alarm: Alarm;
+  readonly #jobs: Jobs;
   readonly #executing = new Set<string>();
   readonly #expiring = new Set<string>();
   readonly #notifying = new Set<string>();
@@ -26,21 +43,23 @@ export class Scheduler {
   #hasBacklog = false;
   #alarmAt = Number.POSITIVE_INFINITY;
 
-  constructor(tenant: Tenant) {
-    this.#tenant = tenant;
+  constructor(deps: SchedulerDeps, alarm: Alarm, jobs: Jobs) {
+    this.#deps = deps;
+    this.#alarm = alarm;
+    this.#jobs = jobs;
   }
 
   /**
    * Takes up an action that was just committed or found. If it is to run, gives it when it has
-   * settled, or nothing once patience is up.
+   * settled, or as it is once patience is up.
    */
-  async follow(action: StoredAction): Promise<StoredAction | undefined> {
+  async follow(action: StoredAction): Promise<StoredAction> {
     const { id, status, due_at } = action;
     if (status === "pending_approval") this.#startDue();
     if (status !== "execution_pending") return action;
     this.#wakeBy(this.#now() + WATCHDOG);
-    if ((due_at as number) <= this.#now()) this.#execute(id);
-    return (await this.#settled(id)) ?? this.#tenant.actions.withId(id);
+    if (due_at <= this.#now()) this.#execute(id);
+    return (await this.#settled(id)) ?? this.#deps.actions.get(id);
   }
 
   onAlarm(): void {
@@ -51,37 +70,32 @@ export class Scheduler {
   /** Sets the alarm for whatever is next. On waking, that may be at once. */
   arm(overdueDelay = 0): void {
     const now = this.#now();
-    for (const source of [
-      "actions WHERE status = 'pending_approval' AND",
-      "actions WHERE status = 'execution_pending' AND",
-      "notices WHERE",
+    const { actions, notices } = this.#deps;
+    for (const firstDueAfter of [
+      (time: number) => actions.firstDueAfter("pending_approval", time),
+      (time: number) => actions.firstDueAfter("execution_pending", time),
+      (time: number) => notices.firstDueAfter(time),
     ]) {
-      const earliestAfter = (time: number): number | null | undefined =>
-        this.#tenant.database.one<{ at: number | null }>(
-          `SELECT min(due_at) AS at FROM ${source} due_at > ?`,
-          time,
-        )?.at;
-      if ((earliestAfter(0) ?? Infinity) <= now) this.#wakeBy(now + overdueDelay);
-      this.#wakeBy(earliestAfter(now) ?? Infinity);
+      if (firstDueAfter(0) <= now) this.#wakeBy(now + overdueDelay);
+      this.#wakeBy(firstDueAfter(now));
     }
   }
 
   #startDue(): void {
-    const tenant = this.#tenant;
+    const { actions, notices } = this.#deps;
     const now = this.#now();
     this.arm(WATCHDOG);
     this.#hasBacklog = false;
-    for (const id of tenant.actions.due("pending_approval", now, MOST_AT_ONCE + 1))
-      this.#run(this.#expiring, id, () => tenant.turns.take(id, () => expireIfDue(tenant, id)));
-    for (const id of tenant.actions.due("execution_pending", now, MOST_AT_ONCE + 1))
-      this.#execute(id);
-    for (const id of dueNotices(tenant, now, MOST_AT_ONCE + 1))
-      this.#run(this.#notifying, id, () => deliverNotice(tenant, id));
+    for (const id of actions.due("pending_approval", now, MOST_AT_ONCE + 1))
+      this.#run(this.#expiring, id, () => this.#jobs.expire(id));
+    for (const id of actions.due("execution_pending", now, MOST_AT_ONCE + 1)) this.#execute(id);
+    for (const id of notices.due(now, MOST_AT_ONCE + 1))
+      this.#run(this.#notifying, id, () => this.#jobs.notify(id));
   }
 
   #execute(id: string): void {
     this.#run(this.#executing, id, async () => {
-      const action = await execute(this.#tenant, id);
+      const action = await this.#jobs.execute(id);
       if (action.due_at !== null) return this.#wakeBy(action.due_at);
       for (const resolve of this.#waiters.get(id) ?? []) resolve(action);
     });
@@ -120,10 +134,10 @@ export class Scheduler {
     if (time >= this.#alarmAt) return;
     this.#alarmAt = time;
     const delay = Math.max(Math.ceil((time - this.#now()) * 1000), 1);
-    this.#tenant.database.storage.setAlarm(Date.now() + delay).catch(logFailure);
+    this.#alarm.setAlarm(Date.now() + delay).catch(logFailure);
   }
 
   #now(): number {
-    return this.#tenant.options.clock();
+    return this.#deps.clock.exact();
   }
 }

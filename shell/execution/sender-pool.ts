@@ -1,5 +1,5 @@
+import { Semaphore } from "../concurrency/semaphore.ts";
 import type { ShellVariables } from "../runtime.ts";
-import { Semaphore } from "./semaphore.ts";
 import { SenderLink } from "./sender.ts";
 
 /** Long enough to serve a busy tenant, and short, since an open socket keeps both objects awake. */

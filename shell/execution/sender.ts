@@ -8,10 +8,10 @@
 // After each window of the body the sender says MORE, and waits until the tenant says it back.
 // Closing the socket, as a crash does too, gives the request up.
 
+import { Timeout } from "../concurrency/timeout.ts";
 import { type Addressed, transmit } from "../config/endpoint.ts";
 import type { ShellVariables, Socket, TenantState } from "../runtime.ts";
 import { Channel } from "./channel.ts";
-import { Timeout } from "./timeout.ts";
 
 declare const WebSocketPair: new () => { 0: Socket; 1: Socket };
 

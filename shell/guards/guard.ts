@@ -14,10 +14,11 @@ import {
   withDefault,
 } from "#core";
 import type { Intent } from "../../host/shell-client/action.ts";
-import { Denied, GrantFailed } from "../admission/denied.ts";
+import { CheckFailed, GrantFailed } from "../admission/checks.ts";
+import { inTime } from "../concurrency/in-time.ts";
 import type { Operation } from "../config/operation.ts";
-import { inTime } from "../deadline.ts";
 import type { Classification } from "./classify.ts";
+import type { Evidence } from "./evidence.ts";
 
 export interface ShellGuardContext extends GuardContext {
   readonly tenant: string;
@@ -29,13 +30,6 @@ export interface ShellGuardContext extends GuardContext {
   readonly classification: Classification;
 }
 
-/** It goes into the receipt. */
-export interface Evidence {
-  readonly guard_name: string;
-  readonly verdict: boolean;
-  readonly details?: string | undefined;
-}
-
 export interface GuardResult {
   /** Only `allow` lets the call go on. A guard cannot ask for approval. */
   readonly verdict: Verdict;
@@ -44,7 +38,7 @@ export interface GuardResult {
 
 export interface ShellGuard {
   readonly name: string;
-  /** A throw denies, and so does no answer in five seconds. It runs again when a held call resumes. */
+  /** A throw denies, and so does no answer in five seconds. It runs again once a call is approved. */
   evaluate(context: ShellGuardContext): GuardResult | Promise<GuardResult>;
   /** Runs before each dispatch attempt, and must spend no quota. It throws, or gives a deny, to stop it. */
   revalidate?(context: ShellGuardContext): unknown;
@@ -106,11 +100,11 @@ export async function enforce(
   const refusal =
     verdict === Verdict.Deny ? "denied the request" : "returned an unsupported approval verdict";
   const what = error === undefined ? refusal : "error (fail-closed): ";
-  const failure = new GrantFailed("guards", `${PREFIX}guard "${name}" ${what}`, error);
-  throw Object.assign(failure, { guard: name, evidence });
+  const particulars = { quotation: error, guard: name, evidence };
+  throw new GrantFailed("guards", `${PREFIX}guard "${name}" ${what}`, particulars);
 }
 
-/** @throws {Denied} */
+/** @throws {CheckFailed} */
 export async function revalidate(guard: ShellGuard, context: ShellGuardContext): Promise<void> {
   try {
     const result = await answerOf(guard, guard.revalidate?.(context));
@@ -119,10 +113,10 @@ export async function revalidate(guard: ShellGuard, context: ShellGuardContext):
     if (answer !== undefined && answer !== true && answer !== Verdict.Allow)
       throw new Error(`guard "${guard.name}" denied the request`);
   } catch (error) {
-    if (error instanceof Denied) throw error;
+    if (error instanceof CheckFailed) throw error;
     const reason = `${PREFIX}guard dispatch revalidation failed: `;
-    const denial = new Denied("guards", reason, shorten(messageOf(error), 512));
-    throw Object.assign(denial, { guard: guard.name });
+    const quotation = shorten(messageOf(error), 512);
+    throw new CheckFailed("guards", reason, { quotation, guard: guard.name });
   }
 }
 

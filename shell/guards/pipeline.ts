@@ -1,7 +1,7 @@
 import { Verdict } from "#core";
+import type { Evidence } from "./evidence.ts";
 import {
   consult,
-  type Evidence,
   Finding,
   type GuardResult,
   revalidate,

@@ -1,75 +1,29 @@
 // The routes of agents and approvers.
 
 import type { Handler } from "hono";
-import { anyJson, InputError, type Shape, stringifyJson } from "#core";
+import { stringifyJson } from "#core";
 import { backend } from "#platform";
-import { opaqueNames, refuseDuplicateNames } from "../../host/gate/duplicate-names.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
-import {
-  boolean,
-  fromShape,
-  matching,
-  oneOf,
-  optional,
-  parse,
-  record,
-} from "../../host/gate/schema.ts";
-import {
-  type ActionDetail,
-  NOTE_LENGTH,
-  STATUSES,
-  type Submission,
-} from "../../host/shell-client/action.ts";
+import { fromShape, matching, oneOf, optional, parse, record } from "../../host/gate/schema.ts";
+import { type ActionDetail, NOTE_LENGTH, STATUSES } from "../../host/shell-client/action.ts";
 import { ApprovalToken } from "../../host/shell-client/approval.ts";
 import { verifyAuditOn } from "../../host/shell-client/audit.ts";
-import { toolCallOf } from "../admission/context.ts";
-import { GovernedIntent } from "../admission/intent.ts";
+import { collectByReading } from "../action/join.ts";
+import type { StoredAction } from "../action/states.ts";
+import { submit } from "../action/submit.ts";
 import { closeIfLapsed } from "../approval/closing.ts";
 import { decide } from "../approval/decide.ts";
-import { risk, shortText } from "../config/schemas.ts";
-import { collectByReading } from "../join.ts";
-import type { StoredAction } from "../store/actions.ts";
+import { shortText } from "../config/schemas.ts";
 import { type Key, type KeyOf, principalOf } from "../store/keys.ts";
-import { submit } from "../submit.ts";
 import type { Tenant } from "../tenant.ts";
 import { type Api, allow, jsonBody, query } from "./context.ts";
 import { json } from "./responses.ts";
 import { createRouter } from "./router.ts";
+import { readSubmission } from "./submission.ts";
 import { detailOf, viewOf } from "./views.ts";
 
 const PAGE_SIZE = 50;
 const PAGE_CHARACTERS = 4_000_000;
-
-const anyValue = fromShape(anyJson);
-
-// A bad token or proof is a deny, with a receipt, so neither is looked at here.
-const token = optional(fromShape(anyJson as Shape<string | object>));
-
-const SubmissionFields = record({
-  actuator: shortText(256),
-  operation: shortText(256),
-  parameters: anyValue,
-  request_id: optional(shortText(256)),
-  join: optional(boolean),
-  capability: token,
-  parent: token,
-  root: token,
-  dpop_proof: optional(anyValue),
-  governed_intent: optional(fromShape(GovernedIntent)),
-  actor: optional(shortText(256)),
-  risk: optional(risk),
-  gate: optional(anyValue),
-});
-
-function readSubmission({ settings }: Tenant, body: unknown): Submission {
-  const submission = parse(SubmissionFields, body);
-  const { opaqueArguments } = settings.configuration.policy.kernel;
-  refuseDuplicateNames(submission.parameters, opaqueNames(opaqueArguments, toolCallOf(submission)));
-  if ((submission.request_id === undefined) === (submission.join === true)) return submission;
-  throw new InputError(
-    submission.join ? "give request_id or join, not both" : "missing string at /request_id",
-  );
-}
 
 const Answer = record({
   note: optional(
@@ -100,7 +54,7 @@ function list(tenant: Tenant, key: KeyOf<"approver">, filter: unknown): Response
   let last: string | undefined;
   for (const id of ids.slice(0, PAGE_SIZE)) {
     last = id;
-    const stored = closeIfLapsed(tenant, tenant.actions.withId(id) as StoredAction);
+    const stored = closeIfLapsed(tenant, tenant.actions.get(id));
     if (stored.status !== (status ?? stored.status)) continue;
     const action = detailOf(tenant, stored, key);
     actions.push(action);
@@ -121,7 +75,8 @@ function answering(decision: "approved" | "rejected"): Handler<Api<"approver">, 
 export const actionRoutes = createRouter<Api>()
   .post("/", allow("agent"), async (c) => {
     const { tenant, key } = c.var;
-    return verdict(tenant, await submit(tenant, key, readSubmission(tenant, jsonBody(c))));
+    const request = readSubmission(tenant.settings.configuration.policy, jsonBody(c));
+    return verdict(tenant, await submit(tenant, key, request));
   })
   .get("/", allow("approver"), (c) => list(c.var.tenant, c.var.key, query(c)))
   .get("/:id", allow("agent", "approver"), (c) => {
@@ -134,7 +89,7 @@ export const actionRoutes = createRouter<Api>()
     const { tenant, key } = c.var;
     const { id, head } = visibleAction(tenant, key, c.req.param("id"));
     const audit = { events: tenant.actions.events(id), head };
-    const { verified } = verifyAuditOn(backend, audit, new Set([tenant.notary.publicKey]));
+    const { verified } = verifyAuditOn(backend, audit, new Set([tenant.signer.publicKey]));
     return json({ ...audit, verified });
   })
   .post("/:id/approve", allow("approver"), answering("approved"))

@@ -17,11 +17,11 @@ export function status({ tenant, key }: { tenant: Tenant; key: Key }): Response 
   const { settings } = tenant;
   const { policy_hash, catalog_hash } = settings.configuration;
   return json({
-    tenant: tenant.name,
+    tenant: tenant.tenantName,
     principal: principalOf(key),
     subject: key.role === "agent" ? key.subject : undefined,
     keeps_own_key: key.role === "approver" ? key.seed === undefined : undefined,
-    kernel_key: tenant.notary.publicKey,
+    kernel_key: tenant.signer.publicKey,
     policy_hash,
     catalog_hash,
     emergency_stop: settings.get("emergency_stop") ?? null,
@@ -79,7 +79,7 @@ export const adminRoutes = createRouter<Api>()
   .post("/revocations", admin, (c) => {
     const { tenant } = c.var;
     const { capability_id } = parse(TokenId, jsonBody(c));
-    tenant.tokens.revoke(capability_id, tenant.now());
+    tenant.tokens.revoke(capability_id, tenant.clock.now());
     return json({ capability_id, revoked: true });
   })
   .get("/budgets", admin, (c) => {

@@ -31,7 +31,7 @@ const authenticate: MiddlewareHandler<Api> = async (c, next) => {
 const refuseHead: MiddlewareHandler<Api> = async (c, next) =>
   c.req.method === "HEAD" ? c.notFound() : next();
 
-/** An admin's change may leave held actions that can never run. */
+/** An admin's change may leave actions that await approval and can never run. */
 const closeLapsedAfterChange: MiddlewareHandler<Api> = async (c, next) => {
   await next();
   if (c.req.method !== "GET" && c.error === undefined) closeAllLapsed(c.get("tenant"));

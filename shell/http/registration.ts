@@ -7,8 +7,8 @@ import { readPublicKey, refuseWeakKey } from "../../host/crypto/public-keys.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { list, oneOf, optional, parse, plainObject, record, text } from "../../host/gate/schema.ts";
 import { name } from "../config/schemas.ts";
-import { Notary } from "../notary.ts";
 import { type KeyStore, type Registration, SAFETY_TIERS } from "../store/keys.ts";
+import { SyncSigner } from "../store/signer.ts";
 import { readTokenEntry } from "../store/tokens.ts";
 
 // These two have readers of their own, which throw with the member's name in front.
@@ -82,5 +82,5 @@ function signingKeyOf(
     throw conflict("another approver has this signing key");
   if (given !== undefined) return { public_key: given };
   const seed = randomHex(32);
-  return { public_key: new Notary(seed).publicKey, seed };
+  return { public_key: new SyncSigner(seed).publicKey, seed };
 }

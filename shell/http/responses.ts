@@ -1,6 +1,6 @@
 import { InputError, stringifyJson } from "#core";
 import { RequestError } from "../../host/gate/request-error.ts";
-import { AlreadyExecuted } from "../join.ts";
+import { AlreadyExecuted } from "../action/join.ts";
 import { logFailure } from "../log-failure.ts";
 
 export function json(body: unknown, status = 200): Response {

@@ -1,143 +1,133 @@
 // Actions and their traces. The call is stored in the first event alone, under the signed head, so
 // what is shown, what is approved and what runs are one and the same. Only a call with secrets
-// is redacted there, and kept whole in sealed-calls.ts.
+// is redacted there, and kept whole in encrypted-calls.ts.
 
-import { hashJson, type Json, type Receipt, stringifyJson } from "#core";
+import { type Json, type Receipt, stringifyJson } from "#core";
 import { backend } from "#platform";
-import type {
-  Action,
-  ActionDetail,
-  AuditEvent,
-  Rejection,
-  Status,
-} from "../../host/shell-client/action.ts";
-import type { ApprovalToken } from "../../host/shell-client/approval.ts";
-import { type AuditHead, auditRoot, eventHash } from "../../host/shell-client/audit.ts";
-import type { Evidence } from "../guards/guard.ts";
-import type { Notary } from "../notary.ts";
-import type { RecordedCall } from "../redaction.ts";
-import { openSealedCall } from "../sealed-calls.ts";
+import type { AuditEvent, Rejection, ShellCall, Status } from "../../host/shell-client/action.ts";
+import { auditRoot, eventHash } from "../../host/shell-client/audit.ts";
+import { type ActionCall, fromApiCall, type RecordedCall } from "../action/call.ts";
+import {
+  type ActionEvent,
+  type After,
+  type Before,
+  checkTransition,
+  IllegalTransition,
+} from "../action/state-machine.ts";
+import type { AnyAction, SettledAction, StoredAction } from "../action/states.ts";
+import type { Clock } from "../clock.ts";
 import type { Database } from "./database.ts";
-import type { Hold } from "./ledger.ts";
+import type { EncryptedCalls } from "./encrypted-calls.ts";
+import type { SyncSigner } from "./signer.ts";
 
-type Mutable<T> = { -readonly [Name in keyof T]: T[Name] };
-
-/** The members of an action that are worked out when it is shown. */
-type Derived =
-  "approvers" | "approved_by" | "rejection" | "receipt" | "outcome_unknown" | "polling_url";
-
-export interface StoredAction extends Mutable<Omit<Action, Derived>> {
-  readonly key_id: string;
-  /** Of the call and its intent. */
-  readonly call_hash: string;
-  /** Set for a call without a request id, while an identical call has to find it. */
-  is_joinable: boolean;
-  /** When its outcome was given, if a repeat soon after is to be refused. */
-  collected_at?: number;
-  /** Unset when the token could not be read. */
-  capability?: { readonly id: string; readonly digest: string } | undefined;
-  grant_index?: number;
-  evidence: readonly Evidence[];
-  /** Cleared in the transaction that releases or settles it, so that happens once. */
-  hold: Hold;
-  /** Whether the admission hook has reserved something that a denial must give back. */
-  has_reservation?: boolean;
-  eligible?: readonly { readonly identifier: string; readonly public_key: string }[];
-  approvals: readonly { readonly approver: string; readonly token: ApprovalToken }[];
-  /** Of the agent's key, as it was when the call was authorized. */
-  registration_hash?: string;
-  /** How many times the call has been sent. */
-  attempts: number;
-  /** How many of those may have run without the shell hearing of it. */
-  unanswered?: number;
-  /** Tries that ended before the call was sent. */
-  false_starts?: number;
-  /** When the scheduler next looks at it: a held action's deadline, or the time of an attempt. */
-  due_at: number | null;
-  event_hashes: string[];
-  /** The event with the latest receipt. */
-  receipt_seq?: number;
-  head?: AuditHead;
-}
-
-/** Whether it failed without the shell learning if the tool ran. */
-export function isOutcomeUnknown({ status, unanswered = 0 }: StoredAction): boolean {
-  return status === "execution_failed" && unanswered > 0;
-}
-
-/** The data of the first event. */
-export type FrozenCall = Pick<
-  ActionDetail,
-  "actuator" | "operation" | "parameters" | "actor" | "risk" | "governed_intent"
->;
-
-export function hashOfCall({
-  actuator,
-  operation,
-  parameters,
-  governed_intent,
-}: FrozenCall): string {
-  return hashJson(backend, { actuator, operation, parameters, governed_intent });
-}
-
-export interface NewEvent {
+/** An event of the trace, before it is numbered and hashed. */
+export interface TraceEntry {
   readonly type: AuditEvent["type"];
   readonly data: { readonly receipt?: Receipt | undefined; readonly [name: string]: unknown };
 }
 
 export class ActionStore {
   readonly #database: Database;
-  readonly #notary: Notary;
+  readonly #encryptedCalls: EncryptedCalls;
+  readonly #signer: SyncSigner;
+  readonly #clock: Clock;
 
-  constructor(database: Database, notary: Notary) {
+  constructor(
+    database: Database,
+    encryptedCalls: EncryptedCalls,
+    signer: SyncSigner,
+    clock: Clock,
+  ) {
     this.#database = database;
-    this.#notary = notary;
+    this.#encryptedCalls = encryptedCalls;
+    this.#signer = signer;
+    this.#clock = clock;
   }
 
-  /** Appends the events, signs the new head and writes the action. It belongs in a transaction. */
-  save(action: StoredAction, now: number, ...events: NewEvent[]): void {
-    for (const event of events) this.#append(action, now, event);
-    if (events.length > 0) {
-      action.head = this.#notary.sign({
-        action_id: action.id,
-        size: action.event_hashes.length,
-        merkle_root: auditRoot(backend, action.event_hashes),
-        kernel_key: this.#notary.publicKey,
-      });
+  /**
+   * Stores the action in its next state, and gives it as stored. With entries for its trace, this
+   * belongs in a transaction.
+   *
+   * @throws {IllegalTransition} before anything is written, if the state machine has no such
+   *   transition, or the stored action is not in the state of `from`.
+   */
+  transition<Event extends ActionEvent, To extends StoredAction & After<Event>>(
+    from: AnyAction & Before<Event>,
+    event: Event,
+    to: To,
+    ...entries: TraceEntry[]
+  ): To {
+    checkTransition(from.status, event, to.status);
+    const { action, events } = this.#extendTrace(to, entries);
+    this.#write(from.status, action);
+    for (const each of events) {
+      const row = [action.id, each.seq, stringifyJson(each)];
+      this.#database.run("INSERT INTO events VALUES (?, ?, ?)", ...row);
     }
-    this.#database.run(
-      `INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-       SET status = excluded.status, due_at = excluded.due_at, joinable_by = excluded.joinable_by,
-           json = excluded.json`,
-      action.id,
-      action.authenticated_principal,
-      action.request_id,
-      action.status,
-      action.due_at,
-      action.is_joinable ? action.call_hash : null,
-      stringifyJson(action),
-    );
+    return action;
   }
 
-  #append(action: StoredAction, at: number, { type, data }: NewEvent): void {
-    const seq = action.event_hashes.length;
-    const body = {
-      seq,
-      type,
-      at,
-      data: data as Json,
-      prev_hash: action.event_hashes.at(-1) ?? null,
-    };
-    const hash = eventHash(backend, body);
-    const json = stringifyJson({ ...body, hash });
-    this.#database.run("INSERT INTO events VALUES (?, ?, ?)", action.id, seq, json);
-    action.event_hashes.push(hash);
-    if (type === "verdict") action.audit_ref = hash;
-    if (data.receipt) action.receipt_seq = seq;
+  /** All that may change once an action has settled: what an identical call makes of it. */
+  updateJoining(
+    action: SettledAction,
+    change: { readonly is_joinable: false } | { readonly collected_at: number },
+  ): void {
+    this.#write(action.status, { ...action, ...change });
+  }
+
+  #write(from: AnyAction["status"], action: StoredAction): void {
+    const { id, status, due_at, authenticated_principal, request_id } = action;
+    const joinableBy = action.is_joinable ? action.call_hash : null;
+    const changing = [status, due_at, joinableBy, stringifyJson(action)];
+    const written =
+      from === "proposed"
+        ? this.#database.one(
+            `INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (id) DO NOTHING RETURNING 1`,
+            ...[id, authenticated_principal, request_id, ...changing],
+          )
+        : this.#database.one(
+            `UPDATE actions SET status = ?, due_at = ?, joinable_by = ?, json = ?
+             WHERE id = ? AND status = ? RETURNING 1`,
+            ...[...changing, id, from],
+          );
+    if (written === undefined) throw new IllegalTransition(`the stored action is not ${from}`);
+  }
+
+  /** Chains the entries to the action's trace, and signs its new head. */
+  #extendTrace<To extends StoredAction>(given: To, entries: readonly TraceEntry[]) {
+    const events: AuditEvent[] = [];
+    if (entries.length === 0) return { action: given, events };
+    const at = this.#clock.now();
+    const event_hashes = [...given.event_hashes];
+    const pointers: { audit_ref?: string; receipt_seq?: number } = {};
+    for (const { type, data } of entries) {
+      const seq = event_hashes.length;
+      const body = { seq, type, at, data: data as Json, prev_hash: event_hashes.at(-1) ?? null };
+      const hash = eventHash(backend, body);
+      events.push({ ...body, hash });
+      event_hashes.push(hash);
+      if (type === "verdict") pointers.audit_ref = hash;
+      if (data.receipt) pointers.receipt_seq = seq;
+    }
+    const head = this.#signer.sign({
+      action_id: given.id,
+      size: event_hashes.length,
+      merkle_root: auditRoot(backend, event_hashes),
+      kernel_key: this.#signer.publicKey,
+    });
+    return { action: { ...given, ...pointers, event_hashes, head }, events };
   }
 
   withId(id: string): StoredAction | undefined {
     return this.#where("id = ?", id)[0];
+  }
+
+  /** For an id that came from this store. No action is ever deleted. */
+  get(id: string): StoredAction {
+    const action = this.withId(id);
+    if (action === undefined) throw new Error(`the action ${id} is not stored`);
+    return action;
   }
 
   withRequestId(principal: string, requestId: string): StoredAction | undefined {
@@ -148,7 +138,7 @@ export class ActionStore {
     return this.#where("principal = ? AND joinable_by = ?", principal, callHash);
   }
 
-  /** Ids that follow the action `after`: oldest first when held, and otherwise newest first. */
+  /** Ids that follow the action `after`: oldest first if they await approval, else newest first. */
   page(status: Status | undefined, after: string | undefined, limit: number): string[] {
     const [beyond, order] = status === "pending_approval" ? [">", "ASC"] : ["<", "DESC"];
     return this.#ids(
@@ -159,7 +149,7 @@ export class ActionStore {
     );
   }
 
-  held(): string[] {
+  pendingApproval(): string[] {
     return this.#ids("status = 'pending_approval'");
   }
 
@@ -167,36 +157,38 @@ export class ActionStore {
     return this.#ids("status = ? AND due_at <= ? ORDER BY due_at LIMIT ?", status, now, limit);
   }
 
+  /** Infinity if there is none. */
+  firstDueAfter(status: Status, time: number): number {
+    const query = "SELECT min(due_at) AS at FROM actions WHERE status = ? AND due_at > ?";
+    return this.#database.one<{ at: number | null }>(query, status, time)?.at ?? Infinity;
+  }
+
   events(id: string): AuditEvent[] {
     return this.#database.documents("SELECT json FROM events WHERE action_id = ? ORDER BY seq", id);
   }
 
   /** With its secrets, unless the action has ended without running. */
-  callOf(action: StoredAction): FrozenCall {
+  callOf(action: StoredAction): ActionCall {
     const recorded = this.recordedCallOf(action);
-    return (recorded.redacted && openSealedCall(this.#database, action.id)) || recorded;
+    return (recorded.redacted && this.#encryptedCalls.of(action.id)) || recorded;
   }
 
-  /** As the trace has it. */
   recordedCallOf({ id }: StoredAction): RecordedCall {
-    return this.#dataOf(id, 0);
+    return fromApiCall(this.#dataOf<ShellCall>(id, 0));
   }
 
   receiptOf({ id, receipt_seq: seq }: StoredAction): Receipt | null {
     return seq === undefined ? null : this.#dataOf<{ receipt: Receipt }>(id, seq).receipt;
   }
 
-  /** Of a settled action, whose latest receipt is the one that settled it. */
-  finishedAt(action: StoredAction): number {
+  /** Its latest receipt is the one that settled it. */
+  finishedAt(action: SettledAction): number {
     return Number(this.receiptOf(action)?.timestamp);
   }
 
   rejectionOf({ id, status, receipt_seq: seq }: StoredAction): Rejection | null {
-    if (status !== "rejected") return null;
-    const { decision, approver, note } = this.#dataOf<Rejection & { decision: string }>(
-      id,
-      seq as number,
-    );
+    if (status !== "rejected" || seq === undefined) return null;
+    const { decision, approver, note } = this.#dataOf<Rejection & { decision: string }>(id, seq);
     return decision === "rejected" ? { approver, note } : null;
   }
 

@@ -28,16 +28,16 @@ export class TokenStore {
   }
 
   /** Only for a token that has just verified. */
-  store(presented: TokenEntry): void {
-    cache.keep(presented);
-    const { token } = presented.examined;
-    const digest = digestOf(presented.examined);
+  store(entry: TokenEntry): void {
+    cache.keep(entry);
+    const { token } = entry.examined;
+    const digest = digestOf(entry.examined);
     if (this.#database.one("SELECT 1 FROM tokens WHERE digest = ?", digest)) return;
     const row = [
       digest,
       token.id,
       token.subject,
-      presented.examined.scopeHash(),
+      entry.examined.scopeHash(),
       Number(token.expires_at),
     ];
     this.#database.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", ...row, canonicalize(token));

@@ -1,7 +1,8 @@
 // One `tools/call` over Streamable HTTP. Whether to try again after a failure is not decided here.
 
 import { canonicalize, isPlainObject, type Json } from "#core";
-import { Denied } from "../../admission/denied.ts";
+import { CheckFailed } from "../../admission/checks.ts";
+import { Timeout } from "../../concurrency/timeout.ts";
 import {
   type Attempt,
   type Reply,
@@ -11,7 +12,6 @@ import {
   TOO_LARGE,
 } from "../actuator.ts";
 import { dispatchHeaders } from "../headers.ts";
-import { Timeout } from "../timeout.ts";
 import { type HeaderValues, McpClient, type Outcome, WITH_SESSIONS } from "./client.ts";
 import { forgetSchema, paramHeaders } from "./param-headers.ts";
 import { inSession } from "./session.ts";
@@ -30,7 +30,7 @@ export async function callMcp(attempt: Attempt): Promise<Reply> {
  */
 async function callWithParamHeaders(client: McpClient): Promise<Outcome> {
   const { call, actuator, timeout } = client.attempt;
-  const named = { "mcp-name": call.operation };
+  const named = { "mcp-name": call.tool_name };
   const sent = await paramHeaders(client);
   const outcome = await callTool(client, { ...named, ...sent }, timeout);
   if (!isHeaderMismatch(outcome)) return outcome;
@@ -41,7 +41,7 @@ async function callWithParamHeaders(client: McpClient): Promise<Outcome> {
   return await Timeout.over(actuator.timeout_seconds, (anew) =>
     callTool(client, { ...named, ...wanted }, anew),
   ).catch((error) => {
-    if (error instanceof Denied) return outcome;
+    if (error instanceof CheckFailed) return outcome;
     throw error;
   });
 }
@@ -53,13 +53,10 @@ function isHeaderMismatch({ response, answer }: Outcome): boolean {
 
 function callTool(client: McpClient, headers: HeaderValues, timeout: Timeout): Promise<Outcome> {
   const { attempt } = client;
-  const { action, call } = attempt;
-  const onSend = (): HeaderValues => {
-    attempt.begin();
-    return { ...headers, ...dispatchHeaders(attempt) };
-  };
-  const params = { name: call.operation, arguments: call.parameters };
-  const meta = { chioRequestId: action.id };
+  const { actionId, call } = attempt;
+  const onSend = (): HeaderValues => ({ ...headers, ...dispatchHeaders(attempt, attempt.begin()) });
+  const params = { name: call.tool_name, arguments: call.arguments };
+  const meta = { chioRequestId: actionId };
   return client.request({ id: 1, method: "tools/call", params, meta, onSend }, timeout);
 }
 

@@ -1,11 +1,11 @@
 // The client's side of Streamable HTTP, for the length of one attempt. No request is posted twice.
 
 import { type JsonObject, stringifyJson } from "#core";
+import type { Timeout } from "../../concurrency/timeout.ts";
 import type { Outgoing } from "../../config/endpoint.ts";
 import { RESULT_BYTES } from "../../limits.ts";
 import { type Attempt, isAccepted, statusFailure } from "../actuator.ts";
 import { gateHeaders } from "../headers.ts";
-import type { Timeout } from "../timeout.ts";
 import { type Position, readMessages } from "./messages.ts";
 
 /** Revision 2026-07-28 has no handshake, no resuming and no requests from the server. */
@@ -165,7 +165,7 @@ export class McpClient {
       const own = writeOwn();
       return { ...own, headers: { ...gateHeaders(attempt), ...this.headers, ...own.headers } };
     };
-    return attempt.tenant.connections.send(attempt.actuator, { timeout, write, read });
+    return attempt.deps.connections.send(attempt.actuator, { timeout, write, read });
   }
 }
 

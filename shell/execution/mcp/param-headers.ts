@@ -2,8 +2,8 @@
 
 import { isPlainObject, WholeDouble } from "#core";
 import { encodeHeaderValue } from "../../../host/gate/mcp/header-value.ts";
+import { Timeout } from "../../concurrency/timeout.ts";
 import type { Actuator } from "../../config/catalog.ts";
-import { Timeout } from "../timeout.ts";
 import type { HeaderValues, McpClient } from "./client.ts";
 
 /** How long a schema is relied on, unless the server refuses a call's headers sooner. */
@@ -24,35 +24,35 @@ interface Known {
   readonly until: number;
 }
 
-/** By operation, since a gate lists only the tool that the shell's token names. */
+/** By tool, since a gate lists only the tool that the shell's token names. */
 const known = new WeakMap<Actuator, Map<string, Known>>();
 
 /** None if the list cannot be read: most tools need none, and a server refuses a call that does. */
 export async function paramHeaders(client: McpClient): Promise<HeaderValues> {
   const headers: HeaderValues = {};
   for (const { name, path } of await declarationsFor(client)) {
-    const text = textOf(path.reduce(memberOf, client.attempt.call.parameters));
+    const text = textOf(path.reduce(memberOf, client.attempt.call.arguments));
     if (text !== undefined) headers[`mcp-param-${name}`] = encodeHeaderValue(text);
   }
   return headers;
 }
 
 export function forgetSchema({ attempt: { actuator, call } }: McpClient): void {
-  known.get(actuator)?.delete(call.operation);
+  known.get(actuator)?.delete(call.tool_name);
 }
 
 function declarationsFor(client: McpClient): Promise<Declaration[]> {
-  const { tenant, actuator, call } = client.attempt;
+  const { deps, actuator, call } = client.attempt;
   const tools = known.get(actuator) ?? new Map<string, Known>();
-  const entry = tools.get(call.operation);
-  if (entry !== undefined && tenant.now() < entry.until) return entry.declarations;
+  const entry = tools.get(call.tool_name);
+  if (entry !== undefined && deps.clock.now() < entry.until) return entry.declarations;
   const declarations = Timeout.over(actuator.timeout_seconds, (timeout) =>
     schemaOf(client, timeout),
   ).then(
     (schema) => declarationsIn(schema, []),
     () => [],
   );
-  tools.set(call.operation, { declarations, until: tenant.now() + FRESH_SECONDS });
+  tools.set(call.tool_name, { declarations, until: deps.clock.now() + FRESH_SECONDS });
   known.set(actuator, tools);
   return declarations;
 }
@@ -65,7 +65,7 @@ async function schemaOf(client: McpClient, timeout: Timeout): Promise<unknown> {
     const { result } = (await client.request(request, timeout)).answer ?? {};
     if (!isPlainObject(result) || !Array.isArray(result.tools)) break;
     const tool = result.tools.find(
-      (each) => memberOf(each, "name") === client.attempt.call.operation,
+      (each) => memberOf(each, "name") === client.attempt.call.tool_name,
     );
     if (tool !== undefined) return memberOf(tool, "inputSchema");
     if (typeof result.nextCursor !== "string") break;

@@ -2,8 +2,8 @@
 
 import { isPlainObject } from "#core";
 import { within } from "../../../host/gate/deadline.ts";
+import { Timeout } from "../../concurrency/timeout.ts";
 import type { Reply } from "../actuator.ts";
-import { Timeout } from "../timeout.ts";
 import { CLIENT_INFO, type McpClient, SESSION_HEADER } from "./client.ts";
 
 /** A ping sent before the session's stream is open is lost, but some servers never say that it is. */

@@ -1,9 +1,9 @@
 import { canonicalize } from "#core";
 import { ed25519Signer } from "#platform";
-import { messageBytes } from "../host/crypto/bytes.ts";
+import { messageBytes } from "../../host/crypto/bytes.ts";
 
 /** Signs without waiting, so that a decision and its receipt can commit in one transaction. */
-export class Notary {
+export class SyncSigner {
   readonly publicKey: string;
   readonly signText: (text: string) => string;
 

@@ -1,20 +1,18 @@
 import { expect, test } from "vitest";
-import { Turns } from "../turns.ts";
-import { checkLoad } from "./standing.ts";
-
-// Only the build says what this stands for.
+import { KeyedMutex } from "../concurrency/keyed-mutex.ts";
+import { checkLoad } from "./recheck.ts";
 
 test("the 1,025th request that is being decided is denied, until others have finished", async () => {
-  const turns = new Turns();
+  const locks = new KeyedMutex();
   let finish;
   const held = new Promise((resolve) => {
     finish = resolve;
   });
-  const waiting = Array.from({ length: 1023 }, (_, id) => turns.take(`${id}`, () => held));
-  const admit = () => turns.take("one more", () => checkLoad({ turns }));
+  const waiting = Array.from({ length: 1023 }, (_, id) => locks.run(`${id}`, () => held));
+  const admit = () => locks.run("one more", () => checkLoad(locks));
   await expect(admit()).resolves.toBeUndefined();
 
-  waiting.push(turns.take("the last", () => held));
+  waiting.push(locks.run("the last", () => held));
   await expect(admit()).rejects.toThrow("shell unavailable: overload");
   finish();
   await Promise.all(waiting);

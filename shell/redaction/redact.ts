@@ -3,12 +3,15 @@
 // what its record leaves out.
 
 import { isPlainObject, stringifyJson } from "#core";
-import { classificationOf } from "./admission/context.ts";
-import type { Denied } from "./admission/denied.ts";
-import { roleOf } from "./guards/arguments.ts";
-import { type Evidence, isBuiltIn } from "./guards/guard.ts";
-import { isForbidden, touchesForbidden } from "./guards/paths.ts";
-import { stringsIn } from "./patterns.ts";
+import type { ActionCall, RecordedCall } from "../action/call.ts";
+import type { CheckFailed } from "../admission/checks.ts";
+import { classificationOf } from "../admission/target.ts";
+import { roleOf } from "../guards/arguments.ts";
+import type { Evidence } from "../guards/evidence.ts";
+import { isBuiltIn } from "../guards/guard.ts";
+import { isForbidden, touchesForbidden } from "../guards/paths.ts";
+import { stringsIn } from "../patterns.ts";
+import type { Configuration } from "../store/settings.ts";
 import {
   maskOf,
   SECRET_KEY,
@@ -16,8 +19,6 @@ import {
   withoutPatchLines,
   withoutSecrets,
 } from "./secret-text.ts";
-import type { FrozenCall } from "./store/actions.ts";
-import type { Tenant } from "./tenant.ts";
 
 /** The secret half of an AWS key has no mark of its own, and is known by the id beside it. */
 const AWS_ID = /(?:AKIA|ASIA)[\dA-Z]{16}/;
@@ -34,32 +35,29 @@ const REMARK_STEPS = 2 ** 25;
 
 type Members = Readonly<Record<string, unknown>>;
 
-/** A call as the trace and a receipt hold it. */
-export type RecordedCall = FrozenCall & { readonly redacted?: true | undefined };
-
 /** Each method gives the value itself when that holds no secret. */
 class Redactor {
   readonly secrets = new Set<string>();
-  readonly #tenant: Tenant;
-  readonly #call: FrozenCall;
+  readonly #configuration: Configuration;
+  readonly #call: ActionCall;
   readonly #settings;
   readonly #hasAwsId: boolean;
   #touchesForbidden: boolean | undefined;
 
-  constructor(tenant: Tenant, call: FrozenCall) {
-    this.#tenant = tenant;
+  constructor(configuration: Configuration, call: ActionCall) {
+    this.#configuration = configuration;
     this.#call = call;
-    this.#settings = tenant.settings.configuration.policy.guards;
+    this.#settings = configuration.policy.guards;
     this.#hasAwsId = stringsIn(call).some((text) => AWS_ID.test(text));
   }
 
   /** The catalog's names are an admin's words, so only other names may hold a secret. */
-  names(): Pick<FrozenCall, "actuator" | "operation"> {
-    const { actuator, operation } = this.#call;
-    const listed = this.#tenant.settings.configuration.catalog.actuators.get(actuator);
+  names(): Pick<ActionCall, "server_id" | "tool_name"> {
+    const { server_id, tool_name } = this.#call;
+    const listed = this.#configuration.catalog.actuators.get(server_id);
     return {
-      actuator: listed ? actuator : this.text(actuator),
-      operation: listed?.operations.has(operation) ? operation : this.text(operation),
+      server_id: listed ? server_id : this.text(server_id),
+      tool_name: listed?.operations.has(tool_name) ? tool_name : this.text(tool_name),
     };
   }
 
@@ -115,7 +113,7 @@ class Redactor {
 
   #isOnForbiddenPath(): boolean {
     this.#touchesForbidden ??= touchesForbidden(
-      classificationOf(this.#tenant, this.#call),
+      classificationOf(this.#configuration, this.#call),
       this.#settings.forbidden_path,
     );
     return this.#touchesForbidden;
@@ -148,43 +146,41 @@ function hasPath(value: unknown): boolean {
 }
 
 /** Gives `call` itself when it holds no secret. */
-export function redactCall<Call extends RecordedCall & { readonly gate?: unknown }>(
-  tenant: Tenant,
-  call: Call,
-): Call {
+export function redactCall(configuration: Configuration, call: RecordedCall): RecordedCall {
   if (call.redacted) return call;
-  const redactor = new Redactor(tenant, call);
+  const redactor = new Redactor(configuration, call);
   const members = {
     ...redactor.names(),
-    parameters: redactor.json(call.parameters),
+    arguments: redactor.json(call.arguments),
     governed_intent: redactor.json(call.governed_intent),
     actor: redactor.json(call.actor),
     gate: redactor.json(call.gate),
   };
-  const isSame = Object.entries(members).every(([name, each]) => each === call[name as keyof Call]);
-  return isSame ? call : { ...call, ...members, redacted: true };
+  const isSame = Object.entries(members).every(
+    ([name, each]) => each === call[name as keyof RecordedCall],
+  );
+  return isSame ? call : ({ ...call, ...members, redacted: true } as RecordedCall);
 }
 
 /** For a text of the caller's that is no part of the call. */
-export function redactText(tenant: Tenant, text: string): string {
-  return withoutSecrets(
-    text,
-    tenant.settings.configuration.policy.guards.secret_leak.patterns,
-    maskOf,
-  );
+export function redactText(configuration: Configuration, text: string): string {
+  return withoutSecrets(text, configuration.policy.guards.secret_leak.patterns, maskOf);
 }
 
 /**
  * For what an approver or a user's own guard wrote, which may quote the call's secrets out of their
  * context. The call is read only once there is such a text. One too long to search is masked whole.
  */
-export function remarkRedactor(tenant: Tenant, call: FrozenCall): (text: string) => string {
+export function remarkRedactor(
+  configuration: Configuration,
+  call: ActionCall,
+): (text: string) => string {
   let redactor: Redactor | undefined;
   let stepsLeft = REMARK_STEPS;
   return (text) => {
     if (redactor === undefined) {
-      redactor = new Redactor(tenant, call);
-      redactor.json([call.parameters, call.governed_intent]);
+      redactor = new Redactor(configuration, call);
+      redactor.json([call.arguments, call.governed_intent]);
     }
     stepsLeft -= redactor.secrets.size * text.length;
     if (stepsLeft < 0) return maskOf(text);
@@ -199,22 +195,25 @@ export function remarkRedactor(tenant: Tenant, call: FrozenCall): (text: string)
 }
 
 /** The shell's own words stay. They may repeat a name that the caller gave, or quote a user's code. */
-export function redactReason(tenant: Tenant, call: FrozenCall, denial: Denied): string {
-  const { message, quotation } = denial;
-  const { actuator, operation } = new Redactor(tenant, call).names();
-  const own = message
-    .slice(0, message.length - quotation.length)
-    .replaceAll(call.actuator, () => actuator)
-    .replaceAll(call.operation, () => operation);
-  return withoutCredentials(own) + (quotation && remarkRedactor(tenant, call)(quotation));
+export function redactReason(
+  configuration: Configuration,
+  call: ActionCall,
+  failure: CheckFailed,
+): string {
+  const { ownWords, quotation } = failure;
+  const { server_id, tool_name } = new Redactor(configuration, call).names();
+  const own = ownWords
+    .replaceAll(call.server_id, () => server_id)
+    .replaceAll(call.tool_name, () => tool_name);
+  return withoutCredentials(own) + (quotation && remarkRedactor(configuration, call)(quotation));
 }
 
 export function redactEvidence(
-  tenant: Tenant,
-  call: FrozenCall,
+  configuration: Configuration,
+  call: ActionCall,
   evidence: readonly Evidence[],
 ): Evidence[] {
-  const redact = remarkRedactor(tenant, call);
+  const redact = remarkRedactor(configuration, call);
   return evidence.map((each) =>
     each.details && !isBuiltIn(each.guard_name) ? { ...each, details: redact(each.details) } : each,
   );

@@ -9,40 +9,45 @@ import {
   ReceiptBody,
 } from "#core";
 import { backend } from "#platform";
-import { proposalHash } from "../host/shell-client/approval.ts";
-import { type RecordedCall, redactCall } from "./redaction.ts";
-import type { FrozenCall, StoredAction } from "./store/actions.ts";
-import type { Tenant } from "./tenant.ts";
+import { proposalHash } from "../../host/shell-client/approval.ts";
+import type { Clock } from "../clock.ts";
+import type { SyncSigner } from "../store/signer.ts";
+import type { RecordedCall } from "./call.ts";
+import type { AnyAction } from "./states.ts";
 
-/** The first opens a park. Exactly one later receipt closes it, with one of the others. */
-export type ParkState = "approval_required" | "approved" | "rejected" | "expired" | "denied";
+export interface ReceiptDeps {
+  readonly tenantName: string;
+  readonly signer: SyncSigner;
+  readonly clock: Clock;
+}
 
-export interface Outcome {
+/** The first opens a request for approval. Exactly one later receipt closes it, with another. */
+export type ApprovalState = "approval_required" | "approved" | "rejected" | "expired" | "denied";
+
+interface Outcome {
   readonly decision: Decision;
   /** Recorded only for an action that has a proposal. */
-  readonly park: ParkState;
+  readonly approval: ApprovalState;
   readonly result?: Json | undefined;
   readonly cost?: Money | undefined;
 }
 
+/** @param call It goes in as it is given: whole if it was sent to its tool, and else redacted. */
 export function receiptFor(
-  tenant: Tenant,
-  action: StoredAction,
-  given: FrozenCall,
-  { decision, park, result = null, cost }: Outcome,
+  { tenantName, signer, clock }: ReceiptDeps,
+  action: AnyAction,
+  call: RecordedCall,
+  { decision, approval, result = null, cost }: Outcome,
 ): Receipt {
-  const { notary } = tenant;
   const { proposal } = action;
-  // A held call's receipt is a deny too, and outlasts a rejection.
-  const call: RecordedCall = decision.verdict === "deny" ? redactCall(tenant, given) : given;
   const content = canonicalize(result);
   const body = ReceiptBody({
     id: action.id,
-    timestamp: tenant.now(),
+    timestamp: clock.now(),
     capability_id: action.capability?.id ?? "",
-    tool_server: call.actuator,
-    tool_name: call.operation,
-    action: { parameters: call.parameters, parameter_hash: hashJson(backend, call.parameters) },
+    tool_server: call.server_id,
+    tool_name: call.tool_name,
+    action: { parameters: call.arguments, parameter_hash: hashJson(backend, call.arguments) },
     decision,
     receipt_kind: "mediated_decision",
     boundary_class: "prevent",
@@ -62,14 +67,14 @@ export function receiptFor(
           proposal_id: proposal.proposal_id,
           proposal_hash: proposalHash(backend, proposal),
           proposal_deadline: proposal.proposal_deadline,
-          state: park,
+          state: approval,
         },
       }),
     },
     trust_level: "mediated",
-    tenant_id: tenant.name,
-    kernel_key: notary.publicKey,
+    tenant_id: tenantName,
+    kernel_key: signer.publicKey,
   });
-  const draft = draftReceipt(backend, body, notary.publicKey, content);
-  return draft.finish(notary.signText(draft.message));
+  const draft = draftReceipt(backend, body, signer.publicKey, content);
+  return draft.finish(signer.signText(draft.message));
 }

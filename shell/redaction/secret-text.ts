@@ -1,8 +1,8 @@
 // Finds the secrets in one text. A mistake here denies nothing, so it takes more for a secret than
 // the `secret-leak` guard does.
 
-import { CREDENTIALS } from "./guards/secrets.ts";
-import type { Pattern } from "./patterns.ts";
+import { CREDENTIALS } from "../guards/secrets.ts";
+import type { Pattern } from "../patterns.ts";
 
 const MARK = "[redacted]";
 

@@ -1,0 +1,53 @@
+// Inside the shell a call has the core's names. The API, and what is stored, have `actuator`,
+// `operation` and `parameters`; the two translations here are the only way between them.
+
+import { hashJson, type ToolCall } from "#core";
+import { backend } from "#platform";
+import type { Intent, Risk, ShellCall } from "../../host/shell-client/action.ts";
+
+/** A call with what its agent says of it. It never changes once it has been submitted. */
+export interface ActionCall extends ToolCall {
+  readonly governed_intent?: Intent | undefined;
+  readonly actor?: string | undefined;
+  readonly risk?: Risk | undefined;
+}
+
+/** A call as the trace has it. */
+export interface RecordedCall extends ActionCall {
+  /** What a gate in front of the shell made of it. Like `actor`, it is only a claim. */
+  readonly gate?: unknown;
+  readonly redacted?: true | undefined;
+}
+
+/** A token, with what shows that it may be used. Each is as the agent sent it, and unchecked. */
+export interface Credentials {
+  readonly capability?: unknown;
+  readonly parent?: unknown;
+  readonly root?: unknown;
+  readonly dpop_proof?: unknown;
+}
+
+/** What an agent asks for. */
+export interface ActionRequest {
+  readonly call: ActionCall;
+  /** Without one, the call joins an identical one. */
+  readonly request_id: string | undefined;
+  readonly credentials: Credentials;
+  readonly gate: unknown;
+}
+
+export function fromApiCall<Call extends ShellCall>(call: Call) {
+  const { actuator, operation, parameters, ...rest } = call;
+  return { server_id: actuator, tool_name: operation, arguments: parameters, ...rest };
+}
+
+export function toApiCall<Call extends ToolCall>(call: Call) {
+  const { server_id, tool_name, arguments: parameters, ...rest } = call;
+  return { actuator: server_id, operation: tool_name, parameters, ...rest };
+}
+
+/** Equal for identical calls. It is stored, and signed into a proposal's id. */
+export function hashOfCall(call: ActionCall): string {
+  const { actuator, operation, parameters, governed_intent } = toApiCall(call);
+  return hashJson(backend, { actuator, operation, parameters, governed_intent });
+}

@@ -1,0 +1,91 @@
+// A request is for an action that the shell already has, or else for a new one.
+
+import { RequestError } from "../../host/gate/request-error.ts";
+import { readOffer, whyNotCovered } from "../admission/check-token.ts";
+import { asCheckFailed } from "../admission/checks.ts";
+import { closeIfLapsed } from "../approval/closing.ts";
+import type { Scheduler } from "../execution/scheduler.ts";
+import { type KeyOf, principalOf } from "../store/keys.ts";
+import { digestOf } from "../store/tokens.ts";
+import { type ActionRequest, hashOfCall } from "./call.ts";
+import { collect, findJoinable, type JoinDeps, refuseRepeat } from "./join.ts";
+import { type ProposeDeps, propose } from "./propose.ts";
+import type { StoredAction } from "./states.ts";
+
+export interface SubmitDeps extends ProposeDeps, JoinDeps {
+  readonly scheduler: Scheduler;
+}
+
+/** Gives the action when it has settled, awaits approval, or has been waited for long enough. */
+export async function submit(
+  deps: SubmitDeps,
+  key: KeyOf<"agent">,
+  request: ActionRequest,
+): Promise<StoredAction> {
+  const { locks, scheduler, lastJoiners } = deps;
+  const { request_id, call } = request;
+  const callHash = hashOfCall(call);
+  const { action, settled } = await locks.run(
+    `${principalOf(key)} ${request_id ?? callHash}`,
+    async () => {
+      const action = await (request_id === undefined
+        ? joinOrPropose(deps, key, request, callHash)
+        : repeatOrPropose(deps, key, { ...request, request_id }, callHash));
+      if (request_id === undefined) lastJoiners.set(action.id, call);
+      return { action, settled: scheduler.follow(action) };
+    },
+  );
+  try {
+    const latest = await settled;
+    return request_id === undefined ? collect(deps, latest.id, call) : latest;
+  } finally {
+    if (lastJoiners.get(action.id) === call) lastJoiners.delete(action.id);
+  }
+}
+
+function joinOrPropose(
+  deps: SubmitDeps,
+  key: KeyOf<"agent">,
+  request: ActionRequest,
+  callHash: string,
+): StoredAction | Promise<StoredAction> {
+  const earlier = findJoinable(deps, principalOf(key), callHash);
+  const failure = earlier && whyNotCovered(deps, key, request);
+  if (earlier === undefined || failure) return propose(deps, key, request, callHash, failure);
+  refuseRepeat(deps, earlier);
+  return earlier;
+}
+
+function repeatOrPropose(
+  deps: SubmitDeps,
+  key: KeyOf<"agent">,
+  request: ActionRequest & { readonly request_id: string },
+  callHash: string,
+): StoredAction | Promise<StoredAction> {
+  const earlier = deps.actions.withRequestId(principalOf(key), request.request_id);
+  if (earlier === undefined) return propose(deps, key, request, callHash);
+  if (earlier.call_hash !== callHash)
+    throw new RequestError(
+      409,
+      "request_id_conflict",
+      "this request_id was used for a different call",
+    );
+  // A retry must learn what became of its call, even if its token has run out or its proof is spent.
+  const isRetry = earlier.status === "denied" || hasSameToken(earlier, key, request);
+  const failure = isRetry ? undefined : whyNotCovered(deps, key, request);
+  if (failure === undefined) return closeIfLapsed(deps, earlier);
+  const message = `this request_id has an action, which may have run, and this token does not cover it: ${failure.message}`;
+  throw new RequestError(403, "not_covered", message);
+}
+
+function hasSameToken(action: StoredAction, key: KeyOf<"agent">, request: ActionRequest): boolean {
+  try {
+    const { examined } = readOffer(key, request.credentials).capability;
+    return (
+      digestOf(examined) === action.capability?.digest && examined.token.subject === key.subject
+    );
+  } catch (error) {
+    asCheckFailed(error);
+    return false;
+  }
+}

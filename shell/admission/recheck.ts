@@ -1,0 +1,93 @@
+// What can change at any moment. It is checked first, again before a commit, and before each dispatch.
+
+import { deny, hashJson, type Token } from "#core";
+import { backend } from "#platform";
+import { type ActionCall, hashOfCall } from "../action/call.ts";
+import type { AnyAction } from "../action/states.ts";
+import type { Clock } from "../clock.ts";
+import type { KeyedMutex } from "../concurrency/keyed-mutex.ts";
+import type { AgentRegistration, KeyStore } from "../store/keys.ts";
+import type { Settings } from "../store/settings.ts";
+import type { TokenStore } from "../store/tokens.ts";
+import { CheckFailed, UNVERIFIED } from "./checks.ts";
+
+export interface RecheckDeps {
+  readonly settings: Settings;
+  readonly tokens: TokenStore;
+  readonly keys: KeyStore;
+  readonly clock: Clock;
+}
+
+/** Requests being decided at once. */
+const MOST_ADMISSIONS = 1024;
+
+/**
+ * A child never outlives its ancestors, so its own expiry stands for theirs.
+ *
+ * @param admitted The hash of the registration that the call was judged under.
+ */
+export function recheck(
+  { settings, tokens, keys, clock }: RecheckDeps,
+  action: AnyAction,
+  token: Token,
+  admitted: string | undefined,
+): void {
+  checkRunning(settings);
+  if (clock.now() >= token.expires_at)
+    throw new CheckFailed("capability", UNVERIFIED + deny("expired").reason);
+  checkRevocation(tokens, token);
+  const current = registrationHash(agentOf(keys, action));
+  if (current !== (admitted ?? current))
+    throw new CheckFailed("subject", "the agent's key has changed since the call was admitted");
+  checkConfiguration(settings, action);
+}
+
+function unavailable(cause: string): CheckFailed {
+  return new CheckFailed("availability", `shell unavailable: ${cause}`);
+}
+
+export function checkRunning(settings: Settings): void {
+  const halt = settings.halt();
+  if (halt === "emergency_stop")
+    throw new CheckFailed("emergency_stop", "kernel emergency stop active");
+  if (halt !== undefined) throw unavailable("integrity latch");
+}
+
+export function checkLoad(locks: KeyedMutex): void {
+  if (locks.size > MOST_ADMISSIONS) throw unavailable("overload");
+}
+
+export function checkRevocation(tokens: TokenStore, token: Token): void {
+  if (tokens.isRevoked(token.id))
+    throw new CheckFailed("revocation", `capability has been revoked: ${token.id}`);
+  for (const { capability_id: id } of token.delegation_chain ?? []) {
+    if (tokens.isRevoked(id))
+      throw new CheckFailed("revocation", `delegation chain revoked at ancestor ${id}`);
+  }
+}
+
+/** An action is decided, approved and run under one policy and one catalog. */
+export function checkConfiguration(settings: Settings, action: AnyAction): void {
+  const { policy_hash, catalog_hash } = settings.configuration;
+  if (action.policy_hash !== policy_hash || action.catalog_hash !== catalog_hash) {
+    const what = action.policy_hash === policy_hash ? "catalog" : "policy";
+    throw new CheckFailed("availability", `the ${what} has changed since the action was proposed`);
+  }
+}
+
+/** If its encrypted copy is lost, all that is left of a call is the redacted one. */
+export function checkCall(action: AnyAction, call: ActionCall): void {
+  if (hashOfCall(call) !== action.call_hash)
+    throw unavailable("the stored call is not the one that was admitted");
+}
+
+export function agentOf(keys: KeyStore, action: AnyAction): AgentRegistration {
+  const key = keys.withId(action.key_id);
+  if (key?.role === "agent") return key;
+  throw new CheckFailed("subject", "the agent's key has been removed");
+}
+
+/** Of all that admission reads from a key. Renewing its default token changes none of it. */
+export function registrationHash({ subject, model, filesystem_roots }: AgentRegistration): string {
+  return hashJson(backend, { subject, model, filesystem_roots });
+}
