@@ -1,21 +1,27 @@
-// Follows the manual's pages on the gate and Lambda, as far as that goes without an account.
+// Follows the manual's pages on the gate, as far as that goes without an account.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import * as fs from "node:fs";
-import { join } from "node:path";
-import { withCapability } from "capgate/lambda";
-import { beforeAll, expect, test } from "vitest";
+import { createGate } from "capgate/worker";
+import { describe, expect, test, vi } from "vitest";
 import { blocksOf } from "../support/examples.ts";
-import { freePort } from "../support/lambda.ts";
-import { runPage, useProject, without } from "../support/manual.ts";
+import { shownAs, useGuide } from "../support/host-guides.ts";
+import { GIVEN, runPage, without } from "../support/manual.ts";
+import { canonical, grant, issuer, mint, mintGrants } from "../support/tokens.ts";
+import { recordingUpstream } from "../support/worker.ts";
 
-const { cwd, env, read, write, sh } = useProject();
-const [keysAndToken, writeWorkers, serveLocally, tryIt, deploy] = blocksOf(
-  "docs/reference/worker.md",
-  "sh",
-);
-beforeAll(() => sh(without("npm ci", keysAndToken)));
+const jsonIn = (page) => blocksOf(`docs/reference/${page}.md`, "json").map((b) => JSON.parse(b));
+
+function gateWith(options) {
+  const defaults = { trustedIssuers: [issuer.hex], authorize: () => true, log: false };
+  const gate = createGate({ ...defaults, upstream: recordingUpstream(), ...options });
+  return (path, token, json) =>
+    gate.fetch(
+      new Request(`http://gate.test${path}`, {
+        headers: { "x-chio-capability": token, "content-type": "application/json" },
+        ...(json && { method: "POST", body: JSON.stringify(json) }),
+      }),
+    );
+}
 
 test("the gate's examples serve in Node", () => {
   runPage(
@@ -26,6 +32,44 @@ test("the gate's examples serve in Node", () => {
     assert.match((await response.json()).message, /the authority did not approve it/);
     process.exit();`,
     (code) => code.replace(/^serve\(/m, "const server = serve(").replace("8787", "0"),
+  );
+});
+
+test("the gate logs the line that the manual shows", async () => {
+  const log = vi.fn();
+  await gateWith({ log })(
+    "/chio/tools/files/read",
+    canonical(mintGrants(grant([], { tool_name: "write" }))),
+  );
+  const ids = { capability_id: expect.any(String), subject_hex: expect.any(String) };
+  expect(log.mock.calls).toEqual([[{ ...jsonIn("gate")[0], ...ids }]]);
+});
+
+test("the manual's route makes the manual's call", async () => {
+  const [route, call] = jsonIn("gate-requests");
+  const authorize = vi.fn(() => true);
+  const token = canonical(mintGrants(grant([], { server_id: "notes", tool_name: "update" })));
+  await gateWith({ routes: [route], authorize })("/notes/7?notify=no", token, { text: "hello" });
+  expect(authorize.mock.calls[0][0].call).toEqual(call);
+});
+
+test("the upstream's URL is joined to a request as the manual shows", async ({
+  onTestFinished,
+}) => {
+  const page = fs.readFileSync("docs/reference/gate-upstream.md", "utf8");
+  const [upstream, asked, sent] = page.match(/(?<=\| `)(https:|\/files)\S+(?=` \|$)/gm);
+  const fetch = vi.spyOn(globalThis, "fetch").mockResolvedValue(new Response());
+  onTestFinished(() => fetch.mockRestore());
+  const routes = [{ method: "GET", path: "/files/:name", server_id: "files", tool_name: "read" }];
+  await gateWith({ routes, upstream })(asked, GIVEN.token);
+  expect(fetch.mock.calls[0][0]).toBe(sent);
+});
+
+test("the example of waiting longer replaces Node's dispatcher", () => {
+  runPage(
+    "docs/reference/gate-upstream.md",
+    `import { getGlobalDispatcher } from "undici"; const before = getGlobalDispatcher();`,
+    "assert.notEqual(getGlobalDispatcher(), before);",
   );
 });
 
@@ -40,84 +84,70 @@ test("the MCP client's example reaches the server's", () => {
   );
 });
 
-test("the Lambda examples run", () => {
-  const event = {
-    version: "2.0",
-    rawPath: "/read",
-    rawQueryString: "path=a",
-    requestContext: { http: { method: "GET" } },
-  };
-  runPage(
-    "docs/reference/lambda.md",
-    `const [revoked, read, call] = [new Set(), (path) => "read " + path, { server_id: "files", tool_name: "read", arguments: {} }];
-    process.env.CHIO_TRUSTED_ISSUERS = issuerKey;`,
-    `assert.equal((await handler({ ...${JSON.stringify(event)}, headers: { "x-chio-capability": token } }, {})).body, "read a");
-    assert.equal(verdict.verdict, "deny", "no extension is running");`,
-  );
+test("the manual's resource and prompt grants cover what they name", async () => {
+  const token = canonical(mint({ scope: jsonIn("mcp")[0] }));
+  const send = gateWith({ mcp: { path: "/mcp", server_id: "files" } });
+  const ask = async (method, params) =>
+    (await send("/mcp", token, { jsonrpc: "2.0", id: 1, method, params })).json();
+  expect(await ask("resources/read", { uri: "file:///workspace/a" })).toEqual({ ran: true });
+  expect(await ask("prompts/get", { name: "review" })).toEqual({ ran: true });
+  expect((await ask("resources/read", { uri: "file:///etc/passwd" })).error.code).toBe(-32002);
 });
 
-test("the gate's guide ends in a gate that serves, and that deploys", async ({
-  onTestFinished,
-}) => {
-  await sh(writeWorkers);
-  const [settings] = blocksOf("docs/reference/worker.md", "toml");
-  const filledIn = settings.replace("<the public key>", read(".capgate/my-issuer.pub"));
-  write(
-    "wrangler.toml",
-    fs.readFileSync("wrangler.toml", "utf8").replace(/# services.*/s, filledIn),
-  );
+describe("gate-an-http-api.md", () => {
+  const { blocks, savePrograms, sh, start } = useGuide("gate-an-http-api");
 
-  const address = `127.0.0.1:${await freePort()}`;
-  const flags = `--ip ${address.replace(":", " --port ")} --inspector-port 0`;
-  const options = { cwd, env, detached: true, stdio: "ignore" };
-  const wrangler = spawn("sh", ["-c", `${serveLocally.trim()} ${flags}`], options);
-  // The whole group, or workerd would stay.
-  onTestFinished(() => process.kill(-wrangler.pid, "SIGKILL") && once(wrangler, "exit"));
-  await expect
-    .poll(() => sh(tryIt.replaceAll("localhost:8787", address)), { timeout: 60_000, interval: 500 })
-    .toMatch(/^ran .*\/read\?path=%2Fworkspace%2Fa\.txt\n.*"code":"out_of_scope"/);
-
-  const [envelope] = blocksOf("docs/reference/worker.md", "json");
-  const body = envelope.replace(/"<the token.*>"/, read(".capgate/token.json"));
-  const answer = await fetch(`http://${address}/v1/evaluate`, { method: "POST", body });
-  expect((await answer.json()).reason).toContain(
-    "read_file on server fs is not in capability scope",
-  );
-
-  const dryRun = without("npx wrangler login", deploy).replaceAll("deploy", "deploy --dry-run");
-  expect((await sh(dryRun)).match(/Total Upload/g)).toHaveLength(3);
+  test("the HTTP guide passes one call, denies two, and revokes the token", async () => {
+    const [startApi, startGate, issue, call, revoke] = blocks("sh");
+    const [answers, revoked] = blocks("text");
+    savePrograms();
+    await Promise.all([start(startApi, 3000), start(startGate, 8787), sh(issue)]);
+    expect(await sh(call)).toMatch(shownAs(answers));
+    expect(await sh(revoke)).toMatch(shownAs(revoked));
+  });
 });
 
-test("the Lambda guide bundles the function that the template names", async () => {
-  const [steps] = blocksOf("docs/reference/lambda.md", "sh");
-  await sh(steps.slice(0, steps.indexOf("sam deploy")));
-  const template = read("examples/lambda/template.yaml");
-  const placeOf = (key) => join(cwd, "examples/lambda", template.match(`${key}: (.*)`)[1]);
-  expect(fs.existsSync(placeOf("ContentUri"))).toBe(true);
+describe("gate-an-mcp-server.md", () => {
+  const { blocks, savePrograms, sh, start } = useGuide("gate-an-mcp-server");
 
-  const event = {
-    version: "2.0",
-    rawPath: "/read",
-    rawQueryString: "path=/workspace/a.txt",
-    headers: { "x-chio-capability": read(".capgate/token.json") },
-    requestContext: { http: { method: "GET" } },
-  };
-  write(
-    "invoke.mjs",
-    `process.env.CHIO_TRUSTED_ISSUERS = '["${read(".capgate/my-issuer.pub")}"]';
-    const { handler } = await import(${JSON.stringify(join(placeOf("CodeUri"), "app.mjs"))});
-    console.log((await handler(${JSON.stringify(event)}, {})).body);`,
-  );
-  expect(await sh("node invoke.mjs")).toContain("read /workspace/a.txt");
+  test("the MCP guide's client has one call run by the server, and one denied", async () => {
+    const [install, startServer, startGate, issue, call] = blocks("sh");
+    await sh(install);
+    savePrograms();
+    await Promise.all([start(startServer, 3000), start(startGate, 8787), sh(issue)]);
+    expect(await sh(call)).toBe(blocks("text")[0]);
+  });
 });
 
-test("the direct invocation in the Lambda guide runs", async () => {
-  const [event] = blocksOf("docs/reference/lambda.md", "json").map((block) => JSON.parse(block));
-  const trustedIssuers = read(".capgate/my-issuer.pub");
-  const handler = withCapability(
-    { trustedIssuers, authorize: () => true, log: false },
-    (call) => call,
-  );
-  const call = await handler({ ...event, capability: read(".capgate/token.json") }, {});
-  expect(call.arguments).toEqual(event.arguments);
+describe("deploy-the-gate.md", () => {
+  const { blocks, ports, read, sh, start, write } = useGuide("deploy-the-gate");
+
+  test("the gate's guide ends in a gate that serves, and that deploys", async () => {
+    const [install, writeWorkers, configure, serveLocally, issue, tryIt, deploy] = blocks("sh");
+    await sh(install + writeWorkers + configure + issue);
+    const flags = `--ip 127.0.0.1 --port ${ports[8787]} --inspector-port 0`;
+    await start(`${serveLocally.trim()} ${flags}`, 8787);
+    await expect
+      .poll(() => sh(tryIt), { timeout: 60_000, interval: 500 })
+      .toMatch(shownAs(blocks("text")[0]));
+
+    const [envelope] = blocksOf("docs/reference/evaluate-endpoint.md", "json");
+    const body = envelope.replace(/"<the token.*>"/, read("reader.json"));
+    const url = `http://127.0.0.1:${ports[8787]}/v1/evaluate`;
+    const answer = await fetch(url, { method: "POST", body });
+    expect((await answer.json()).reason).toContain(
+      "read_file on server fs is not in capability scope",
+    );
+
+    const dryRun = without("npx wrangler login", deploy).replaceAll("deploy", "deploy --dry-run");
+    expect((await sh(dryRun)).match(/Total Upload/g)).toHaveLength(3);
+  });
+
+  test.each([
+    ["the reference's", blocksOf("docs/reference/worker.md", "toml")[0]],
+    ["the package's", fs.readFileSync("wrangler.toml", "utf8")],
+  ])("%s wrangler.toml deploys", async (_, settings) => {
+    write("other.toml", settings);
+    expect(await sh("wrangler deploy --dry-run -c other.toml")).toContain("Total Upload");
+  });
 });

@@ -1,6 +1,7 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: A tool behind capgate, with its records in DynamoDB. docs/reference/lambda.md says how to deploy it.
+# docs/guides/protect-a-lambda-function.md says how to deploy it.
+Description: A tool behind capgate, with its records in DynamoDB.
 
 Parameters:
   IssuerKey:
@@ -32,6 +33,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       Runtime: nodejs24.x
+      # A folder that holds app.mjs: node/app.js, or your own handler, bundled by esbuild.
       CodeUri: ../../dist/example-function
       Handler: app.handler
       MemorySize: 512

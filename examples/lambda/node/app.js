@@ -1,3 +1,5 @@
+// A Lambda function in Node, whose handler runs only for calls that a token covers.
+
 import { withCapability } from "capgate/lambda";
 
 const revoked = new Set(["a-token-id"]);

@@ -1,3 +1,5 @@
+"""A Lambda function in Python, which asks capgate's extension about each direct invocation."""
+
 import http.client
 import json
 import os
