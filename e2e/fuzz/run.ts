@@ -29,7 +29,7 @@ function nodeCommand() {
 async function prepare(name) {
   const folder = `${STATE}/${name}`;
   await build({
-    entryPoints: [`e2e/fuzz/targets/${name}.js`],
+    entryPoints: [`e2e/fuzz/targets/${name}.ts`],
     outfile: `${folder}/target.cjs`,
     bundle: true,
     platform: "node",
@@ -49,7 +49,7 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { seconds: { type: "string", default: "600" } },
 });
-const everyTarget = readdirSync("e2e/fuzz/targets").map((file) => basename(file, ".js"));
+const everyTarget = readdirSync("e2e/fuzz/targets").map((file) => basename(file, ".ts"));
 const [node, ...nodeOptions] = nodeCommand();
 
 for (const name of positionals.length > 0 ? positionals : everyTarget) {

@@ -1,13 +1,15 @@
 export default {
-  mutate: ["core/**/*.ts", "host/kernel/wire-verdict.ts"],
+  mutate: ["core/**/*.ts", "!**/*.test.ts", "host/kernel/wire-verdict.ts"],
   testRunner: "in-process",
-  plugins: ["./e2e/mutation/runner.js"],
+  plugins: ["./e2e/mutation/runner.ts"],
+  testRunnerNodeArgs: ["--import", "tsx"],
+  checkerNodeArgs: ["--import", "tsx"],
   coverageAnalysis: "perTest",
   concurrency: 2,
   // Loops are caught by counting, so that a busy machine cannot pass for a kill.
   timeoutMS: 60_000,
   dryRunTimeoutMinutes: 10,
-  ignorePatterns: ["/*", "!/core", "!/adapters", "!/e2e", "!/package.json"],
+  ignorePatterns: ["/*", "!/core", "!/host", "!/adapters", "!/e2e", "!/package.json"],
   disableTypeChecks: false,
   tempDirName: ".capgate/mutation/sandbox",
   reporters: ["progress-append-only", "clear-text", "json", "html"],

@@ -1,11 +1,11 @@
-// The runtimes that parity.test.js leaves out. That file holds this Node's answers to their codes.
+// The runtimes that kernel/parity.test.ts leaves out. It holds this Node's answers to their codes.
 
 import { runInNewContext } from "node:vm";
 import { describe, expect, test } from "vitest";
 import { callModule } from "../support/browser.ts";
 import { checkAll } from "../support/check-all.js";
 import { CORPUS } from "../support/corpus.ts";
-import { createKernel } from "../support/package-entries.ts";
+import { createKernel } from "../support/package-entries.js";
 import { PAGE_FILES } from "../support/parity.ts";
 import { NOW } from "../support/tokens.ts";
 import { BROWSERS, usePage } from "./browsers.ts";

@@ -19,10 +19,10 @@ export async function callInQuickJs(job, input) {
     "core.js": readFileSync(CORE),
     "start.js": readFileSync(`${GUEST}/start.js`),
     "host.js": readFileSync(`${GUEST}/host.js`),
-    "jobs.js": await bundleWhole(`${GUEST}/jobs.js`, {
+    "jobs.js": await bundleWhole(`${GUEST}/jobs.ts`, {
       plugins: [builtCore("import")],
       external: ["./host.js"],
-      inject: [`${GUEST}/decoders.js`],
+      inject: [`${GUEST}/decoders.ts`],
     }),
   });
   const host = {

@@ -1,4 +1,4 @@
-// The runtimes that conformance/signatures.test.js leaves out.
+// The runtimes that conformance/signatures.test.ts leaves out.
 
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -12,7 +12,7 @@ import { SERVERS } from "./servers.ts";
 
 const cases = Object.values(SETS).flat();
 const forPages = await bundleWhole("e2e/conformance/verify-all.ts");
-const forServers = await bundleWhole("e2e/portability/guests/signatures.js", { platform: "node" });
+const forServers = await bundleWhole("e2e/portability/guests/signatures.ts", { platform: "node" });
 
 const named = (answers) => answers.map((answer, at) => `${at} ${cases[at].name}: ${answer}`);
 const expectStrict = (answers, backend) =>

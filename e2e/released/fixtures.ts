@@ -18,7 +18,7 @@ export const answersOf = (tenant) =>
 
 /** An action that was approved and ran, its audit export, and the key of the shell that signed them. */
 export function approvedAction() {
-  const answers = answersOf("busy");
+  const answers = fixtureLines("shell/busy.answers.jsonl").map((line) => JSON.parse(line));
   const bodyAt = (path) => answers.find((each) => each.path === path).body;
   const path = `/v1/actions/${fixtureJson("shell/known.json").busy.actions.approved}`;
   return {

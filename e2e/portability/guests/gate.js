@@ -1,6 +1,6 @@
 // A gate on the runtime's own HTTP server, in front of an upstream on another.
 
-import { createGate } from "../../support/package-entries.ts";
+import { createGate } from "../../support/package-entries.js";
 
 function serve(fetch) {
   const address = { hostname: "127.0.0.1", port: 0 };

@@ -8,7 +8,7 @@ import {
   toMutantRunResult,
 } from "@stryker-mutator/api/test-runner";
 import { startTests } from "@vitest/runner";
-import { compileTests, isSlow, TEST_FILES } from "./suite.js";
+import { compileTests, isSlow, TEST_FILES } from "./suite.ts";
 
 /** Where instrumented code reads the active mutant, and records what ran. */
 globalThis.__stryker__ ??= {};

@@ -26,7 +26,7 @@ const SLOW_NAMES = [
   /on WebCrypto|a flood of|one-character|every diagnostic has|grows with|at each limit/,
   /more than 2\^20|> too large|> 22 KB|> every character|in a long text|a run of millions/,
   // These start the command line, or count a property's cases.
-  /> verify-receipt|from 0\.1\.0 verify|> a path that passes|> no other string|> whatever passes/,
+  /> verify-receipt|> a path that passes|> no other string|> whatever passes/,
   /> makes the call pass/,
 ];
 
