@@ -12,7 +12,7 @@ export const BISCUIT_FLAGS = [
 
 export async function startBiscuit() {
   const child = fork(new URL("biscuit-process.js", import.meta.url), {
-    execArgv: BISCUIT_FLAGS,
+    execArgv: [...BISCUIT_FLAGS, "--import", "tsx"],
     stdio: ["ignore", "ignore", "inherit", "ipc"],
   });
   const reply = async () => (await once(child, "message"))[0];

@@ -1,5 +1,5 @@
 export default {
-  mutate: ["core/**/*.ts", "!**/*.test.ts", "host/kernel/wire-verdict.ts"],
+  mutate: ["core/**/*.ts", "host/kernel/wire-verdict.ts"],
   testRunner: "in-process",
   plugins: ["./e2e/mutation/runner.ts"],
   testRunnerNodeArgs: ["--import", "tsx"],
@@ -9,7 +9,8 @@ export default {
   // Loops are caught by counting, so that a busy machine cannot pass for a kill.
   timeoutMS: 60_000,
   dryRunTimeoutMinutes: 10,
-  ignorePatterns: ["/*", "!/core", "!/host", "!/adapters", "!/e2e", "!/package.json"],
+  // Tests stay out of the sandbox, so that no pattern given to --mutate can match one.
+  ignorePatterns: ["/*", "!/core", "!/host", "!/adapters", "!/e2e", "!/package.json", "*.test.ts"],
   disableTypeChecks: false,
   tempDirName: ".capgate/mutation/sandbox",
   reporters: ["progress-append-only", "clear-text", "json", "html"],

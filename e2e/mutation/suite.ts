@@ -1,11 +1,14 @@
 // The tests that mutants face, each bundled with the sources in place of dist/.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import { build } from "esbuild";
 import { SOURCES } from "../support/sources.ts";
+
+/** The tests are read from here, and the sources from the sandbox that Stryker then moves into. */
+const PROJECT = process.cwd();
 
 export const TEST_FILES = [
   ...readdirSync("core", { recursive: true })
@@ -56,7 +59,11 @@ export async function compileTests(file) {
     },
   };
   // All that follows the imports goes in a function, where it may still await.
-  const [, imports, body] = readFileSync(file, "utf8").match(/^(.* from "[^"]+";\n\n)(.*)$/s);
+  const [, imports, body] = readFileSync(resolve(PROJECT, file), "utf8").match(
+    /^(.* from "[^"]+";\n\n)(.*)$/s,
+  );
+  // A folder that holds only tests is missing from the sandbox, and imports are resolved from it.
+  mkdirSync(dirname(file), { recursive: true });
   const { outputFiles } = await build({
     stdin: {
       contents: `${imports}declared(async () => {${body}});`,
