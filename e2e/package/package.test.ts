@@ -1,6 +1,6 @@
 // The packed package, installed in a folder outside the checkout, and the examples run against it.
 
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
@@ -142,17 +142,12 @@ test("the types of every entry compile in a strict project", () => {
       .map((entry, index) => `export * as entry${index} from "capgate${entry.slice(1)}";`)
       .join("\n"),
   );
-  expect(
-    run(tool("tsc"), [
-      "--strict",
-      "--noEmit",
-      "--module",
-      "nodenext",
-      "--types",
-      "node",
-      "entries.ts",
-    ]),
-  ).toBe("");
+  const flags = ["--strict", "--noEmit", "--module", "nodenext", "--types", "node"];
+  const compiled = spawnSync(tool("tsc"), [...flags, "entries.ts"], {
+    cwd: project,
+    encoding: "utf8",
+  });
+  expect([compiled.stdout, compiled.status]).toEqual(["", 0]);
 });
 
 test.each(["node", "browser", "workerd"])(

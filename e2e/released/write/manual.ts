@@ -27,8 +27,10 @@ export async function manualFiles(checkout) {
     const entry = `capgate${path.slice(1)}`;
     if (!path.endsWith(".json")) names[entry] = Object.keys(await importFrom(checkout, entry));
   }
-  names["capgate/core"] = names["capgate/core"].filter((name) =>
-    isShown(name, read("docs/core.md")),
+  // The manual's table of exports names the predicates by a link to their file.
+  const predicates = read("core/predicates.ts").match(/(?<=^export function )\w+/gm);
+  names["capgate/core"] = names["capgate/core"].filter(
+    (name) => predicates.includes(name) || isShown(name, read("docs/core.md")),
   );
   return { ...files, "exports.json": names };
 }
