@@ -8,8 +8,6 @@ export const CORE = "dist/core.js";
 export const CLI = "dist/cli.js";
 const SHELL = "dist/shell.js";
 export const EXTENSION = "dist/lambda/extensions/capgate";
-/** Outside `extensions/`, all of which Lambda runs. */
-export const TABLE_WRITER = "dist/lambda/capgate/dynamodb.cjs";
 
 const COMMON: BuildOptions = {
   bundle: true,
@@ -177,13 +175,6 @@ const BUNDLES: readonly Bundle[] = [
     outfile: EXTENSION,
     runtime: "node",
     options: { banner: { js: SHEBANG }, format: "cjs" },
-  },
-  // The AWS SDK, which the extension loads only when it has a table.
-  {
-    entry: "adapters/lambda/extension/dynamodb.ts",
-    outfile: TABLE_WRITER,
-    runtime: "node",
-    options: { format: "cjs", minify: true, mainFields: ["module", "main"] },
   },
   {
     entry: "adapters/lambda/public.ts",

@@ -2,7 +2,7 @@
 
 import { readFile, writeFile } from "node:fs/promises";
 import { type Zippable, zipSync } from "fflate";
-import { EXTENSION, TABLE_WRITER } from "./bundles.ts";
+import { EXTENSION } from "./bundles.ts";
 
 const UNIX = 3;
 
@@ -18,7 +18,7 @@ export async function writeLayer({ node, out }: LayerOptions = {}): Promise<stri
     bytes,
     { os: UNIX, attrs: (0o100000 | mode) * 0x10000 },
   ];
-  const files: Zippable = { "capgate/dynamodb.cjs": entry(await readFile(TABLE_WRITER), 0o644) };
+  const files: Zippable = {};
   if (node !== undefined) {
     const binary = await readFile(node);
     if (binary.toString("latin1", 0, 4) !== "\x7fELF")

@@ -58,6 +58,7 @@ export async function startTable() {
 
   const table = {
     fault: () => undefined,
+    directUrl: url,
     variables: { CHIO_RECEIPT_TABLE: TableName, AWS_ENDPOINT_URL: await listen(proxy) },
     async items() {
       const items = [];

@@ -36,13 +36,10 @@ export async function startExtension(
     PATH: process.env.PATH,
     AWS_LAMBDA_RUNTIME_API: `127.0.0.1:${api.address().port}`,
     CHIO_EXTENSION_ADDR: address,
-    // The AWS SDK must find no real account, and look for none.
+    // No write may reach a real account.
     AWS_REGION: "us-east-1",
     AWS_ACCESS_KEY_ID: "test",
     AWS_SECRET_ACCESS_KEY: "test",
-    AWS_EC2_METADATA_DISABLED: "true",
-    AWS_CONFIG_FILE: "/dev/null",
-    AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
     AWS_ENDPOINT_URL: `http://127.0.0.1:${api.address().port}`,
     ...variables,
   };

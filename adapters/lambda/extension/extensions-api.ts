@@ -1,8 +1,7 @@
-// A client of the Lambda Extensions API. It uses `node:http` because Node's `fetch` gives up on a
-// response after five minutes, and a poll lasts as long as the environment is idle.
+// A client of the Lambda Extensions API.
 
-import { Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
-import { text } from "node:stream/consumers";
+import { Agent, type OutgoingHttpHeaders } from "node:http";
+import { type Reply, send } from "./http.ts";
 
 export interface LifecycleEvent {
   readonly eventType: "INVOKE" | "SHUTDOWN";
@@ -63,20 +62,11 @@ export class ExtensionsApi {
     await this.#call(`/${phase}/error`, headers, { errorType, errorMessage });
   }
 
-  async #call(
-    path: string,
-    headers: OutgoingHttpHeaders,
-    json?: object,
-  ): Promise<{ headers: IncomingMessage["headers"]; body: string }> {
-    const url = `http://${this.#address}/2020-01-01/extension${path}`;
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request(url, { method: json ? "POST" : "GET", headers, agent: this.#agent }, resolve)
-        .on("error", reject)
-        .end(json && JSON.stringify(json));
-    });
-    const body = await text(response);
-    const status = response.statusCode as number;
-    if (status >= 300) throw new ApiError(path, status);
-    return { headers: response.headers, body };
+  async #call(path: string, headers: OutgoingHttpHeaders, json?: object): Promise<Reply> {
+    const url = new URL(`http://${this.#address}/2020-01-01/extension${path}`);
+    const options = { method: json ? "POST" : "GET", headers, agent: this.#agent };
+    const reply = await send(url, options, json && JSON.stringify(json));
+    if (reply.status >= 300) throw new ApiError(path, reply.status);
+    return reply;
   }
 }

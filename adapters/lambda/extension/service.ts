@@ -1,7 +1,6 @@
 // What the extension does between its start and its shutdown, as its variables say.
 
 import { once } from "node:events";
-import { createRequire } from "node:module";
 import { hashJson, InputError, messageOf, stringifyJson } from "#core";
 import * as platform from "#platform";
 import { signerOf } from "../../../host/crypto/signer.ts";
@@ -11,7 +10,6 @@ import { optionsFromVariables, type Variables } from "../../../host/kernel/varia
 import { createKernel } from "../../../host/public.ts";
 import { extensionAddress } from "../address.ts";
 import { checkChioRequest, readStoredTokens } from "./chio-request.ts";
-import type * as dynamodb from "./dynamodb.ts";
 import { report } from "./log.ts";
 import { ReceiptQueue } from "./receipt-queue.ts";
 import { mergeJson, recordCheck, reportUnwritten, type Sinks } from "./recorder.ts";
@@ -31,7 +29,7 @@ export async function startService(env: NodeJS.ProcessEnv): Promise<Service> {
   const kernel = createKernel(options);
   const stored = readStoredTokens(env.CHIO_CAPABILITY_TOKENS_JSON);
   const sinks = {
-    queue: queueOf(env),
+    queue: await queueOf(env),
     deniesOverflow: deniesOverflow(env),
     signing: await signingOf(env, options),
   };
@@ -66,15 +64,15 @@ export async function startService(env: NodeJS.ProcessEnv): Promise<Service> {
   };
 }
 
-function queueOf(env: NodeJS.ProcessEnv): Sinks["queue"] {
+async function queueOf(env: NodeJS.ProcessEnv): Promise<Sinks["queue"]> {
   const table = env.CHIO_RECEIPT_TABLE;
   if (!table) return undefined;
   const capacity = Number(env.CAPGATE_RECEIPT_QUEUE || DEFAULT_QUEUE);
   if (!Number.isSafeInteger(capacity) || capacity < 1)
     throw new InputError("CAPGATE_RECEIPT_QUEUE must be a number of records, at least 1");
-  const load = createRequire(process.argv[1] as string);
-  const { tableWriter }: typeof dynamodb = load("../capgate/dynamodb.cjs");
-  return new ReceiptQueue(tableWriter(table), capacity, (error) =>
+  // Only with a table, because Node takes a while to load TLS.
+  const { tableWriter } = await import("./aws/dynamodb.ts");
+  return new ReceiptQueue(tableWriter(table, env), capacity, (error) =>
     report("capgate.table_error", { name: (error as Error).name, message: messageOf(error) }),
   );
 }
