@@ -29,7 +29,7 @@ const DEMO = {
 
 type Keys = Record<"agent" | "approver" | "admin", { id: string; key: string } | undefined>;
 
-function keep(file: string, text: string): void {
+export function writeSecret(file: string, text: string): void {
   writeFileSync(file, `${text}\n`, { mode: 0o600 });
 }
 
@@ -74,10 +74,10 @@ export async function developmentShell(state: string, port: number) {
         keys[role] = await admin("POST", "keys", { role, name: role, ...more });
       else if (more) await admin("PATCH", `keys/${id}`, more);
     }
-    keep(file, JSON.stringify(keys));
-    keep(`${state}/agent.header`, `Authorization: Bearer ${keys.agent?.key}`);
+    writeSecret(file, JSON.stringify(keys));
+    writeSecret(`${state}/agent.header`, `Authorization: Bearer ${keys.agent?.key}`);
     const { kernel_key } = await shell.request<{ kernel_key: string }>("GET", "/v1/status");
-    keep(`${state}/shell.pub`, kernel_key);
+    writeSecret(`${state}/shell.pub`, kernel_key);
     return {
       shell_url: url,
       agent_key: keys.agent?.key,

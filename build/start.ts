@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { createSigner, generateKey, issue, type Signer } from "../host/public.ts";
 import { withInspector } from "./inspector.ts";
-import { DEMO_GRANTS, developmentShell } from "./start-shell.ts";
+import { DEMO_GRANTS, developmentShell, writeSecret } from "./start-shell.ts";
 import { serveWorkers, workerFrom } from "./workerd.ts";
 
 const STATE = process.env.CAPGATE_STATE ?? ".capgate";
@@ -13,7 +13,7 @@ const PORT = Number(process.env.CAPGATE_PORT ?? 8787);
 const SHELL_PORT = Number(process.env.CAPGATE_SHELL_PORT ?? (PORT === 0 ? 0 : PORT + 1));
 const WEEK = 7 * 24 * 3600;
 
-async function keptKey(name: string): Promise<Signer> {
+async function developmentKey(name: string): Promise<Signer> {
   const file = `${STATE}/${name}.pem`;
   if (!existsSync(file)) writeFileSync(file, (await generateKey()).privateKey, { mode: 0o600 });
   return await createSigner(readFileSync(file, "utf8"));
@@ -29,7 +29,7 @@ async function developmentToken(key: Signer): Promise<string> {
   } as const;
   return await issue({
     key,
-    subject: (await keptKey("agent")).publicKey,
+    subject: (await developmentKey("agent")).publicKey,
     scope: { grants: [grant, ...DEMO_GRANTS] },
     ttl: WEEK,
   });
@@ -50,7 +50,7 @@ async function show(title: string, gateUrl: string, token: string, path: string)
 }
 
 /** workerd's own complaint is a stack trace. */
-async function refuseTaken(port: number): Promise<void> {
+async function exitIfPortTaken(port: number): Promise<void> {
   const probe = createServer().listen(port, "127.0.0.1");
   await once(probe, "listening").catch((error: Error) => {
     console.error(`Cannot serve on port ${port}; CAPGATE_PORT chooses another. ${error.message}`);
@@ -59,9 +59,9 @@ async function refuseTaken(port: number): Promise<void> {
   await once(probe.close(), "close");
 }
 
-for (const port of [PORT, SHELL_PORT]) await refuseTaken(port);
+for (const port of [PORT, SHELL_PORT]) await exitIfPortTaken(port);
 mkdirSync(STATE, { recursive: true, mode: 0o700 });
-const key = await keptKey("issuer");
+const key = await developmentKey("issuer");
 const shell = await developmentShell(STATE, SHELL_PORT);
 // The key is trusted through this process's binding alone, never through a file that is deployed.
 const gate = await workerFrom("dist/worker.js", {
@@ -77,10 +77,10 @@ const gateUrl = (await runtime.ready).origin;
 const token = await developmentToken(key);
 const shellSettings = await shell.setUp(runtime, key.publicKey, token);
 writeFileSync(`${STATE}/issuer.pub`, `${key.publicKey}\n`);
-writeFileSync(`${STATE}/dev-token.json`, `${token}\n`, { mode: 0o600 });
-writeFileSync(`${STATE}/token.header`, `X-Chio-Capability: ${token}\n`, { mode: 0o600 });
+writeSecret(`${STATE}/dev-token.json`, token);
+writeSecret(`${STATE}/token.header`, `X-Chio-Capability: ${token}`);
 const settings = JSON.stringify({ gate_url: gateUrl, token, ...shellSettings }, null, 2);
-writeFileSync(`${STATE}/dev.json`, `${settings}\n`, { mode: 0o600 });
+writeSecret(`${STATE}/dev.json`, settings);
 
 console.log(
   `${STATE}/dev-token.json lets fs/read_file read under /workspace. Its issuer is ${STATE}/issuer.pub.`,
