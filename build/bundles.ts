@@ -6,7 +6,6 @@ import { type BuildOptions, build, type Plugin } from "esbuild";
 
 export const CORE = "dist/core.js";
 export const CLI = "dist/cli.js";
-const SHELL = "dist/shell.js";
 export const EXTENSION = "dist/lambda/extensions/capgate";
 
 const COMMON: BuildOptions = {
@@ -36,21 +35,14 @@ export function builtCore(how: "import" | "inline"): Plugin {
   };
 }
 
-/** `capgate/core` only names the public part of the built file. */
-const reexportCore: Plugin = {
-  name: "reexport-core",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/index\.ts$/ }, () => ({ path: "./core.js", external: true }));
-  },
-};
-
 export async function bundleCore(): Promise<void> {
   await build({ ...COMMON, platform: "neutral", entryPoints: ["core/index.ts"], outfile: CORE });
   await build({
     ...COMMON,
     entryPoints: ["core/public.ts"],
     outfile: "dist/core-public.js",
-    plugins: [reexportCore],
+    // `capgate/core` only names the public part of the built file.
+    plugins: [importFromBundle("core/public.ts", /^\.\/index\.ts$/, "./core.js")],
   });
 }
 
@@ -69,30 +61,17 @@ function platformOf(runtime: "node" | "web", hasPostQuantum = false): Plugin {
   };
 }
 
-/** `idb` acts when it is loaded, so a bundler can leave it out only if it is in a file of its own. */
-const historyApart: Plugin = {
-  name: "history-apart",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/history\.ts$/ }, ({ importer }) =>
-      importer === resolve("adapters/browser/public.ts")
-        ? { path: "./browser-history.js", external: true }
-        : undefined,
-    );
-  },
-};
-
-/** `capgate/shell` takes its client from `capgate/shell/client`, so that `ShellError` is one class. */
-const oneShellClient: Plugin = {
-  name: "one-shell-client",
-  setup(bundler) {
-    if (bundler.initialOptions.outfile !== SHELL) return;
-    bundler.onResolve({ filter: /^\.\/(client|connection)\.ts$/ }, ({ importer }) =>
-      importer === resolve("host/shell-client/public.ts")
-        ? { path: "./shell-client.js", external: true }
-        : undefined,
-    );
-  },
-};
+/** Makes `entry` import the files that `filter` names from another bundle, in place of holding them. */
+function importFromBundle(entry: string, filter: RegExp, bundle: string): Plugin {
+  return {
+    name: "import-from-bundle",
+    setup(bundler) {
+      bundler.onResolve({ filter }, ({ importer }) =>
+        importer === resolve(entry) ? { path: bundle, external: true } : undefined,
+      );
+    },
+  };
+}
 
 /** The shell serves the console itself, so `#console-files` stands for the page's files as text. */
 const consoleFiles: Plugin = {
@@ -115,6 +94,7 @@ interface Bundle {
   readonly outfile: string;
   readonly runtime: "node" | "web";
   readonly hasPostQuantum?: boolean;
+  readonly plugins?: readonly Plugin[];
   readonly options?: BuildOptions;
 }
 
@@ -150,14 +130,30 @@ const BUNDLES: readonly Bundle[] = [
     options: LIBRARY,
   },
   // With its libraries inside, so that a page can load it without a bundler.
-  { entry: "adapters/browser/public.ts", outfile: "dist/browser.js", runtime: "web" },
+  {
+    entry: "adapters/browser/public.ts",
+    outfile: "dist/browser.js",
+    runtime: "web",
+    // `idb` acts when it is loaded, so a bundler can leave it out only if it is in a file of its own.
+    plugins: [
+      importFromBundle("adapters/browser/public.ts", /^\.\/history\.ts$/, "./browser-history.js"),
+    ],
+  },
   { entry: "adapters/browser/history.ts", outfile: "dist/browser-history.js", runtime: "web" },
   // On `node:crypto`, whose signatures are synchronous, so that they fit inside a transaction.
   {
     entry: "shell/public.ts",
-    outfile: SHELL,
+    outfile: "dist/shell.js",
     runtime: "node",
     hasPostQuantum: true,
+    // The client of `capgate/shell/client`, so that `ShellError` is one class.
+    plugins: [
+      importFromBundle(
+        "host/shell-client/public.ts",
+        /^\.\/(client|connection)\.ts$/,
+        "./shell-client.js",
+      ),
+    ],
     options: LIBRARY,
   },
   { entry: "adapters/browser/shell-client.ts", outfile: "dist/shell-client.js", runtime: "web" },
@@ -186,7 +182,7 @@ const BUNDLES: readonly Bundle[] = [
 
 /** @returns Every file that went into a bundle. */
 export async function bundleAdapters(): Promise<string[]> {
-  const bundle = ({ entry, outfile, runtime, hasPostQuantum, options }: Bundle) =>
+  const bundle = ({ entry, outfile, runtime, hasPostQuantum, plugins = [], options }: Bundle) =>
     build({
       ...COMMON,
       entryPoints: [entry],
@@ -197,8 +193,7 @@ export async function bundleAdapters(): Promise<string[]> {
         builtCore(outfile === EXTENSION ? "inline" : "import"),
         platformOf(runtime, hasPostQuantum),
         consoleFiles,
-        historyApart,
-        oneShellClient,
+        ...plugins,
       ],
       ...options,
     });
