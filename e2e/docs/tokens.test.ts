@@ -5,6 +5,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createKernel } from "capgate";
+import * as core from "capgate/core";
 import { beforeAll, expect, test } from "vitest";
 import { readToken, signedTokenText } from "#core";
 import { launchChromium, openEmptyPage, serveFiles } from "../support/browser.ts";
@@ -46,6 +47,12 @@ test.each(PAGES)("the examples in %s run, and give what they say", (page) => {
 test("the examples in docs/reference/core.md run, and give what they say", () => {
   expect(blocksOf("docs/reference/core.md", "js").length).toBeGreaterThan(0);
   runPage("docs/reference/core.md", "", "");
+});
+
+test("the core's page names every value that capgate/core exports", () => {
+  const page = readFileSync("docs/reference/core.md", "utf8");
+  const isShown = (name) => new RegExp(`\`(new )?${name}\\b`).test(page);
+  expect(Object.keys(core).filter((name) => !isShown(name))).toEqual([]);
 });
 
 test("the passport's example verifies a passport", () => {
