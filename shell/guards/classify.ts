@@ -31,11 +31,13 @@ export interface Classification {
   readonly urls: readonly string[];
   readonly patches: readonly string[];
   readonly writes: boolean;
+  /** Of a call that writes: its strings and keys, but for an edit's old text and deleted lines. */
+  readonly added: readonly string[];
   /** Set when an argument that this kind needs is missing, or is not a string. */
   readonly lacks: string | undefined;
 }
 
-interface Setting {
+interface ClassifyOptions {
   readonly actuator?: string;
   /** The policy's `opaqueArguments` for this tool. Only what its kind needs is read in them. */
   readonly opaque?: readonly string[] | undefined;
@@ -58,7 +60,7 @@ export function classify(
   tool: string,
   parameters: unknown,
   listed?: Kind,
-  { actuator = "", opaque = [] }: Setting = {},
+  { actuator = "", opaque = [] }: ClassifyOptions = {},
 ): Classification {
   const members = isPlainObject(parameters) ? Object.entries(parameters) : [];
   const known = listed ?? kindByName(tool.toLowerCase(), members);
@@ -85,6 +87,10 @@ export function classify(
   const scripts = kind === "shell" ? all.script : all.script.map(withoutSentences);
   const hasContent = all.content.length > 0 || valuesOf(members, ["edits"]).length > 0;
   const hasNewText = hasContent || diffs.length > 0;
+  const writes =
+    kind === "write" ||
+    patches.length > 0 ||
+    (hasNewText && hasTarget([...paths, ...names], doubtful, members));
 
   const needsText = kind !== "write" || (isWriteByName(tool) && !hasContent);
   return {
@@ -97,10 +103,8 @@ export function classify(
     commands: textsWith("shell", [...all.command, ...scripts]),
     urls: textsWith("egress", urlsIn(found, visible, known)),
     patches,
-    writes:
-      kind === "write" ||
-      patches.length > 0 ||
-      (hasNewText && hasTarget([...paths, ...names], doubtful, members)),
+    writes,
+    added: writes ? addedTexts(all) : [],
     lacks: missingPath(kind, members, namesFiles) ?? missingText(kind, members, needsText),
   };
 }
@@ -193,6 +197,11 @@ function hasTarget(
   return files.some((file) => !labels.has(file) || (!sources.has(file) && /[./\\]/.test(file)));
 }
 
+function addedTexts({ replaced: _, patch, ...others }: Arguments): string[] {
+  const kept = patch.map((text) => text.replace(/(?<=^|\n)-(?!----BEGIN)[^\n]*/g, ""));
+  return [...kept, ...Object.values(others).flat()];
+}
+
 /** A `script` may be a speech. A line is one if it starts as a sentence does, and has no syntax. */
 function withoutSentences(script: string): string {
   return script.replace(/(?<=^|\n)[A-Z][a-z]+[,:]? [^\n;&|<>$`=("]*(?=\n|$)/g, "");
@@ -213,7 +222,7 @@ function isRemote(url: string): boolean {
 }
 
 /** The fault of a call that a guard cannot judge. */
-export function lackOf({ lacks }: Classification): string | undefined {
+export function missingArgumentFault({ lacks }: Classification): string | undefined {
   return lacks && `the ${lacks} argument is missing, or is not a string`;
 }
 

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { isGlobTooWide } from "#core";
 import { record, text } from "../../host/gate/schema.ts";
 import { listOrEmpty } from "../config/schemas.ts";
-import { lackOf, withKindHint } from "./classify.ts";
+import { missingArgumentFault, withKindHint } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 
@@ -38,7 +38,7 @@ export function egressAllowlist({
     const { kind, urls, lacks } = classification;
     const fetches = kind === "egress";
     if (!fetches && !(hasLists && urls.length > 0)) return NOT_CONCERNED;
-    if (fetches && lacks) return lackOf(classification);
+    if (fetches && lacks) return missingArgumentFault(classification);
     if (urls.some(isBlocked)) return "the host is on the block list";
     return urls.every(fetches ? isAllowed : mayBeNamed)
       ? undefined

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { record } from "../../host/gate/schema.ts";
 import { count, listOrEmpty } from "../config/schemas.ts";
 import { pattern } from "../patterns.ts";
-import { lackOf } from "./classify.ts";
+import { missingArgumentFault } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { startsFile } from "./patched-files.ts";
 import { removesRoot } from "./shell-command.ts";
@@ -48,7 +48,7 @@ export function patchIntegrity(settings: v.InferOutput<typeof PatchIntegritySett
 
   return guardOf("patch-integrity", ({ classification }) => {
     const { kind, patches, lacks } = classification;
-    if (kind === "patch" && lacks) return lackOf(classification);
+    if (kind === "patch" && lacks) return missingArgumentFault(classification);
     return patches.length > 0 ? patches.map(faultOf).find(Boolean) : NOT_CONCERNED;
   });
 }

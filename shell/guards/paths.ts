@@ -5,7 +5,7 @@ import { resolvePath } from "#core";
 import { list, optional, record, text } from "../../host/gate/schema.ts";
 import { listOrEmpty } from "../config/schemas.ts";
 import { pattern } from "../patterns.ts";
-import { type Classification, lackOf, withKindHint } from "./classify.ts";
+import { type Classification, missingArgumentFault, withKindHint } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { isOnFiles } from "./kinds.ts";
@@ -84,7 +84,7 @@ export function touchesForbidden(
 export function forbiddenPath(settings: ForbiddenPathSettings): ShellGuard {
   return guardOf("forbidden-path", ({ classification }) => {
     const { kind, paths, names, lacks } = classification;
-    if (lacks === "path") return lackOf(classification);
+    if (lacks === "path") return missingArgumentFault(classification);
     if (paths.length + names.length === 0) return NOT_CONCERNED;
     return touchesForbidden(classification, settings)
       ? `the ${isOnFiles(kind) ? kind : "call"} touches a forbidden path`

@@ -3,8 +3,8 @@ import { isPlainObject, resolvePath, stringifyJson } from "#core";
 import { record } from "../../host/gate/schema.ts";
 import { listOrEmpty } from "../config/schemas.ts";
 import { pattern } from "../patterns.ts";
-import { argumentsByRole, roleOf } from "./arguments.ts";
-import { lackOf } from "./classify.ts";
+import { roleOf } from "./arguments.ts";
+import { missingArgumentFault } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { ASSIGNMENTS, CREDENTIALS } from "./secrets.ts";
 
@@ -17,14 +17,14 @@ export function secretLeak({ patterns }: v.InferOutput<typeof SecretLeakSettings
   const own = patterns.map((each) => ["a pattern of the policy's", each] as const);
   const all = [...CREDENTIALS, ...ASSIGNMENTS, ...own];
   return guardOf("secret-leak", ({ classification, request }) => {
-    const { kind, paths, names, writes, lacks } = classification;
+    const { kind, paths, names, writes, added, lacks } = classification;
     if (!writes && kind !== "patch") return NOT_CONCERNED;
-    if (lacks) return lackOf(classification);
+    if (lacks) return missingArgumentFault(classification);
     const files = [...paths, ...names];
     if (files.length > 0 && files.every((path) => TEST_PATH.test(resolvePath(path))))
       return NOT_CONCERNED;
-    const texts = addedTexts(request.arguments);
-    if (kind === "write") texts.push(...documentsIn(request.arguments));
+    // Taking a secret out is no leak, so only what is added counts.
+    const texts = kind === "write" ? [...added, ...documentsIn(request.arguments)] : added;
     const found = all.find(([, secret]) => texts.some((text) => secret.test(text)));
     return found && `the ${kind === "patch" ? kind : "write"} holds ${found[0]}`;
   });
@@ -35,11 +35,4 @@ function documentsIn(parameters: unknown): string[] {
   return Object.entries(isPlainObject(parameters) ? parameters : {})
     .filter(([key, value]) => roleOf(key) === "content" && typeof value === "object")
     .map(([, value]) => stringifyJson(value));
-}
-
-/** Taking a secret out is no leak, so an edit's old text and a patch's deleted lines are left out. */
-function addedTexts(parameters: unknown): string[] {
-  const { replaced: _, patch, ...others } = argumentsByRole(parameters);
-  const added = patch.map((text) => text.replace(/(?<=^|\n)-(?!----BEGIN)[^\n]*/g, ""));
-  return [...added, ...Object.values(others).flat()];
 }

@@ -5,7 +5,7 @@ import { resolvePath } from "#core";
 import { record } from "../../host/gate/schema.ts";
 import { listOrEmpty } from "../config/schemas.ts";
 import { compilePattern, pattern } from "../patterns.ts";
-import { lackOf } from "./classify.ts";
+import { missingArgumentFault } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { type ForbiddenPathSettings, isForbidden } from "./paths.ts";
 
@@ -42,7 +42,7 @@ export function shellCommand(
 
   return guardOf("shell-command", ({ classification }) => {
     const { kind, commands, lacks } = classification;
-    if (kind === "shell" && lacks) return lackOf(classification);
+    if (kind === "shell" && lacks) return missingArgumentFault(classification);
     return commands.length > 0 ? commands.map(faultOf).find(Boolean) : NOT_CONCERNED;
   });
 }
