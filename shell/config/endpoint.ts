@@ -53,64 +53,13 @@ export function endpointFault(endpoint: Endpoint, variables: ShellVariables): st
     if (typeof value === "string") continue;
     if (typeof variables[value.secret] !== "string")
       return `the Worker has no secret ${value.secret}`;
-    const secret = resolve(value, variables);
+    const secret = resolveSecret(value, variables);
     if (value === url ? !isSecureUrl(secret) : /[^ -~]/.test(secret))
       return `the secret ${value.secret} is not ${value === url ? "an https URL" : "a header value"}`;
   }
   return undefined;
 }
 
-function resolve(value: Value, variables: ShellVariables): string {
+export function resolveSecret(value: Value, variables: ShellVariables): string {
   return typeof value === "string" ? value : String(variables[value.secret]).trim();
-}
-
-export interface Outgoing {
-  readonly method?: string;
-  readonly headers: Readonly<Record<string, string>>;
-  readonly body?: string;
-  /** Takes the place of `{operation}` in the URL. */
-  readonly operation?: string;
-}
-
-/** A request with its secrets filled in, as plain data, so that another object can send it. */
-export interface Addressed {
-  readonly url: string;
-  readonly binding: string | undefined;
-  readonly method: string;
-  /** Of two with one name, the later counts. */
-  readonly headers: readonly (readonly [string, string])[];
-  readonly body: string | undefined;
-}
-
-export function addressTo(
-  endpoint: Endpoint,
-  variables: ShellVariables,
-  { method = "POST", headers, body, operation = "" }: Outgoing,
-): Addressed {
-  return {
-    url: resolve(endpoint.url, variables).replaceAll("{operation}", encodeURIComponent(operation)),
-    binding: endpoint.binding,
-    method,
-    headers: [
-      ["content-type", "application/json"],
-      ...Array.from(
-        endpoint.headers,
-        ([name, value]) => [name, resolve(value, variables)] as const,
-      ),
-      ...Object.entries(headers),
-    ],
-    body,
-  };
-}
-
-/** A redirect is not followed: it would carry the credentials somewhere that nobody reviewed. */
-export function transmit(
-  { url, binding, method, headers, body }: Addressed,
-  variables: ShellVariables,
-  signal: AbortSignal,
-): Promise<Response> {
-  const all = new Headers();
-  for (const [name, value] of headers) all.set(name, value);
-  const request = new Request(url, { method, headers: all, body, signal, redirect: "manual" });
-  return binding ? (variables[binding] as Fetcher).fetch(request) : fetch(request);
 }

@@ -4,8 +4,9 @@
 
 import { Semaphore } from "../concurrency/semaphore.ts";
 import type { Timeout } from "../concurrency/timeout.ts";
-import { addressTo, type Endpoint, type Outgoing, transmit } from "../config/endpoint.ts";
+import type { Endpoint } from "../config/endpoint.ts";
 import type { ShellVariables } from "../runtime.ts";
+import { type Outgoing, prepareRequest, sendRequest } from "./request.ts";
 import { SenderPool } from "./sender-pool.ts";
 
 const PLATFORM_LIMIT = 6;
@@ -48,10 +49,10 @@ export class Connections {
     try {
       const { signal } = timeout;
       signal.throwIfAborted();
-      const request = addressTo(endpoint, this.#variables, write());
+      const request = prepareRequest(endpoint, this.#variables, write());
       timeout.start();
       return await read(
-        await (link?.send(request, signal) ?? transmit(request, this.#variables, signal)),
+        await (link?.send(request, signal) ?? sendRequest(request, this.#variables, signal)),
       );
     } finally {
       // Not at the headers: a bound Worker's own requests count as ours, and may come after them.

@@ -9,9 +9,9 @@
 // Closing the socket, as a crash does too, gives the request up.
 
 import { Timeout } from "../concurrency/timeout.ts";
-import { type Addressed, transmit } from "../config/endpoint.ts";
 import type { ShellVariables, Socket, TenantState } from "../runtime.ts";
 import { Channel } from "./channel.ts";
+import { type PreparedRequest, sendRequest } from "./request.ts";
 
 declare const WebSocketPair: new () => { 0: Socket; 1: Socket };
 
@@ -58,7 +58,7 @@ export class SenderLink {
     return !this.#isBusy && this.#requests < REQUESTS_PER_LINK && !this.channel.closed.aborted;
   }
 
-  async send(request: Addressed, signal: AbortSignal): Promise<Response> {
+  async send(request: PreparedRequest, signal: AbortSignal): Promise<Response> {
     const { channel } = this;
     const giveUp = (): void => channel.close();
     const finish = (): void => {
@@ -115,8 +115,8 @@ async function relayAll(channel: Channel, variables: ShellVariables): Promise<vo
 }
 
 async function relay(channel: Channel, variables: ShellVariables): Promise<void> {
-  const request: Addressed = JSON.parse((await channel.receive()) as string);
-  const { status, headers, body } = await transmit(request, variables, channel.closed);
+  const request: PreparedRequest = JSON.parse((await channel.receive()) as string);
+  const { status, headers, body } = await sendRequest(request, variables, channel.closed);
   channel.send(JSON.stringify({ status, headers: [...headers], hasBody: body !== null }));
   if (body === null) return;
   let unread = 0;

@@ -2,10 +2,10 @@
 
 import { type JsonObject, stringifyJson } from "#core";
 import type { Timeout } from "../../concurrency/timeout.ts";
-import type { Outgoing } from "../../config/endpoint.ts";
 import { RESULT_BYTES } from "../../limits.ts";
 import { type Attempt, isAccepted, statusFailure } from "../actuator.ts";
 import { gateHeaders } from "../headers.ts";
+import type { Outgoing } from "../request.ts";
 import { type Position, readMessages } from "./messages.ts";
 
 /** Revision 2026-07-28 has no handshake, no resuming and no requests from the server. */
