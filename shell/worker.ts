@@ -4,8 +4,8 @@ import { isForDirectory, serveDirectory } from "./directory.ts";
 import { isForSender, serveSender } from "./execution/sender.ts";
 import { api } from "./http/api.ts";
 import type { Credential } from "./http/credential.ts";
-import { front } from "./http/front.ts";
 import { errorResponse } from "./http/responses.ts";
+import { workerRoutes } from "./http/worker-routes.ts";
 import { readOptions, type ShellOptions } from "./options.ts";
 import type { Fetcher, ShellVariables, TenantState } from "./runtime.ts";
 import { Database } from "./store/database.ts";
@@ -70,7 +70,7 @@ export function createShell(given: ShellOptions = {}): Shell {
   }
 
   return {
-    worker: { fetch: async (request, variables) => front.fetch(request, variables) },
+    worker: { fetch: async (request, variables) => workerRoutes.fetch(request, variables) },
     ShellTenant,
   };
 }

@@ -22,6 +22,6 @@ export function withLineBreaks(text: string): Text {
   return new Text(text.split(/\r?\n/).map(visible).join("\n"));
 }
 
-export function part(id: string): HTMLInputElement {
+export function byId(id: string): HTMLInputElement {
   return document.getElementById(id) as HTMLInputElement;
 }

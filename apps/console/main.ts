@@ -9,7 +9,7 @@ import {
   type ShellStatus,
 } from "../../host/shell-client/index.ts";
 import { decisionView } from "./decision.ts";
-import { type Child, element, nodesOf, part } from "./dom.ts";
+import { byId, type Child, element, nodesOf } from "./dom.ts";
 import { detailView, rowView } from "./views.ts";
 
 const KEY_ITEM = "capgate.approver-key";
@@ -28,13 +28,13 @@ const shown = new Map<string, string>();
 
 function show(id: string, version: unknown, children: () => Child[]): void {
   const text = stringifyJson(version);
-  if (shown.get(id) !== text) part(id).replaceChildren(...nodesOf(children()));
+  if (shown.get(id) !== text) byId(id).replaceChildren(...nodesOf(children()));
   shown.set(id, text);
 }
 
 function notify(id: "problem" | "stale" | "stop", message?: string): void {
   show(id, message ?? null, () => [message]);
-  part(id).hidden = message === undefined;
+  byId(id).hidden = message === undefined;
 }
 
 /** Runs what the user asked for. What goes wrong with it is shown until they ask for more. */
@@ -43,16 +43,16 @@ async function attempt(task: () => Promise<unknown>): Promise<void> {
   await task().catch(fail);
 }
 
-function isRefused(error: unknown): boolean {
+function isUnknownKey(error: unknown): boolean {
   return error instanceof ShellError && error.status === 401;
 }
 
 function fail(error: unknown): void {
-  if (isRefused(error)) setSession(undefined);
+  if (isUnknownKey(error)) setSession(undefined);
   isProblemOfStop =
     error instanceof ShellError && ["emergency_stop", "integrity_latch"].includes(error.code);
-  notify("problem", isRefused(error) ? "The shell does not know this key." : messageOf(error));
-  part("problem").scrollIntoView({ block: "nearest" });
+  notify("problem", isUnknownKey(error) ? "The shell does not know this key." : messageOf(error));
+  byId("problem").scrollIntoView({ block: "nearest" });
 }
 
 function setSession(next: typeof session): void {
@@ -61,9 +61,9 @@ function setSession(next: typeof session): void {
   for (const id of ["list", "detail"]) show(id, null, () => []);
   show("principal", next?.principal ?? null, () => [next?.principal]);
   for (const id of ["stale", "stop"] as const) notify(id);
-  part("sign-in").hidden = next !== undefined;
-  part("desk").hidden = part("session").hidden = next === undefined;
-  part("key").value = "";
+  byId("sign-in").hidden = next !== undefined;
+  byId("workspace").hidden = byId("session").hidden = next === undefined;
+  byId("key").value = "";
 }
 
 async function signIn(key: string): Promise<void> {
@@ -79,13 +79,13 @@ async function signIn(key: string): Promise<void> {
 async function refresh(): Promise<void> {
   if (session === undefined) return;
   const { shell } = session;
-  const turn = ++refreshes;
-  const isLatest = () => turn === refreshes && session?.shell === shell;
+  const thisRefresh = ++refreshes;
+  const isLatest = () => thisRefresh === refreshes && session?.shell === shell;
   try {
     await load(shell, isLatest);
   } catch (error) {
     if (!isLatest()) return;
-    if (isRefused(error)) fail(error);
+    if (isUnknownKey(error)) fail(error);
     else notify("stale", `This page may be out of date: ${messageOf(error)}.`);
   }
 }
@@ -113,7 +113,7 @@ async function load(shell: ShellClient, isLatest: () => boolean): Promise<void> 
   notify("stale");
   if (isProblemOfStop && stop === null) notify("problem");
   notify("stop", stop === null ? undefined : `${STOPPED} The reason given is “${stop}”.`);
-  part("more").hidden = after === null;
+  byId("more").hidden = after === null;
   show("list", [id, isHeldOnly, actions.map((each) => [each.id, each.status, each.amount])], () =>
     actions.length > 0
       ? actions.map(rowView)
@@ -150,7 +150,7 @@ function controls(shell: ShellClient, status: ShellStatus, action: ActionDetail)
         );
       } finally {
         await refresh();
-        part("detail").focus();
+        byId("detail").focus();
       }
     }),
   );
@@ -171,29 +171,29 @@ function download(shell: ShellClient, { id }: ActionDetail): HTMLElement {
 
 function choose(heldOnly: boolean): Promise<void> {
   [isHeldOnly, pages] = [heldOnly, 1];
-  part("show-held").ariaPressed = String(heldOnly);
-  part("show-all").ariaPressed = String(!heldOnly);
+  byId("show-held").ariaPressed = String(heldOnly);
+  byId("show-all").ariaPressed = String(!heldOnly);
   return attempt(refresh);
 }
 
-part("sign-in").onsubmit = (event) => {
+byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  attempt(() => signIn(part("key").value.trim()));
+  attempt(() => signIn(byId("key").value.trim()));
 };
-part("sign-out").onclick = () => setSession(undefined);
-part("show-held").onclick = () => choose(true);
-part("show-all").onclick = () => choose(false);
-part("more").onclick = () => {
+byId("sign-out").onclick = () => setSession(undefined);
+byId("show-held").onclick = () => choose(true);
+byId("show-all").onclick = () => choose(false);
+byId("more").onclick = () => {
   pages++;
   attempt(refresh);
 };
 addEventListener("hashchange", () => {
   show("detail", null, () => []);
-  attempt(refresh).then(() => part("detail").focus());
+  attempt(refresh).then(() => byId("detail").focus());
 });
 
 const kept = sessionStorage.getItem(KEY_ITEM);
-part("sign-in").hidden = false;
+byId("sign-in").hidden = false;
 if (kept) await attempt(() => signIn(kept));
 for (;;) {
   await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));

@@ -98,8 +98,9 @@ export class ShellClient {
       try {
         return await this.request(method, path, body);
       } catch (error) {
-        const isPassing = error instanceof ShellError && (error.status === 0 || error.status > 501);
-        if (!isPassing) throw error;
+        const isTransient =
+          error instanceof ShellError && (error.status === 0 || error.status > 501);
+        if (!isTransient) throw error;
         await sleep(delay);
       }
     }

@@ -34,7 +34,7 @@ const Answer = record({
 
 const Filter = record({ status: optional(oneOf(STATUSES)), after: optional(shortText(64)) });
 
-function verdict(tenant: Tenant, action: StoredAction): Response {
+function actionResponse(tenant: Tenant, action: StoredAction): Response {
   return json(viewOf(tenant, action), action.status === "execution_pending" ? 202 : 200);
 }
 
@@ -64,11 +64,11 @@ function list(tenant: Tenant, key: KeyOf<"approver">, filter: unknown): Response
   return json({ actions, next: last === ids.at(-1) ? null : last });
 }
 
-function answering(decision: "approved" | "rejected"): Handler<Api<"approver">, "/:id"> {
+function decisionHandler(decision: "approved" | "rejected"): Handler<Api<"approver">, "/:id"> {
   return async (c) => {
     const { tenant, key } = c.var;
     const answer = parse(Answer, jsonBody(c));
-    return verdict(tenant, await decide(tenant, key, c.req.param("id"), decision, answer));
+    return actionResponse(tenant, await decide(tenant, key, c.req.param("id"), decision, answer));
   };
 }
 
@@ -76,7 +76,7 @@ export const actionRoutes = createRouter<Api>()
   .post("/", allow("agent"), async (c) => {
     const { tenant, key } = c.var;
     const request = readSubmission(tenant.settings.configuration.policy, jsonBody(c));
-    return verdict(tenant, await submit(tenant, key, request));
+    return actionResponse(tenant, await submit(tenant, key, request));
   })
   .get("/", allow("approver"), (c) => list(c.var.tenant, c.var.key, query(c)))
   .get("/:id", allow("agent", "approver"), (c) => {
@@ -92,5 +92,5 @@ export const actionRoutes = createRouter<Api>()
     const { verified } = verifyAuditOn(backend, audit, new Set([tenant.signer.publicKey]));
     return json({ ...audit, verified });
   })
-  .post("/:id/approve", allow("approver"), answering("approved"))
-  .post("/:id/reject", allow("approver"), answering("rejected"));
+  .post("/:id/approve", allow("approver"), decisionHandler("approved"))
+  .post("/:id/reject", allow("approver"), decisionHandler("rejected"));

@@ -9,7 +9,7 @@ import { adminSecret, credentialOf, unauthenticated } from "./credential.ts";
 import { errorResponse } from "./responses.ts";
 import { createRouter } from "./router.ts";
 
-export const front = createRouter<{ Bindings: ShellVariables }>()
+export const workerRoutes = createRouter<{ Bindings: ShellVariables }>()
   // A shell without its secret serves nothing.
   .use((c, next) => {
     adminSecret(c.env);
