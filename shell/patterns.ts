@@ -1,9 +1,7 @@
 // Patterns from tokens and policies. They run on RE2, whose time is linear in the text.
 
 import { RE2JS } from "re2js";
-import * as v from "valibot";
 import { BoundedMap, InputError, isPlainObject, messageOf } from "#core";
-import { text } from "../host/gate/schema.ts";
 
 /** Spelt out, so that the package's types do not need the engine's. */
 export interface Pattern {
@@ -30,18 +28,6 @@ export function compilePattern(source: string): Pattern {
     throw new InputError(messageOf(error));
   }
 }
-
-export const pattern = v.pipe(
-  text,
-  v.rawTransform(({ dataset, addIssue, NEVER }) => {
-    try {
-      return compilePattern(dataset.value);
-    } catch (error) {
-      addIssue({ message: messageOf(error) });
-      return NEVER;
-    }
-  }),
-);
 
 /** Searches within one allowance of work, however many patterns a token has. */
 export class PatternSearch {

@@ -1,8 +1,10 @@
 // Schemas that the policy, the catalog and the API share.
 
 import * as v from "valibot";
-import { integer, list, matching, oneOf, plainObject } from "../../host/gate/schema.ts";
+import { messageOf } from "#core";
+import { integer, list, matching, oneOf, plainObject, text } from "../../host/gate/schema.ts";
 import { RISKS } from "../../host/shell-client/action.ts";
+import { compilePattern } from "../patterns.ts";
 
 export const risk = oneOf(RISKS);
 
@@ -14,9 +16,24 @@ export function shortText(length: number) {
   return matching(new RegExp(`^.{1,${length}}$`, "s"), `string of 1 to ${length} characters`);
 }
 
+const pattern = v.pipe(
+  text,
+  v.rawTransform(({ dataset, addIssue, NEVER }) => {
+    try {
+      return compilePattern(dataset.value);
+    } catch (error) {
+      addIssue({ message: messageOf(error) });
+      return NEVER;
+    }
+  }),
+);
+
 export function listOrEmpty<Item extends v.GenericSchema>(item: Item) {
   return v.optional(list(item), []);
 }
+
+/** RE2 patterns, compiled. */
+export const patternList = listOrEmpty(pattern);
 
 /**
  * An object with free keys, as a map. Names from a request are looked up in it, and `constructor`

@@ -1,7 +1,6 @@
 import * as v from "valibot";
 import { record } from "../../host/gate/schema.ts";
-import { count, listOrEmpty } from "../config/schemas.ts";
-import { pattern } from "../patterns.ts";
+import { count, patternList } from "../config/schemas.ts";
 import { missingArgumentFault } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { startsFile } from "./patched-files.ts";
@@ -21,7 +20,7 @@ const HAZARDS = Object.entries({
 export const PatchIntegritySettings = record({
   max_additions: v.optional(count, 1000),
   max_deletions: v.optional(count, 500),
-  patterns: listOrEmpty(pattern),
+  patterns: patternList,
 });
 
 export function patchIntegrity(settings: v.InferOutput<typeof PatchIntegritySettings>): ShellGuard {

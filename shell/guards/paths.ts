@@ -3,8 +3,7 @@
 import type * as v from "valibot";
 import { resolvePath } from "#core";
 import { list, optional, record, text } from "../../host/gate/schema.ts";
-import { listOrEmpty } from "../config/schemas.ts";
-import { pattern } from "../patterns.ts";
+import { patternList } from "../config/schemas.ts";
 import { type Classification, missingArgumentFault, withKindHint } from "./classify.ts";
 import { coveredBy } from "./covered-by.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
@@ -27,8 +26,8 @@ const FORBIDDEN_IF_PATH = /\/pass\/[^/]|\.reg\/$/;
 
 export const ForbiddenPathSettings = record({
   /** More to forbid, and what to let through after all. Each is tried on the resolved path. */
-  patterns: listOrEmpty(pattern),
-  exceptions: listOrEmpty(pattern),
+  patterns: patternList,
+  exceptions: patternList,
 });
 export type ForbiddenPathSettings = v.InferOutput<typeof ForbiddenPathSettings>;
 

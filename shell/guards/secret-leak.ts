@@ -1,8 +1,7 @@
 import type * as v from "valibot";
 import { isPlainObject, resolvePath, stringifyJson } from "#core";
 import { record } from "../../host/gate/schema.ts";
-import { listOrEmpty } from "../config/schemas.ts";
-import { pattern } from "../patterns.ts";
+import { patternList } from "../config/schemas.ts";
 import { roleOf } from "./arguments.ts";
 import { missingArgumentFault } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
@@ -11,7 +10,7 @@ import { ASSIGNMENTS, CREDENTIALS } from "./secrets.ts";
 const TEST_PATH =
   /\/(?:tests?|__tests__)\/[^/]|[_.](?:test\.[^/]{1,64}|spec\.(?:[cm]?[jt]sx?|rb))\/$/;
 
-export const SecretLeakSettings = record({ patterns: listOrEmpty(pattern) });
+export const SecretLeakSettings = record({ patterns: patternList });
 
 export function secretLeak({ patterns }: v.InferOutput<typeof SecretLeakSettings>): ShellGuard {
   const own = patterns.map((each) => ["a pattern of the policy's", each] as const);

@@ -3,8 +3,8 @@
 import type * as v from "valibot";
 import { resolvePath } from "#core";
 import { record } from "../../host/gate/schema.ts";
-import { listOrEmpty } from "../config/schemas.ts";
-import { compilePattern, pattern } from "../patterns.ts";
+import { patternList } from "../config/schemas.ts";
+import { compilePattern } from "../patterns.ts";
 import { missingArgumentFault } from "./classify.ts";
 import { guardOf, NOT_CONCERNED, type ShellGuard } from "./guard.ts";
 import { type ForbiddenPathSettings, isForbidden } from "./paths.ts";
@@ -20,7 +20,7 @@ const DANGERS = Object.entries({
   "encoded data is sent to the network": String.raw`\bbase64\b${PIPED_TO}(?:curl|wget|nc|ncat|netcat)\b`,
 });
 
-export const ShellCommandSettings = record({ patterns: listOrEmpty(pattern) });
+export const ShellCommandSettings = record({ patterns: patternList });
 
 export function shellCommand(
   { patterns }: v.InferOutput<typeof ShellCommandSettings>,
