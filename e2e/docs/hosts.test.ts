@@ -4,10 +4,10 @@ import * as fs from "node:fs";
 import { createGate } from "capgate/worker";
 import { describe, expect, test, vi } from "vitest";
 import { blocksOf } from "../support/examples.ts";
-import { shownAs, useGuide } from "../support/host-guides.ts";
 import { GIVEN, runPage, without } from "../support/manual.ts";
 import { canonical, grant, issuer, mint, mintGrants } from "../support/tokens.ts";
 import { recordingUpstream } from "../support/worker.ts";
+import { shownAs, useGuide } from "./host-guides.ts";
 
 const jsonIn = (page) => blocksOf(`docs/reference/${page}.md`, "json").map((b) => JSON.parse(b));
 

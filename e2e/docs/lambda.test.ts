@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { withCapability } from "capgate/lambda";
 import { expect, test } from "vitest";
 import { blocksOf } from "../support/examples.ts";
-import { shownAs, useGuide } from "../support/host-guides.ts";
 import { startExtension } from "../support/lambda.ts";
 import { GIVEN, runPage } from "../support/manual.ts";
+import { shownAs, useGuide } from "./host-guides.ts";
 
 const { blocks, cwd, read, savePrograms, sh, write } = useGuide("protect-a-lambda-function");
 const CHIO_TRUSTED_ISSUERS = JSON.stringify([GIVEN.issuerKey]);

@@ -30,7 +30,7 @@ beforeAll(async () => {
     await Promise.all([
       workerFrom("dist/worker.js", { name: "gate", bindings, serviceBindings }),
       workerFrom("e2e/support/worker/tools.ts", { name: "tools" }),
-      workerFrom("e2e/support/worker/authority.ts", { name: "authority" }),
+      workerFrom("e2e/gate/authority-worker.ts", { name: "authority" }),
     ]),
   );
 });

@@ -30,7 +30,7 @@ describe("in a 128 MB heap", () => {
   beforeAll(async () => {
     child = spawn(
       process.execPath,
-      ["--max-old-space-size=128", "--import=tsx", "e2e/support/small-gate.ts"],
+      ["--max-old-space-size=128", "--import=tsx", "e2e/gate/small-gate.ts"],
       {
         stdio: ["ignore", "pipe", "inherit"],
       },
@@ -121,7 +121,7 @@ test.each(["malformed bodies", "forged tokens"])("1,000 %s leave the heap flat",
   const growth = execFileSync(process.execPath, [
     "--expose-gc",
     "--import=tsx",
-    "e2e/support/heap-growth.ts",
+    "e2e/gate/heap-growth.ts",
     flood,
   ]);
   expect(Number(growth)).toBeLessThan(4);

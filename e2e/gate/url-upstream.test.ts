@@ -44,7 +44,7 @@ async function startRecipe(upstream) {
 
 async function startOnWorkerd(upstream) {
   const variables = variablesFor({ trustedIssuers: [issuer.hex], routes, upstream });
-  return startWorker(variables, "e2e/support/worker/approving-gate.ts");
+  return startWorker(variables, "e2e/gate/approving-gate.ts");
 }
 
 describe.each([

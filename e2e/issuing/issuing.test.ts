@@ -364,7 +364,7 @@ describe("on other runtimes", () => {
 
   test("Chromium issues and delegates, with WebCrypto and without", async ({ onTestFinished }) => {
     const site = await serveFiles({
-      "/issue.js": await bundleWhole("e2e/support/issue-families.ts"),
+      "/issue.js": await bundleWhole("e2e/issuing/issue-families.ts"),
     });
     onTestFinished(site.close);
     const browser = await launchChromium();
@@ -380,7 +380,7 @@ describe("on other runtimes", () => {
   });
 
   test("so does workerd", async ({ onTestFinished }) => {
-    const worker = await startWorker({}, "e2e/support/issue-families-worker.ts");
+    const worker = await startWorker({}, "e2e/issuing/issue-families-worker.ts");
     onTestFinished(worker.stop);
     await expectAllPass(await (await postEvaluate(worker.url, ALL)).json(), 4);
   });

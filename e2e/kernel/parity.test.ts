@@ -92,7 +92,7 @@ describe.each(CORPUS)("$name", ({ options, cases }) => {
   test("the extension under AWS's emulator gives the same bytes", async (context) => {
     needEmulator(context);
     const { results, log } = await invokeInEmulator({
-      handler: "e2e/support/emulator/relay-handler.js",
+      handler: "e2e/kernel/relay-handler.js",
       variables: variablesFor(options),
       events: [bodies.slice(0, cases.length), bodies.slice(cases.length)],
     });

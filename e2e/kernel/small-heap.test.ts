@@ -36,7 +36,7 @@ test.each([
 ])("%s, in %s, end in %s within a Worker's 128 MB", (shape, way, outcome) => {
   const printed = execFileSync(
     process.execPath,
-    ["--max-old-space-size=128", "--import=tsx", "e2e/support/heavy-request.ts", shape, way],
+    ["--max-old-space-size=128", "--import=tsx", "e2e/kernel/heavy-request.ts", shape, way],
     { encoding: "utf8" },
   );
   expect(printed.trim().split("\n").at(-1)).toBe(outcome);

@@ -2,9 +2,9 @@
 
 import { CapabilityError, withCapability } from "capgate/lambda";
 import { describe, expect, test, vi } from "vitest";
-import { FRONT_ENDS } from "../support/lambda-events.ts";
 import { awslambda, invoke } from "../support/lambda-runtime.js";
 import { call, canonical, issuer, mint } from "../support/tokens.ts";
+import { FRONT_ENDS } from "./front-ends.ts";
 
 vi.stubGlobal("awslambda", awslambda);
 

@@ -6,9 +6,9 @@ import { tmpdir } from "node:os";
 import { expect, test } from "vitest";
 import { writeLayer } from "../../build/layer.ts";
 import { invokeInEmulator, needEmulator } from "../support/emulator.ts";
-import { FRONT_ENDS } from "../support/lambda-events.ts";
 import { canonical, constraint, grant, issuer, mint } from "../support/tokens.ts";
 import { variablesFor } from "../support/worker.ts";
+import { FRONT_ENDS } from "./front-ends.ts";
 
 function eventFor(path, id) {
   const grants = [
@@ -79,7 +79,7 @@ test("a streaming handler's answers and refusals reach the caller", async (conte
   needEmulator(context);
   const { results } = await invokeInEmulator({
     layer: unzipped(context),
-    handler: "e2e/support/emulator/streaming-handler.js",
+    handler: "e2e/lambda/streaming-handler.js",
     variables: variablesFor({ trustedIssuers: [issuer.hex] }),
     events: [eventFor("/w/a", "good"), eventFor("/etc/passwd", "good")],
   });

@@ -9,7 +9,6 @@ import { createExtensionClient, withCapability } from "capgate/lambda";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { findOnPath } from "../support/install-chromium.ts";
 import { startExtension } from "../support/lambda.ts";
-import { FRONT_ENDS } from "../support/lambda-events.ts";
 import {
   canonical,
   delegable,
@@ -20,6 +19,7 @@ import {
   mintParent,
 } from "../support/tokens.ts";
 import { variablesFor } from "../support/worker.ts";
+import { FRONT_ENDS } from "./front-ends.ts";
 
 const trust = { trustedIssuers: [issuer.hex] };
 const recorder = keyNamed("recorder");

@@ -3,7 +3,6 @@ import { createServer } from "node:http";
 import { CapabilityError, withCapability } from "capgate/lambda";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import { freePort, startExtension } from "../support/lambda.ts";
-import { FRONT_ENDS } from "../support/lambda-events.ts";
 import {
   call,
   canonical,
@@ -17,6 +16,7 @@ import {
   stranger,
 } from "../support/tokens.ts";
 import { variablesFor } from "../support/worker.ts";
+import { FRONT_ENDS } from "./front-ends.ts";
 
 const token = canonical(
   mintGrants(grant([constraint("path_prefix", "/w")]), grant([], { tool_name: "other" })),

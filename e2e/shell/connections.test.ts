@@ -3,8 +3,8 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { listen, useLimitedShell } from "../support/shell/host.ts";
 import { ADMIN_SECRET, outcome, tally, times, tokenWith, usd } from "../support/shell.ts";
+import { listen, useLimitedShell } from "./limited-shell.ts";
 
 const call = { actuator: "s", operation: "t", parameters: {} };
 const PATIENT = { timeout: 10_000 };

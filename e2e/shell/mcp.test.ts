@@ -10,8 +10,8 @@ import {
 import { createShellAuthorizer } from "capgate/shell";
 import { createGate } from "capgate/worker";
 import { describe, expect, test } from "vitest";
-import { listen, serve, useLimitedShell } from "../support/shell/host.ts";
 import { outcome, tally, times } from "../support/shell.ts";
+import { listen, serve, useLimitedShell } from "./limited-shell.ts";
 
 const DONE = { content: [{ type: "text", text: "done" }] };
 const marked = (type, name) => ({ type, "x-mcp-header": name });

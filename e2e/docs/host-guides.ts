@@ -6,9 +6,9 @@ import * as fs from "node:fs";
 import { connect } from "node:net";
 import { dirname, join, resolve } from "node:path";
 import { beforeAll, expect, onTestFinished } from "vitest";
-import { blocksOf } from "./examples.ts";
-import { freePort } from "./lambda.ts";
-import { useProject } from "./manual.ts";
+import { blocksOf } from "../support/examples.ts";
+import { freePort } from "../support/lambda.ts";
+import { useProject } from "../support/manual.ts";
 
 const INSTALL = /^npm install (?:--save-dev )?(.*)\n/gm;
 const { devDependencies } = JSON.parse(fs.readFileSync("package.json"));

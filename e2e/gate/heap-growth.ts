@@ -1,7 +1,7 @@
 // Run with --expose-gc: prints by how many MiB a flood of bad requests has grown the heap.
 
 import { createGate } from "capgate/worker";
-import { canonical, issuer, keyNamed, link, mint } from "./tokens.ts";
+import { canonical, issuer, keyNamed, link, mint } from "../support/tokens.ts";
 
 const gate = createGate({ trustedIssuers: [issuer.hex], log: false });
 const padding = "p".repeat(200_000);

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { afterAll, beforeAll, beforeEach, onTestFinished } from "vitest";
-import { serveWorkers, shellFrom } from "../../../build/workerd.ts";
-import { ADMIN_SECRET, setUpTenant, startTool } from "../shell.ts";
+import { serveWorkers, shellFrom } from "../../build/workerd.ts";
+import { ADMIN_SECRET, setUpTenant, startTool } from "../support/shell.ts";
 
 /** The shell under Cloudflare's connection limit: `plain`, or `guarded` by a user's own guard. */
 export function useLimitedShell(kind) {
@@ -15,7 +15,7 @@ export function useLimitedShell(kind) {
   beforeAll(async () => {
     shell.tool = await startTool();
     const bindings = { CAPGATE_ADMIN_KEY: ADMIN_SECRET, SHELL: kind };
-    const worker = await shellFrom("e2e/support/shell/limited-worker.ts", { bindings });
+    const worker = await shellFrom("e2e/shell/limited-worker.ts", { bindings });
     shell.runtime = await serveWorkers([worker]);
     shell.url = (await shell.runtime.ready).origin;
   });

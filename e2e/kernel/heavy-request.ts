@@ -1,7 +1,7 @@
 // Run under a small heap: sends a gate one awkward request, and prints the outcome.
 
 import { createGate } from "capgate/worker";
-import { canonical, constraint, grant, issuer, mintGrants } from "./tokens.ts";
+import { canonical, constraint, grant, issuer, mintGrants } from "../support/tokens.ts";
 
 const ROOM = 8 * 1024 * 1024 - 2048;
 const filled = (piece, room = ROOM) => piece.repeat(Math.floor(room / Buffer.byteLength(piece)));

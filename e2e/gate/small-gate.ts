@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "@hono/node-server";
 import { createGate } from "capgate/worker";
-import { issuer } from "./tokens.ts";
+import { issuer } from "../support/tokens.ts";
 
 const gate = createGate({
   trustedIssuers: [issuer.hex],
