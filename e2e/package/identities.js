@@ -11,6 +11,10 @@ for (const [name, value] of entries.flatMap(Object.entries)) {
 const shared = [...classes.keys()].filter((name) => classes.get(name).length > 1);
 const differing = shared.filter((name) => new Set(classes.get(name)).size > 1);
 
+// No entry exports this class, but each must throw the core's own.
+const { LimitError } = await import("./node_modules/capgate/dist/core.js");
+classes.set("LimitError", [LimitError]);
+
 // One entry's signer is a key for all the others.
 const key = await entries[0].createSigner(await entries[0].generateKey());
 for (const { createSigner } of entries) await (await createSigner?.(key))?.sign("text");
