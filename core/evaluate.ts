@@ -104,7 +104,7 @@ function decide(
   input: EvaluateInput,
   budgets: BudgetAdmission | undefined,
 ): Evaluation {
-  if (!verification.ok) return denyAt("verify", verification);
+  if (!verification.ok) return withSubcode(denyAt("verify", verification), subcodeOf(verification));
   const { capability, verified } = verification;
   const unsupported = refuseStatefulFeatures(capability);
   if (unsupported !== undefined) return denyAt("verify", unsupported, verification);
@@ -138,7 +138,11 @@ function decide(
   }
 
   const refusal = admit(capability.token, budgets);
-  if (refusal !== undefined) return denyAt("admission", refusal, verification, match, index);
+  if (refusal !== undefined)
+    return withSubcode(
+      denyAt("admission", refusal, verification, match, index),
+      subcodeOf(refusal),
+    );
   return allowWith(verification, ancestors, match, index);
 }
 
@@ -212,20 +216,19 @@ export function allowWith(
 
 export function denyAt(
   step: EvaluationStep,
-  denial: Denial,
+  { code, reason }: Denial,
   verification?: Verified,
   match?: ScopeMatch,
   matched_grant_index?: number,
 ): DenyEvaluation {
-  const evaluation = {
+  return {
     verdict: Verdict.Deny,
-    code: denial.code,
-    reason: denial.reason,
+    code,
+    reason,
     step,
     matched_grant_index,
     verified: verification?.verified,
     ancestors: verification ? ancestorsOf(verification) : NO_ANCESTORS,
     match,
   };
-  return withSubcode(evaluation, subcodeOf(denial));
 }

@@ -3,6 +3,7 @@
 
 export function utf8Length(text: string): number {
   let bytes = text.length;
+  // A search passes over ASCII several times quicker than the loop.
   for (let index = text.search(/[^\0-\x7f]/); index >= 0 && index < text.length; index++) {
     const unit = text.charCodeAt(index);
     // Each half of a surrogate pair stands for two of its four bytes.
@@ -24,13 +25,12 @@ export function compareUtf8(left: string, right: string): number {
 }
 
 export function asciiLowerCase(text: string): string {
-  return /[^\0-\x7f]/.test(text)
-    ? text.replace(/[A-Z]+/g, (run) => run.toLowerCase())
-    : text.toLowerCase();
+  return text.replace(/[A-Z]+/g, (run) => run.toLowerCase());
 }
 
 /** Unicode White_Space: unlike `trim`, it includes U+0085 and excludes U+FEFF. */
 export function trimWhitespace(text: string): string {
+  // Printable ASCII is told without the pattern, which is slower.
   return trimWhile(text, (char) => (char <= " " || char > "~") && /\p{White_Space}/u.test(char));
 }
 

@@ -31,7 +31,10 @@ export function isStrictPoint(hex: string): boolean {
   );
 }
 
-/** Compares the 32 little-endian bytes at `start` with `bound`, after masking the top byte. */
+/**
+ * Compares the 32 little-endian bytes at `start` with `bound`, after masking the top byte. The first
+ * byte nearly always decides, which is quicker than making a `bigint`.
+ */
 function compare(hex: string, start: number, topMask: number, bound: string): number {
   for (let at = 0; at < 64; at += 2) {
     const byte = hexByteAt(hex, start + 62 - at) & (at === 0 ? topMask : 0xff);

@@ -50,20 +50,13 @@ export function joinMaterial({ algorithm, classical, postQuantum }: Material): s
 
 /** The normal form of a public key, or `undefined` if it is none. Only its form is checked. */
 export function normalizePublicKey(key: string): string | undefined {
-  if (isNormalEd25519(key, KEY_BYTES)) return key;
   const parts = splitMaterial(key);
   const isUncompressed = parts?.algorithm === "ed25519" || parts?.classical.startsWith("04");
   return isUncompressed ? normalize(parts, KEY_BYTES) : undefined;
 }
 
 export function normalizeSignature(signature: string): string | undefined {
-  if (isNormalEd25519(signature, SIGNATURE_BYTES)) return signature;
   return normalize(splitMaterial(signature), SIGNATURE_BYTES);
-}
-
-/** Nearly all material is, and then it need not be taken apart and copied. */
-function isNormalEd25519(material: string, sizes: Sizes): boolean {
-  return material.length / 2 === sizes.ed25519 && /^[\da-f]*$/.test(material);
 }
 
 function normalize(parts: Material | undefined, sizes: Sizes): string | undefined {
@@ -77,7 +70,7 @@ export function isHex(hex: string, bytes?: number): boolean {
   return hasLength && /^[\da-f]*$/i.test(hex);
 }
 
-/** The byte whose two lower-case digits start at `at`. */
+/** The byte whose two lower-case digits start at `at`. `parseInt` halves a Merkle tree's speed. */
 export function hexByteAt(hex: string, at: number): number {
   const digit = (code: number): number => (code > 0x39 ? code - 0x57 : code - 0x30);
   return digit(hex.charCodeAt(at)) * 16 + digit(hex.charCodeAt(at + 1));

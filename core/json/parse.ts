@@ -187,6 +187,7 @@ class Parser {
 
   #string(): string {
     const start = this.#index;
+    // Most strings have no escape, and a slice is far quicker than a call to `JSON.parse`.
     UNESCAPED_RUN.lastIndex = start + 1;
     UNESCAPED_RUN.test(this.#text);
     const end = UNESCAPED_RUN.lastIndex;

@@ -1,8 +1,7 @@
 // The keys that objects have lately had, each under the keys that came before it.
 //
-// An engine looks a new string up in a global table before it can name a member, which costs more
-// than reading it did. It also builds a hidden class for each order of keys that is new to it, so
-// the same object may take a few bytes or hundreds.
+// An engine builds a hidden class for each order of keys that is new to it, so the same object may
+// take a few bytes or hundreds. The parser has to know which, to keep within its memory budget.
 
 import { detached } from "../text.ts";
 

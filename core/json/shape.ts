@@ -96,6 +96,7 @@ export function withDefault<T>(shape: Shape<T>, fallback: T): Shape<T> {
 export function list<T>(item: Shape<T>): Shape<readonly T[]> {
   return (value, place) => {
     if (!Array.isArray(value)) return expected("array", value, place);
+    // Unlike `map`, a loop visits holes, and it is quicker than `Array.from`.
     const items = new Array<T>(value.length);
     for (let name = 0; name < value.length; name++) {
       items[name] = item(value[name], { parent: place, name });
@@ -151,6 +152,7 @@ export function record<F extends Fields>(
   const shapes = names.map((name) => fields[name] as Shape<unknown>);
   return (value, place) => {
     if (!isPlainObject(value)) return expected("object", value, place);
+    // By index, which is quicker than a map for each object.
     const members = new Array<unknown>(names.length);
     for (const name of Object.keys(value)) {
       const index = names.indexOf(name);

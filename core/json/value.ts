@@ -54,6 +54,7 @@ export function isPlainObject(value: unknown): value is Readonly<Record<string, 
   if (typeof value !== "object" || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   return (
+    // The last test covers this one, but is slower.
     prototype === Object.prototype ||
     prototype === null ||
     Object.getPrototypeOf(prototype) === null

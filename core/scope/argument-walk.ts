@@ -48,7 +48,7 @@ export class ArgumentWalk {
 
   /** The walk's one collector of this class, made when it is first asked for. */
   collector<C extends Collector>(Class: new () => C): C {
-    for (const collector of this.#collectors) if (collector instanceof Class) return collector;
+    for (const known of this.#collectors) if (known.constructor === Class) return known as C;
     const added = new Class();
     this.#collectors.push(added);
     return added;

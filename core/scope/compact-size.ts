@@ -66,6 +66,7 @@ function isWrittenAsInteger(value: number): boolean {
 }
 
 function stringSize(text: string): number {
+  // For plain ASCII, one search is several times quicker than the loop.
   if (!/[^ !#-[\]-\x7f]/.test(text)) return text.length + 2;
   let escapes = 0;
   for (let index = 0; index < text.length; index++) {

@@ -42,6 +42,7 @@ interface Candidate {
 /** Matches calls against one scope, which must be in normal form. */
 export class ScopeMatcher {
   readonly #grants: readonly ToolGrant[];
+  /** A cached token keeps its matcher, so each grant's rules are built once. */
   readonly #prepared: (Candidate | undefined)[];
 
   constructor(scope: Scope) {
@@ -92,6 +93,7 @@ export class ScopeMatcher {
         return { matches: [], rejections, refusal: rejection.constraint?.type };
       }
     }
+    // Most calls fit one grant, and calling `sort` takes time even then.
     if (covering.length > 1) covering.sort((left, right) => compareFit(right, left, server, tool));
     return {
       matches: covering.map((candidate) => candidate.index),
@@ -138,49 +140,40 @@ function isName(value: unknown): boolean {
   return typeof value === "string" && value.isWellFormed();
 }
 
+// Plain loops: with `firstFault` and its closures, a check of a known token is slower.
+
 function chioRejection(
-  { index, grant, rules }: Candidate,
+  candidate: Candidate,
   walk: ArgumentWalk,
   refusesUndecidable: boolean,
 ): GrantRejection | undefined {
-  for (let position = 0; position < rules.length; position++) {
-    const rule = rules[position];
+  for (let position = 0; position < candidate.rules.length; position++) {
+    const rule = candidate.rules[position];
     const miss: Miss | undefined =
       rule === undefined && refusesUndecidable ? { cause: "undecidable" } : rule?.chioMiss(walk);
-    if (miss === undefined) continue;
-    return {
-      grantIndex: index,
-      constraint: grant.constraints?.[position],
-      isAddedRule: false,
-      miss,
-    };
+    if (miss !== undefined) return rejectionOf(candidate, position, false, miss);
   }
   return undefined;
 }
 
-function addedRejection(
-  { index, grant, rules }: Candidate,
-  walk: ArgumentWalk,
-): GrantRejection | undefined {
-  if (grant.max_invocations === 0) {
-    return {
-      grantIndex: index,
-      constraint: undefined,
-      isAddedRule: true,
-      miss: { cause: "zero_invocations" },
-    };
-  }
-  for (let position = 0; position < rules.length; position++) {
-    const miss = rules[position]?.addedMiss(walk);
-    if (miss === undefined) continue;
-    return {
-      grantIndex: index,
-      constraint: grant.constraints?.[position],
-      isAddedRule: true,
-      miss,
-    };
+function addedRejection(candidate: Candidate, walk: ArgumentWalk): GrantRejection | undefined {
+  if (candidate.grant.max_invocations === 0)
+    return rejectionOf(candidate, undefined, true, { cause: "zero_invocations" });
+  for (let position = 0; position < candidate.rules.length; position++) {
+    const miss = candidate.rules[position]?.addedMiss(walk);
+    if (miss !== undefined) return rejectionOf(candidate, position, true, miss);
   }
   return undefined;
+}
+
+function rejectionOf(
+  { index, grant }: Candidate,
+  position: number | undefined,
+  isAddedRule: boolean,
+  miss: Miss,
+): GrantRejection {
+  const constraint = position === undefined ? undefined : grant.constraints?.[position];
+  return { grantIndex: index, constraint, isAddedRule, miss };
 }
 
 /** The server by name, then the tool by name, then more constraints. The sort keeps ties in order. */

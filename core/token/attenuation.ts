@@ -15,6 +15,7 @@ import {
 type GrantStep = Exclude<Attenuation, { type: "shorten_expiry" }>;
 
 export function declaredStepFault(token: Token): Fault {
+  // Most tokens declare no step, and then need none of what is made below.
   if (token.delegation_chain === undefined && token.scope_attenuations === undefined)
     return undefined;
   const fixedConstraints = rememberFixedConstraints();

@@ -117,6 +117,7 @@ export function cumulativeFault(context: ValidationContext): BindingFault {
       context.token.delegation_chain !== undefined || grant.operations.includes("delegate");
     return firstFault(cumulativeTerms(grant), (terms) => termsFault(context, terms, isDelegable));
   };
+  // The checks below hash each grant, which few tokens need.
   if (!context.usesCumulativeApproval) return markersFault(context, undefined);
   return (
     firstFault(context.token.scope.grants, grantFault) ??

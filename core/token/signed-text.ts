@@ -12,7 +12,7 @@ export function signedTokenText(token: TokenBody): string {
   return canonicalizeWithout(token, "algorithm", "signature");
 }
 
-/** What issuers signed before tokens had a `schema`. */
+/** Chio's "plain body": what issuers signed before tokens had a `schema`. */
 export function plainTokenText(token: TokenBody): string {
   return canonicalizeWithout(token, "algorithm", "signature", "schema");
 }

@@ -192,6 +192,7 @@ function keepsConstraints(
   const repeated = fixedConstraints(child);
   for (const constraint of fixedConstraints(parent)) if (!repeated.has(constraint)) return false;
 
+  // Few grants have a threshold, and the lists below take time even when empty.
   if (!child.constraints?.some(isCumulative) && !parent.constraints?.some(isCumulative))
     return true;
   const childTerms = cumulativeTerms(child);

@@ -53,6 +53,7 @@ export interface Context {
 
 export type Step = (context: Context) => Denial | undefined;
 
+/** `firstFault` without its closure, which would be called for each step of each check. */
 export function firstDenial(steps: readonly Step[], context: Context): Denial | undefined {
   for (const step of steps) {
     const denial = step(context);

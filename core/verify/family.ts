@@ -65,6 +65,7 @@ export function checkFamilies({
   parent,
   policy,
 }: Context): Denial | undefined {
+  if (policy.peer === undefined) return undefined;
   const root = directRoot ?? (capability.token.delegation_chain && parent);
   return firstFault(FAMILIES, (family) =>
     isNegotiated(policy, family.feature) ? checkFamily(family, capability, root) : undefined,

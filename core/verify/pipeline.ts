@@ -140,15 +140,13 @@ function checkDirectRoot(context: Context): Denial | undefined {
 }
 
 function checkParent(context: Context): Denial | undefined {
-  const { capability, parent, trustedIssuers, now, policy } = context;
+  const { capability, parent } = context;
   if (parent === undefined) return undefined;
   const alone: Context = {
+    ...context,
     capability: parent,
     directRoot: undefined,
     parent: undefined,
-    trustedIssuers,
-    now,
-    policy,
   };
   return denyOn(
     "invalid_parent",

@@ -15,9 +15,7 @@ type Verify = NonNullable<Backend["verifyAsync"]>;
 
 /** Verifies the claims side by side, so that the synchronous core finds them settled. */
 export function verifyClaims(claims: readonly SignatureClaim[], verify: Verify): Promise<unknown> {
-  return claims.length === 1
-    ? tryAttempts(claims[0] as SignatureClaim, verify)
-    : Promise.all(claims.map((claim) => tryAttempts(claim, verify)));
+  return Promise.all(claims.map((claim) => tryAttempts(claim, verify)));
 }
 
 async function tryAttempts(claim: SignatureClaim, verify: Verify): Promise<void> {

@@ -18,6 +18,7 @@ export function decodeUtf8(bytes: Uint8Array | ArrayBuffer): string {
 /** Takes either alphabet, with or without padding. @throws on anything else. */
 export function decodeBase64(text: string): Bytes {
   const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/"));
+  // `Uint8Array.from` with a function would take as long as half a signature check.
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < binary.length; index++) bytes[index] = binary.charCodeAt(index);
   return bytes;

@@ -45,6 +45,7 @@ function optionalText(value: unknown, name: string): string | undefined {
  * authenticate one, and ignoring it would let the sender believe that it had counted.
  */
 export function approvalExtensionIn(request: object): string | undefined {
+  // Written out: a lookup by a computed name slows every check.
   const {
     governed_intent,
     approval_token,

@@ -39,6 +39,7 @@ export function chainOf(
     expires_at: asNumber(token.expires_at),
     grant: index === undefined || terms === undefined ? null : grantOf(index, terms),
   };
+  // Most tokens have none, and a spread is slow even then.
   return ancestors.length === 0 ? [own] : [...ancestors.map(entryOf), own];
 }
 

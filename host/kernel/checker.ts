@@ -84,6 +84,7 @@ export class Checker {
 
   withAncestors(credentials: Credentials, ancestors: Ancestors | undefined): Credentials | Denial {
     try {
+      // Most calls bring none, and then need no copy.
       if (!isSet(ancestors?.parent) && !isSet(ancestors?.root)) return credentials;
       const { token } = credentials;
       const root = isSet(ancestors?.root) ? this.#cache.read(ancestors?.root) : credentials.root;
@@ -105,6 +106,7 @@ export class Checker {
     const { verifyAsync } = this.#backend;
     if (verifyAsync === undefined || isDenial(credentials)) return credentials;
     const { token, parent, root } = credentials;
+    // A cached token has nothing left to verify, and listing its claims takes time.
     if (!isNew(token) && !isNew(parent) && !isNew(root)) return credentials;
     const claims = this.#claimsOf(token);
     if (parent) claims.push(...this.#claimsOf(parent));
@@ -136,6 +138,7 @@ export class Checker {
     const { trustedIssuers, opaqueArguments, limits } = this.settings;
     const capability = credentials.token.examined;
     const parent = credentials.parent?.examined;
+    // By name, which is quicker than a spread.
     const request = {
       request_id: call.request_id,
       server_id: call.server_id,

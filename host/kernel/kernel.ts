@@ -46,7 +46,7 @@ export function kernelOf(checker: Checker): Kernel {
       const credentials = checker.verifySignatures(
         isDenial(call) ? call : checker.readCredentials(token, call),
       );
-      // An `await` of nothing would add a tenth to the time that a known token takes.
+      // An `await` of nothing would add a twentieth to the time that a known token takes.
       return toWireVerdict(
         checker.evaluate(credentials instanceof Promise ? await credentials : credentials, call),
       );

@@ -133,6 +133,7 @@ function unenforcedFor(
   { delegated, delegable }: AllowEvaluation,
 ): Unenforced[] {
   const unenforced: Unenforced[] = ["revocation", "possession"];
+  // `GRANT_LIMITS`, written out: a lookup by a computed name slows every pass.
   if (grant?.max_invocations !== undefined) unenforced.push("max_invocations");
   if (grant?.max_cost_per_invocation !== undefined) unenforced.push("max_cost_per_invocation");
   if (grant?.max_total_cost !== undefined) unenforced.push("max_total_cost");

@@ -36,7 +36,7 @@ class MemberCollector implements Collector {
   }
 
   readMember(key: string, value: unknown, place: Place): void {
-    // Folding never shortens a key.
+    // Folding is slow, and never shortens a key.
     const group = key.length > this.#longestKey ? undefined : this.#groups.get(foldCase(key));
     if (group === undefined) return;
     const found = group.found.get(key);

@@ -24,7 +24,7 @@ function resolvePlainPath(path: string): string {
   return path.startsWith("/") ? `${path}/` : `./${path}/`;
 }
 
-/** Most keys and short strings, which nothing could read as more than a name. */
+/** Most keys and short strings, which nothing could read as more than a name: one test saves many. */
 function isWords(text: string): boolean {
   return text.length <= 64 && !/[^\w -]/.test(text);
 }
@@ -53,6 +53,7 @@ class PathRange {
   missUnder(prefix: string): Miss | undefined {
     return (
       missUnder(this.#lowest, prefix) ??
+      // Most calls have one path.
       (this.#highest === this.#lowest ? undefined : missUnder(this.#highest, prefix))
     );
   }

@@ -1,6 +1,6 @@
 // Reading a host out of a string.
 
-import { asciiLowerCase, trimDots, trimWhitespace } from "../../text.ts";
+import { trimDots, trimWhitespace } from "../../text.ts";
 import type { Cause } from "../miss.ts";
 import type { KeyRole } from "./key-roles.ts";
 import {
@@ -28,7 +28,7 @@ export function hostOf(text: string): string | undefined {
     trimWhitespace(trimDots(authority.slice(start, colon < 0 ? undefined : colon))),
   );
   if (!/^[a-z\d.-]+$/i.test(name)) return undefined;
-  const host = asciiLowerCase(name);
+  const host = name.toLowerCase();
   return host === "localhost" || host.includes(".") ? host : undefined;
 }
 

@@ -31,6 +31,7 @@ const PARENT_SEGMENT = /* @__PURE__ */ new RegExp(
  * `..data` and `main..HEAD` have none.
  */
 export function climbs(text: string): boolean {
+  // Most text has nothing that could become two dots, and this search is the quicker one.
   if (!/\.\.|[%\x80-\uffff]/.test(text)) return false;
   // Such a segment has no `%`, so it outlasts decoding and the last reading stands for all.
   return PARENT_SEGMENT.test(decodeTwice(text));

@@ -22,7 +22,10 @@ export function anchorOf(path: string): Anchor {
   return /^[a-z]:/i.test(path) ? "drive" : "relative";
 }
 
-/** Most paths: only letters, digits and mild punctuation, and no segment empty or led by a dot or space. */
+/**
+ * Only letters, digits and mild punctuation, and no segment empty or led by a dot or a space. Most
+ * paths are, and have nothing to resolve and no hazard to search for.
+ */
 export function isPlainPath(path: string): boolean {
   return path !== "" && !/^[. ]|[^\w ./-]|\/(?![\w-])/.test(path);
 }
@@ -55,6 +58,7 @@ function startOnceCleaned(path: string): string {
  * own start gives `""`, which starts with no prefix.
  */
 export function resolvePath(path: string): string {
+  // Most paths have no backslash, and are then not copied.
   const slashed = path.includes("\\")
     ? inPieces(path, (piece) => piece.replaceAll("\\", "/"))
     : path;

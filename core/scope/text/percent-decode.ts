@@ -1,6 +1,7 @@
 // Percent-decoding, as a proxy or a tool would do it to a path or a URL.
 
 export function hasEscape(text: string): boolean {
+  // On long text, `includes` is far quicker than a pattern.
   return text.includes("%") && /%[\da-f]{2}/i.test(text);
 }
 

@@ -21,6 +21,7 @@ export function trimStart(text: string): string {
 
 /** A tool may trim the string, and its URL parser then drops every tab and newline. */
 export function asUrlParserSees(text: string): string {
+  // Most URLs have nothing to drop, and are then not copied.
   return /^[^!-~]|[\t\n\r]/.test(text) ? withoutTabsAndNewlines(trimStart(text)) : text;
 }
 
@@ -36,6 +37,7 @@ export function startsLikeUrl(text: string): boolean {
 }
 
 export function isFileUrl(text: string): boolean {
+  // Most long text has no colon, and is then not copied.
   return text.includes(":") && /^file:/i.test(asUrlParserSees(text));
 }
 
