@@ -161,7 +161,6 @@ export {
   record,
   type Shape,
   type TypeOf,
-  tagged,
   text,
   type U64,
   u16,
@@ -179,7 +178,6 @@ export {
   LimitError,
   type Place,
   PlacedError,
-  pointerTo,
   setMember,
   WholeDouble,
 } from "./json/value.ts";
