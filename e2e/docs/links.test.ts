@@ -53,3 +53,11 @@ test("the index lists every page of the manual", () => {
   const listed = new Set(linksOf(INDEX).map(({ file }) => file));
   expect([...listed, INDEX].sort()).toEqual(pagesIn("docs").sort());
 });
+
+test("every source file that the architecture page names exists", () => {
+  const files = ["core", "host", "adapters", "shell", "apps", "build"].flatMap((folder) =>
+    readdirSync(folder, { recursive: true }).map((name) => `/${join(folder, name)}`),
+  );
+  const named = proseOf("docs/internals/architecture.md").match(/(?<=`)[\w/.-]+\.ts(?=`)/g);
+  expect(named.filter((name) => !files.some((file) => file.endsWith(`/${name}`)))).toEqual([]);
+});
