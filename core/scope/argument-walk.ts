@@ -36,7 +36,7 @@ export class ArgumentWalk {
 
   readonly #limits: Limits;
   readonly #reads: TextFilter | undefined;
-  readonly #collectors: Collector[] = [];
+  #collectors: readonly Collector[] = [];
   #passedOver = 0;
 
   /** @param reads Only for explaining a miss. A verdict reads everything. */
@@ -50,7 +50,8 @@ export class ArgumentWalk {
   collector<C extends Collector>(Class: new () => C): C {
     for (const known of this.#collectors) if (known.constructor === Class) return known as C;
     const added = new Class();
-    this.#collectors.push(added);
+    // Not `push`, which would make room for seventeen on every check.
+    this.#collectors = this.#collectors.length === 0 ? [added] : [...this.#collectors, added];
     return added;
   }
 

@@ -2,13 +2,13 @@
 // its root, or a child could leave the budget behind.
 
 import { type Denial, denyOn } from "../denial.ts";
-import { type Fault, firstFault } from "../fault.ts";
+import type { Fault } from "../fault.ts";
 import { isSameJson } from "../json/canonical.ts";
 import { cumulativeMarkerOf, hasEntryOutside } from "../token/cumulative.ts";
 import type { ExaminedToken } from "../token/examined.ts";
 import type { Link } from "../token/format.ts";
 import { delegableSubsetFault } from "../token/subset.ts";
-import { type BudgetFeature, type Context, isNegotiated } from "./context.ts";
+import { type BudgetFeature, type Context, isNegotiated, type Policy } from "./context.ts";
 import { chainEndFault, violation } from "./delegation.ts";
 
 interface Family {
@@ -57,26 +57,26 @@ const CUMULATIVE: Family = {
   },
 };
 
-const FAMILIES = [AGGREGATE, CUMULATIVE];
-
 export function checkFamilies({
   capability,
   directRoot,
   parent,
   policy,
 }: Context): Denial | undefined {
-  if (policy.peer === undefined) return undefined;
   const root = directRoot ?? (capability.token.delegation_chain && parent);
-  return firstFault(FAMILIES, (family) =>
-    isNegotiated(policy, family.feature) ? checkFamily(family, capability, root) : undefined,
+  return (
+    checkFamily(AGGREGATE, policy, capability, root) ??
+    checkFamily(CUMULATIVE, policy, capability, root)
   );
 }
 
 function checkFamily(
   family: Family,
+  policy: Policy,
   child: ExaminedToken,
   root: ExaminedToken | undefined,
 ): Denial | undefined {
+  if (!isNegotiated(policy, family.feature)) return undefined;
   const chain = child.token.delegation_chain;
   if (chain === undefined)
     return root && violation(`direct ${family.name} capability received unexpected root evidence`);
