@@ -28,8 +28,8 @@ export function evaluateAccess(input: AccessInput, policy: Policy, evidence: Evi
   const uncovered = input.accesses.find((access) => !coversAccess(verified.scope, access));
   if (uncovered !== undefined) return denyAt("scope", outOfScope(uncovered), verification);
 
-  const refusal = admit(capability.token, policy.budgets);
-  if (refusal !== undefined) return denyAt("admission", refusal, verification);
+  const denial = admit(capability.token, policy.budgets);
+  if (denial !== undefined) return denyAt("admission", denial, verification);
   return allowWith(verification, ancestorsOf(verification), NO_MATCH, NO_TOOL_GRANT);
 }
 

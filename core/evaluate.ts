@@ -104,7 +104,7 @@ function decide(
   input: EvaluateInput,
   budgets: BudgetAdmission | undefined,
 ): Evaluation {
-  if (!verification.ok) return withSubcode(denyAt("verify", verification), subcodeOf(verification));
+  if (!verification.ok) return denyAt("verify", verification);
   const { capability, verified } = verification;
   const unsupported = refuseStatefulFeatures(capability);
   if (unsupported !== undefined) return denyAt("verify", unsupported, verification);
@@ -120,10 +120,10 @@ function decide(
 
     step = "scope";
     match = capability.matcher.match(request, input);
-    const refusal = match.refusal ?? inheritedRefusal(verification, input);
+    const undecidable = match.refusal ?? inheritedRefusal(verification, input);
     index = match.matches[0];
-    if (refusal !== undefined)
-      return denyAt(step, deny("constraint_unsupported", refusal), verification, match);
+    if (undecidable !== undefined)
+      return denyAt(step, deny("constraint_unsupported", undecidable), verification, match);
     if (index === undefined) {
       const detail = `${request.tool_name} on server ${request.server_id} is not in capability scope`;
       return denyAt(step, deny("out_of_scope", detail), verification, match);
@@ -137,12 +137,8 @@ function decide(
     return denyAt(step, denyThrown(error, "call"), verification, match, index);
   }
 
-  const refusal = admit(capability.token, budgets);
-  if (refusal !== undefined)
-    return withSubcode(
-      denyAt("admission", refusal, verification, match, index),
-      subcodeOf(refusal),
-    );
+  const denial = admit(capability.token, budgets);
+  if (denial !== undefined) return denyAt("admission", denial, verification, match, index);
   return allowWith(verification, ancestors, match, index);
 }
 
@@ -216,19 +212,20 @@ export function allowWith(
 
 export function denyAt(
   step: EvaluationStep,
-  { code, reason }: Denial,
+  denial: Denial,
   verification?: Verified,
   match?: ScopeMatch,
   matched_grant_index?: number,
 ): DenyEvaluation {
-  return {
+  const evaluation: DenyEvaluation = {
     verdict: Verdict.Deny,
-    code,
-    reason,
+    code: denial.code,
+    reason: denial.reason,
     step,
     matched_grant_index,
     verified: verification?.verified,
     ancestors: verification ? ancestorsOf(verification) : NO_ANCESTORS,
     match,
   };
+  return withSubcode(evaluation, subcodeOf(denial));
 }

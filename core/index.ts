@@ -89,6 +89,7 @@ export {
 export { ExaminedToken, type TokenSource } from "./token/examined.ts";
 export {
   Constraint,
+  delegates,
   type Link,
   Money,
   Operation,
@@ -111,7 +112,6 @@ export { plainTokenText, signedLinkText, signedTokenText } from "./token/signed-
 export type { Coverage } from "./token/subset.ts";
 export {
   coverageOf,
-  delegates,
   subsetFault,
   widerField,
 } from "./token/subset.ts";

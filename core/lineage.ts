@@ -3,8 +3,7 @@
 import type { U64 } from "./json/shape.ts";
 import { type MatchOptions, namesTool } from "./scope/match.ts";
 import type { ExaminedToken } from "./token/examined.ts";
-import type { Link, ToolGrant } from "./token/format.ts";
-import { delegates } from "./token/subset.ts";
+import { delegates, type Link, type ToolGrant } from "./token/format.ts";
 import type { ToolCall } from "./tool-call.ts";
 import type { Verified } from "./verify/pipeline.ts";
 

@@ -78,7 +78,7 @@ export function onSubmit(id: string, act: () => unknown): void {
 }
 
 /** Each call gives a test of whether it is still the latest, so that a slow answer can be dropped. */
-export function turns(): () => () => boolean {
+export function latestRunTracker(): () => () => boolean {
   let latest = 0;
   return () => {
     const mine = ++latest;

@@ -53,8 +53,8 @@ class TrustField {
   /** Gives the keys that the field did not have. */
   #append(keys: ReadonlySet<string>): string[] {
     const text = this.#field.value.trim();
-    const present = new Set(text.split(/\s+/));
-    const added = [...keys].filter((key) => !present.has(key));
+    const listed = new Set(text.split(/\s+/));
+    const added = [...keys].filter((key) => !listed.has(key));
     this.#field.value = [text, ...added].join("\n").trim();
     return added;
   }

@@ -5,7 +5,13 @@ import { type CryptoPort, hashJson, isSha256Hex, labelled } from "../crypto/port
 import { type Fault, firstFault } from "../fault.ts";
 import { canonicalize, isSameJson } from "../json/canonical.ts";
 import { compareUtf8, exceedsBytes } from "../text.ts";
-import type { Constraint, CumulativeMarker, Scope, ToolGrant } from "./format.ts";
+import {
+  type Constraint,
+  type CumulativeMarker,
+  delegates,
+  type Scope,
+  type ToolGrant,
+} from "./format.ts";
 import {
   type BindingFault,
   bindingDigest,
@@ -113,8 +119,7 @@ function currencyFault(currency: string): Fault {
 /** Whether the constraints, their bindings, the links and the witness all agree. */
 export function cumulativeFault(context: ValidationContext): BindingFault {
   const grantFault = (grant: ToolGrant): BindingFault => {
-    const isDelegable =
-      context.token.delegation_chain !== undefined || grant.operations.includes("delegate");
+    const isDelegable = context.token.delegation_chain !== undefined || delegates(grant);
     return firstFault(cumulativeTerms(grant), (terms) => termsFault(context, terms, isDelegable));
   };
   // The checks below hash each grant, which few tokens need.

@@ -241,3 +241,7 @@ export const Token = record({
   signature,
 });
 export type Token = TypeOf<typeof Token>;
+
+export function delegates({ operations }: { readonly operations: readonly Operation[] }): boolean {
+  return operations.includes("delegate");
+}

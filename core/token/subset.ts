@@ -4,7 +4,7 @@ import type { Fault } from "../fault.ts";
 import { canonicalize, isSameJson } from "../json/canonical.ts";
 import { climbs } from "../scope/text/parent-segment.ts";
 import { type CumulativeTerms, cumulativeTerms, isCumulative, narrowsTerms } from "./cumulative.ts";
-import type { Money, Operation, Scope, ToolGrant } from "./format.ts";
+import { delegates, type Money, type Operation, type Scope, type ToolGrant } from "./format.ts";
 
 export type GrantKind = "tool" | "resource" | "prompt";
 
@@ -20,10 +20,6 @@ interface Grant {
 }
 
 const isUncovered = (coverage: Coverage): boolean => coverage.parentIndex < 0;
-
-export function delegates({ operations }: Grant): boolean {
-  return operations.includes("delegate");
-}
 
 export function allowsDelegation(scope: Scope): boolean {
   return [scope.grants, scope.resource_grants, scope.prompt_grants].some((grants) =>

@@ -4,7 +4,7 @@ import { messageOf, parseJson } from "#core";
 import type { Call } from "../kernel/call.ts";
 import { toJsonText } from "../kernel/token-text.ts";
 import type { WireVerdict } from "../kernel/wire-verdict.ts";
-import type { Action, ShellStatus } from "../shell-client/action.ts";
+import { type Action, type ShellStatus, toApiCall } from "../shell-client/action.ts";
 import {
   askShell,
   type Connection,
@@ -64,9 +64,11 @@ export async function mediate<Context>(
   { call, verdict, meta }: CheckedCall,
 ): Promise<ActionReport> {
   const submission = {
-    actuator: call.server_id,
-    operation: call.tool_name,
-    parameters: call.arguments,
+    ...toApiCall({
+      server_id: call.server_id,
+      tool_name: call.tool_name,
+      arguments: call.arguments,
+    }),
     request_id: call.request_id,
     join: call.request_id === undefined,
     capability: caller.token,

@@ -155,12 +155,11 @@ export function readingOptions<T>(functionName: string, read: () => T): T {
 export function registryOf(snapshots: readonly ParentBudget[]): BudgetRegistry {
   const registry = new BudgetRegistry();
   for (const { parent_token_id: parentId, parent_share_bps, admitted_children = [] } of snapshots) {
-    const refusal = registry.registerParent(parentId, parent_share_bps);
-    if (refusal) throw new InputError(`parent budget snapshot: ${refusal.message}`);
+    const fault = registry.registerParent(parentId, parent_share_bps);
+    if (fault) throw new InputError(`parent budget snapshot: ${fault.message}`);
     for (const { child_token_id, share_bps } of admitted_children) {
-      const childRefusal = registry.tryAdmitChild(parentId, child_token_id, share_bps);
-      if (childRefusal)
-        throw new InputError(`admitted child budget snapshot: ${childRefusal.message}`);
+      const childFault = registry.tryAdmitChild(parentId, child_token_id, share_bps);
+      if (childFault) throw new InputError(`admitted child budget snapshot: ${childFault.message}`);
     }
   }
   return registry;

@@ -1,6 +1,6 @@
 // What the shell's HTTP API takes and gives.
 
-import type { Json, Money, Receipt } from "#core";
+import type { Json, Money, Receipt, ToolCall } from "#core";
 import type { TokenInput } from "../kernel/token-text.ts";
 import type { Proposal } from "./approval.ts";
 
@@ -25,6 +25,16 @@ export interface ShellCall {
   readonly actuator: string;
   readonly operation: string;
   readonly parameters: unknown;
+}
+
+export function fromApiCall<Call extends ShellCall>(call: Call) {
+  const { actuator, operation, parameters, ...rest } = call;
+  return { server_id: actuator, tool_name: operation, arguments: parameters, ...rest };
+}
+
+export function toApiCall<Call extends ToolCall>(call: Call) {
+  const { server_id, tool_name, arguments: parameters, ...rest } = call;
+  return { actuator: server_id, operation: tool_name, parameters, ...rest };
 }
 
 /** What the agent says that the call is for. An approval is bound to its hash. */

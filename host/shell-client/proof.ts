@@ -21,7 +21,7 @@ import { readCall } from "../kernel/call.ts";
 import { systemClock } from "../kernel/options.ts";
 import { wholeNumber } from "../kernel/shapes.ts";
 import { type TokenInput, toJsonText, tokenText } from "../kernel/token-text.ts";
-import type { ShellCall } from "./action.ts";
+import { fromApiCall, type ShellCall } from "./action.ts";
 
 export const PROOF_SCHEMA = "chio.dpop_proof.v1";
 
@@ -58,10 +58,8 @@ export async function signProofOn(platform: Platform, options: ProofOptions): Pr
   );
   if (token.subject !== signer.publicKey)
     throw new InputError("key is not the key of the token's subject");
-  const { actuator, operation, parameters } = (call ?? {}) as Partial<ShellCall>;
-  const toolCall = prefixErrors("call", () =>
-    readCall({ server_id: actuator, tool_name: operation, arguments: parameters, ...call }),
-  );
+  // A call in the token's words keeps its own members.
+  const toolCall = prefixErrors("call", () => readCall(fromApiCall((call ?? {}) as ShellCall)));
   const body = {
     schema: PROOF_SCHEMA,
     capability_id: token.id,

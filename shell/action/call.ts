@@ -1,9 +1,9 @@
 // Inside the shell a call has the core's names. The API, and what is stored, have `actuator`,
-// `operation` and `parameters`; the two translations here are the only way between them.
+// `operation` and `parameters`; `fromApiCall` and `toApiCall` are the only way between them.
 
 import { hashJson, type ToolCall } from "#core";
 import { backend } from "#platform";
-import type { Intent, Risk, ShellCall } from "../../host/shell-client/action.ts";
+import { type Intent, type Risk, toApiCall } from "../../host/shell-client/action.ts";
 
 /** A call with what its agent says of it. It never changes once it has been submitted. */
 export interface ActionCall extends ToolCall {
@@ -34,16 +34,6 @@ export interface ActionRequest {
   readonly request_id: string | undefined;
   readonly credentials: Credentials;
   readonly gate: unknown;
-}
-
-export function fromApiCall<Call extends ShellCall>(call: Call) {
-  const { actuator, operation, parameters, ...rest } = call;
-  return { server_id: actuator, tool_name: operation, arguments: parameters, ...rest };
-}
-
-export function toApiCall<Call extends ToolCall>(call: Call) {
-  const { server_id, tool_name, arguments: parameters, ...rest } = call;
-  return { actuator: server_id, operation: tool_name, parameters, ...rest };
 }
 
 /** Equal for identical calls. It is stored, and signed into a proposal's id. */

@@ -13,7 +13,7 @@ import { listedOperation } from "../admission/target.ts";
 import { type ProposalDeps, signProposal } from "../approval/proposal.ts";
 import type { KeyedMutex } from "../concurrency/keyed-mutex.ts";
 import { CREDENTIALS } from "../guards/secrets.ts";
-import { redactCall, redactText } from "../redaction/redact.ts";
+import { redactAgain, redactCall, redactText } from "../redaction/redact.ts";
 import type { ActionStore } from "../store/actions.ts";
 import type { EncryptedCalls } from "../store/encrypted-calls.ts";
 import { type KeyOf, principalOf } from "../store/keys.ts";
@@ -51,7 +51,8 @@ export async function propose(
   const { call, gate } = request;
   checkRequestId(request.request_id);
   const claimed = { ...call, gate };
-  const recorded = redactCall(deps.settings.configuration, claimed);
+  const first = deps.settings.configuration;
+  const recorded = redactCall(first, claimed);
   const proposed = proposedAction(deps, key, request, callHash);
   let capability: TokenReference | undefined;
   try {
@@ -80,8 +81,10 @@ export async function propose(
       decision: "deny",
       capability,
     };
-    const receipt = receiptFor(deps, denied, recorded, outcome);
-    const trace = [receivedEntry(denied, recorded), verdictEntry(denied, { receipt })];
+    // The policy may have gained a pattern for secrets while a guard ran.
+    const shown = configuration === first ? recorded : redactAgain(configuration, recorded);
+    const receipt = receiptFor(deps, denied, shown, outcome);
+    const trace = [receivedEntry(denied, shown), verdictEntry(denied, { receipt })];
     return deps.database.transaction(() =>
       deps.actions.transition(proposed, "deny", denied, ...trace),
     );

@@ -1,5 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { dumpOf, inProcessTenant } from "../../e2e/support/shell/in-process.ts";
+import { linesWithTypeErrors } from "../../e2e/support/type-errors.ts";
 import { STATUSES } from "../../host/shell-client/action.ts";
 import { closeIfLapsed } from "../approval/closing.ts";
 import { execute } from "../execution/execute.ts";
@@ -132,3 +133,16 @@ test.each([
     ]);
   },
 );
+
+test("an illegal transition, or a member of another state, does not compile", () => {
+  const source = `import type { After, Before } from "./state-machine.ts";
+    import type { DeniedAction, PendingApprovalAction, ProposedAction, QueuedAction } from "./states.ts";
+    declare const proposed: ProposedAction, pending: PendingApprovalAction;
+    declare const queued: QueuedAction, denied: DeniedAction;
+    export const legal: [Before<"send">, After<"deny">] = [queued, denied];
+    export const sentUnapproved: Before<"send"> = pending;
+    export const revived: After<"reach_quorum"> = denied;
+    export const allowedFromTheStart: ProposedAction = { ...proposed, decision: "allow" };
+    export const deniedButDue: DeniedAction = { ...denied, due_at: 1 };`;
+  expect(linesWithTypeErrors("shell/action/attempt.ts", source)).toEqual([6, 7, 8, 9]);
+});

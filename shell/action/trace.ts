@@ -1,9 +1,10 @@
 // What each kind of event in an action's trace records.
 
 import type { Receipt } from "#core";
+import { toApiCall } from "../../host/shell-client/action.ts";
 import type { ApprovalToken } from "../../host/shell-client/approval.ts";
 import type { TraceEntry } from "../store/actions.ts";
-import { type RecordedCall, toApiCall } from "./call.ts";
+import type { RecordedCall } from "./call.ts";
 import type { ExecutedAction, FailedAction, StoredAction } from "./states.ts";
 
 export function receivedEntry(action: StoredAction, call: RecordedCall): TraceEntry {

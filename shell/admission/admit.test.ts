@@ -265,3 +265,27 @@ test("a guard is shown the call, and nothing else that came with it", async () =
     agent_id: agent.hex,
   });
 });
+
+test.each([
+  ["gains", [], ["zq-[0-9]+"]],
+  ["swaps in", ["other"], ["zq-[0-9]+"]],
+  ["loses", ["zq-[0-9]+"], []],
+])(
+  "a denial shows no secret whose pattern the policy %s during a guard",
+  async (_, before, after) => {
+    const setPatterns = (patterns) =>
+      tenant.settings.setDocument("policy", {
+        trustedIssuers: [issuer.hex],
+        guards: { secret_leak: { patterns } },
+      });
+    const { tenant, propose } = inProcessTenant({
+      guards: [guardThat(() => void setPatterns(after))],
+    });
+    setPatterns(before);
+    const { id, status } = await propose("t", { note: "zq-123456789012", also: "other" });
+    expect(status).toBe("denied");
+    const trace = JSON.stringify(tenant.actions.events(id));
+    expect(trace).toContain("[redacted]");
+    expect(trace).not.toContain("zq-123456789012");
+  },
+);

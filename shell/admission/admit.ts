@@ -10,7 +10,7 @@ import { enforce } from "../guards/guard.ts";
 import { GuardPipeline } from "../guards/pipeline.ts";
 import { PatternSearch } from "../patterns.ts";
 import { redactEvidence } from "../redaction/redact.ts";
-import type { Database } from "../store/database.ts";
+import type { Transactions } from "../store/database.ts";
 import { type Amount, amountOf } from "./amount.ts";
 import { type CumulativeClaim, cumulativeClaim, hasCostCap } from "./budget.ts";
 import { checkToken, type Offer, type TokenCheckDeps } from "./check-token.ts";
@@ -24,7 +24,7 @@ import { agentOf, type RecheckDeps, recheck, registrationHash } from "./recheck.
 import type { MatchedGrant } from "./scope.ts";
 
 export interface AdmissionDeps extends TokenCheckDeps, GuardContextDeps, RecheckDeps {
-  readonly database: Database;
+  readonly database: Transactions;
   readonly reservations: Reservations;
 }
 

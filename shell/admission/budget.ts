@@ -116,16 +116,13 @@ export function takeLease(ledger: Ledger, token: Token, parent: Token): Lease {
   const { own, siblings } = ledger.shares(lease);
   // The core's registry decides. To it, all of the siblings together are one child.
   const registry = new BudgetRegistry();
-  const refusal =
+  const fault =
     registry.registerParent(parent.id, parent.budget_share_bps ?? WHOLE_SHARE) ??
     registry.tryAdmitChild(parent.id, `${token.id}'s siblings`, siblings) ??
     (own === null ? undefined : registry.tryAdmitChild(parent.id, token.id, own)) ??
     registry.previewAdmission(parent.id, token.id, share);
-  if (refusal)
-    throw new CheckFailed(
-      "sibling_share",
-      `sibling-sum budget admission failed: ${refusal.message}`,
-    );
+  if (fault)
+    throw new CheckFailed("sibling_share", `sibling-sum budget admission failed: ${fault.message}`);
   ledger.lease(lease, 1);
   return lease;
 }

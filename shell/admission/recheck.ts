@@ -37,7 +37,8 @@ export function recheck(
     throw new CheckFailed("capability", UNVERIFIED + deny("expired").reason);
   checkRevocation(tokens, token);
   const current = registrationHash(agentOf(keys, action));
-  if (current !== (admitted ?? current))
+  // A call that 0.1.0 queued has no such hash. Its key must still exist.
+  if (admitted !== undefined && current !== admitted)
     throw new CheckFailed("subject", "the agent's key has changed since the call was admitted");
   checkConfiguration(settings, action);
 }

@@ -18,12 +18,12 @@ import { asCheckFailed, CheckFailed, GOVERNED } from "../admission/checks.ts";
 import { capabilityOf } from "../admission/lineage.ts";
 import { agentOf, checkConfiguration, checkRevocation } from "../admission/recheck.ts";
 import { checkSubject } from "../admission/scope.ts";
-import type { Database } from "../store/database.ts";
+import type { Transactions } from "../store/database.ts";
 import type { TokenStore } from "../store/tokens.ts";
 import { eligibleApprovers, type ProposalDeps } from "./proposal.ts";
 
 export interface ClosingDeps extends CloseDeps, ProposalDeps {
-  readonly database: Database;
+  readonly database: Transactions;
   readonly tokens: TokenStore;
 }
 

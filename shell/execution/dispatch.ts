@@ -6,14 +6,14 @@ import { type RecheckDeps, recheck } from "../admission/recheck.ts";
 import { Timeout } from "../concurrency/timeout.ts";
 import type { Actuator } from "../config/catalog.ts";
 import type { ActionStore } from "../store/actions.ts";
-import type { Database } from "../store/database.ts";
+import type { Transactions } from "../store/database.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { ActuatorDeps, Reply } from "./actuator.ts";
 import { callHttp } from "./http.ts";
 import { callMcp } from "./mcp/call.ts";
 
 export interface DispatchDeps extends ActuatorDeps, RecheckDeps {
-  readonly database: Database;
+  readonly database: Transactions;
   readonly ledger: Ledger;
   readonly actions: ActionStore;
 }

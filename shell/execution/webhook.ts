@@ -1,7 +1,7 @@
 // Tells a review route that something waits. A notice has no arguments, and approves nothing.
 
 import { canonicalize } from "#core";
-import { toApiCall } from "../action/call.ts";
+import { toApiCall } from "../../host/shell-client/action.ts";
 import { Timeout } from "../concurrency/timeout.ts";
 import { endpointFault } from "../config/endpoint.ts";
 import type { ShellVariables } from "../runtime.ts";

@@ -76,15 +76,15 @@ function answerOf<T>(guard: ShellGuard, outcome: T | Promise<T>): T | Promise<T>
 
 /** Never rejects. */
 export async function consult(guard: ShellGuard, context: ShellGuardContext): Promise<Finding> {
-  const refusal = [{ guard_name: guard.name, verdict: false }];
+  const bareNo = [{ guard_name: guard.name, verdict: false }];
   try {
     const result = await answerOf(guard, guard.evaluate(context));
     if (result instanceof Finding) return result;
     const { verdict, evidence } = Result(result);
     const isSilentNo = verdict !== Verdict.Allow && evidence.length === 0;
-    return new Finding(verdict, isSilentNo ? refusal : evidence, guard.name);
+    return new Finding(verdict, isSilentNo ? bareNo : evidence, guard.name);
   } catch (error) {
-    return new Finding(Verdict.Deny, refusal, guard.name, shorten(messageOf(error), 512));
+    return new Finding(Verdict.Deny, bareNo, guard.name, shorten(messageOf(error), 512));
   }
 }
 
@@ -97,9 +97,9 @@ export async function enforce(
 ): Promise<readonly Evidence[]> {
   const { verdict, evidence, guard: name, error } = await consult(guard, context);
   if (verdict === Verdict.Allow) return evidence;
-  const refusal =
+  const answer =
     verdict === Verdict.Deny ? "denied the request" : "returned an unsupported approval verdict";
-  const what = error === undefined ? refusal : "error (fail-closed): ";
+  const what = error === undefined ? answer : "error (fail-closed): ";
   const particulars = { quotation: error, guard: name, evidence };
   throw new GrantFailed("guards", `${PREFIX}guard "${name}" ${what}`, particulars);
 }

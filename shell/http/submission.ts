@@ -3,7 +3,8 @@
 import { anyJson, InputError } from "#core";
 import { opaqueNames, refuseDuplicateNames } from "../../host/gate/duplicate-names.ts";
 import { boolean, fromShape, optional, parse, record } from "../../host/gate/schema.ts";
-import { type ActionRequest, fromApiCall } from "../action/call.ts";
+import { fromApiCall } from "../../host/shell-client/action.ts";
+import type { ActionRequest } from "../action/call.ts";
 import { GovernedIntent } from "../admission/intent.ts";
 import type { Policy } from "../config/policy.ts";
 import { risk, shortText } from "../config/schemas.ts";

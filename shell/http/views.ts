@@ -1,8 +1,8 @@
 // An action as the API shows it.
 
 import type { ToolCall } from "#core";
-import type { Action, ActionDetail } from "../../host/shell-client/action.ts";
-import { type ActionCall, toApiCall } from "../action/call.ts";
+import { type Action, type ActionDetail, toApiCall } from "../../host/shell-client/action.ts";
+import type { ActionCall } from "../action/call.ts";
 import { hasSettled, isOutcomeUnknown, type StoredAction } from "../action/states.ts";
 import { statedAmount } from "../admission/amount.ts";
 import { asCheckFailed } from "../admission/checks.ts";

@@ -162,6 +162,12 @@ export function redactCall(configuration: Configuration, call: RecordedCall): Re
   return isSame ? call : ({ ...call, ...members, redacted: true } as RecordedCall);
 }
 
+/** Under a newer policy, whose patterns may find more. What has been removed stays so. */
+export function redactAgain(configuration: Configuration, call: RecordedCall): RecordedCall {
+  const again = redactCall(configuration, { ...call, redacted: undefined });
+  return again.redacted ? again : call;
+}
+
 /** For a text of the caller's that is no part of the call. */
 export function redactText(configuration: Configuration, text: string): string {
   return withoutSecrets(text, configuration.policy.guards.secret_leak.patterns, maskOf);

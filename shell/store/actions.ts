@@ -4,9 +4,15 @@
 
 import { type Json, type Receipt, stringifyJson } from "#core";
 import { backend } from "#platform";
-import type { AuditEvent, Rejection, ShellCall, Status } from "../../host/shell-client/action.ts";
+import {
+  type AuditEvent,
+  fromApiCall,
+  type Rejection,
+  type ShellCall,
+  type Status,
+} from "../../host/shell-client/action.ts";
 import { auditRoot, eventHash } from "../../host/shell-client/audit.ts";
-import { type ActionCall, fromApiCall, type RecordedCall } from "../action/call.ts";
+import type { ActionCall, RecordedCall } from "../action/call.ts";
 import {
   type ActionEvent,
   type After,

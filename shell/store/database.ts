@@ -75,3 +75,6 @@ export class Database {
     });
   }
 }
+
+/** For a part that works through the stores, and runs no SQL of its own. */
+export type Transactions = Pick<Database, "transaction">;

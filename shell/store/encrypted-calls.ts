@@ -5,8 +5,8 @@
 import { hashJson, parseJson, stringifyJson } from "#core";
 import { backend } from "#platform";
 import { decrypt, encrypt } from "../../host/crypto/platform-node.ts";
-import type { ShellCall } from "../../host/shell-client/action.ts";
-import { type ActionCall, fromApiCall, toApiCall } from "../action/call.ts";
+import { fromApiCall, type ShellCall, toApiCall } from "../../host/shell-client/action.ts";
+import type { ActionCall } from "../action/call.ts";
 import type { Database } from "./database.ts";
 
 export class EncryptedCalls {

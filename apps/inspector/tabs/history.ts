@@ -6,12 +6,21 @@ import {
   type HistoryFilter,
   openHistory,
 } from "../../../adapters/browser/public.ts";
-import { button, byId, dismissReport, el, fill, problem, report, turns } from "../dom.ts";
+import {
+  button,
+  byId,
+  dismissReport,
+  el,
+  fill,
+  latestRunTracker,
+  problem,
+  report,
+} from "../dom.ts";
 import { dateText } from "../format.ts";
 import { verdictView } from "../views/verdict.ts";
 import { onShow } from "./tabs.ts";
 
-const takeTurn = turns();
+const startRun = latestRunTracker();
 const opened = openHistory({
   onChange: () => refresh(),
   onError: (error) => report("This check was not saved to the history", error),
@@ -50,7 +59,7 @@ function filter(): HistoryFilter {
 
 async function refresh(): Promise<void> {
   if (byId("history-panel").hidden) return;
-  const isLatest = takeTurn();
+  const isLatest = startRun();
   const history = await opened;
   try {
     // The count waits for any search under way, so that fast typing does not queue one for each key.

@@ -5,7 +5,17 @@ import {
   downloadDiagnostic,
 } from "../../../adapters/browser/public.ts";
 import { systemClock } from "../../../host/kernel/index.ts";
-import { announce, button, byId, type Child, el, fill, onSubmit, problem, turns } from "../dom.ts";
+import {
+  announce,
+  button,
+  byId,
+  type Child,
+  el,
+  fill,
+  latestRunTracker,
+  onSubmit,
+  problem,
+} from "../dom.ts";
 import { EXAMPLES } from "../examples.ts";
 import {
   type Fields,
@@ -24,7 +34,7 @@ import { headlineOf, verdictView } from "../views/verdict.ts";
 import { remember } from "./history.ts";
 import { showTab } from "./tabs.ts";
 
-const takeTurn = turns();
+const startRun = latestRunTracker();
 let evaluating: Promise<Diagnostic | undefined> | undefined;
 /** What `Download verdict` saves: always the verdict that is on the page. */
 let shown: Diagnostic | undefined;
@@ -65,7 +75,7 @@ function reveal(): void {
 }
 
 async function showExample(name: string): Promise<void> {
-  const isLatest = takeTurn();
+  const isLatest = startRun();
   const fields = await EXAMPLES[name]?.();
   if (!fields || !isLatest()) return;
   fillFields(fields);
@@ -87,7 +97,7 @@ export async function inspect(fields?: Fields): Promise<void> {
 
 /** Shows a verdict that came from a file. */
 export function showRecorded(diagnostic: Diagnostic, notice: Child, fields: Fields = {}): void {
-  takeTurn();
+  startRun();
   // A file's issuers are trusted for its own token, and not for all that they have signed.
   fillFields(fields, tokenOf(fields.token)?.signature ?? "");
   markExample(undefined);
@@ -102,7 +112,7 @@ export function showRecorded(diagnostic: Diagnostic, notice: Child, fields: Fiel
 }
 
 function evaluate(): Promise<Diagnostic | undefined> {
-  evaluating = explainForm(takeTurn());
+  evaluating = explainForm(startRun());
   return evaluating;
 }
 

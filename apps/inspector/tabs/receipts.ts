@@ -1,6 +1,6 @@
 import { InputError, isPlainObject, parseJson, Receipt } from "#core";
 import { generateKey, signReceipt, verifyReceipt } from "../../../adapters/browser/public.ts";
-import { announce, byId, fill, onSubmit, problem, turns } from "../dom.ts";
+import { announce, byId, fill, latestRunTracker, onSubmit, problem } from "../dom.ts";
 import { readField } from "../fields.ts";
 import { pretty } from "../format.ts";
 import { refuseHybrid } from "../tokens.ts";
@@ -8,7 +8,7 @@ import { readKeys, TRUST } from "../trust.ts";
 import { auditView } from "../views/audit.ts";
 import { receiptView } from "../views/receipt.ts";
 
-const takeTurn = turns();
+const startRun = latestRunTracker();
 
 export function startReceipts(): void {
   onSubmit("receipt-form", verify);
@@ -20,7 +20,7 @@ export function startReceipts(): void {
 }
 
 async function verify(): Promise<void> {
-  const isLatest = takeTurn();
+  const isLatest = startRun();
   const view = await verifiedView().catch((error) => problem("Nothing was verified", error));
   if (!isLatest()) return;
   fill(byId("receipt-result"), view);

@@ -65,8 +65,9 @@ function check(name: string, holds: boolean, passed: string, failed: string): Ch
 
 /** Chio has no pending decision, so the shell records a held call as a deny. */
 function isOfHeldCall({ metadata }: Receipt): boolean {
-  const park = (metadata as { threshold_approval?: JsonObject } | undefined)?.threshold_approval;
-  return park?.state === "approval_required";
+  const approval = (metadata as { threshold_approval?: JsonObject } | undefined)
+    ?.threshold_approval;
+  return approval?.state === "approval_required";
 }
 
 function meaningOf(receipt: Receipt, { authorized, result }: ReceiptReport): string {

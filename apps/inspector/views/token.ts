@@ -17,7 +17,7 @@ interface Context {
 export function tokenView(
   token: Token,
   ancestors: readonly (Token | undefined)[],
-  { diagnostic, fixedAt, badge = standingOf(diagnostic), title = "What the token says" }: Context,
+  { diagnostic, fixedAt, badge = statusBadge(diagnostic), title = "What the token says" }: Context,
 ): HTMLElement {
   const { budget_share_bps: share, aggregate_invocation_budget: budget } = token;
   return el(
@@ -42,7 +42,7 @@ export function tokenView(
   );
 }
 
-function standingOf(diagnostic: Diagnostic | undefined): HTMLElement {
+function statusBadge(diagnostic: Diagnostic | undefined): HTMLElement {
   if (diagnostic?.checks[0]?.status === "passed") return el("span.pill", "Verified");
   const code = diagnostic?.verdict.code;
   if (code === "expired") return el("span.pill.bad", "Expired");
