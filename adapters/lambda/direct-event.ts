@@ -44,7 +44,7 @@ export async function decideDirectEvent(
   } as Call);
   const exchange = { gate, caller: callerOf(gate, token), header, context };
   const decision = await decideCall(exchange, call);
-  return decision.outcome === "authorized" ? decision : httpAnswer(exchange, call, decision);
+  return decision.mayRun ? decision : httpAnswer(exchange, call, decision);
 }
 
 function callerOf({ kernel, opaqueArguments }: WrapperSettings, token: TokenInput): Caller {

@@ -46,7 +46,7 @@ const WRAPPER_OPTIONS = {
 /** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
 export function readWrapperSettings(options: unknown): WrapperSettings {
   const [own, kernelOptions] = splitOptions(WRAPPER_OPTIONS, options);
-  const { authorize, routes, server_id, tool_name } = own;
+  const { routes, server_id, tool_name } = own;
   if ((server_id === undefined) !== (tool_name === undefined))
     throw new InputError("give both server_id and tool_name, or neither");
   const [kernel, { limits, opaqueArguments }] = kernelFor(own.extension, kernelOptions);
@@ -59,8 +59,6 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
     tools,
     identify: (token, claims) => unverifiedCaller(kernel, token, claims),
     findTarget: (method, path) => servedBy(tools, findTarget(routes, method, path)),
-    // A copy, so that it cannot change what the handler gets.
-    authorize: (question) => authorize({ ...question, call: structuredClone(question.call) }),
   };
 }
 

@@ -1,5 +1,5 @@
-import { type Answer, errorAnswer, isAnswer, loggedError } from "../../host/gate/answers.ts";
-import type { Question } from "../../host/gate/authority.ts";
+import { type Answer, errorAnswer, loggedError } from "../../host/gate/answers.ts";
+import type { Authorized, Question } from "../../host/gate/authority.ts";
 import { decideHttpCall } from "../../host/gate/http/decide.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { rewriteEvent } from "./checked-event.ts";
@@ -68,7 +68,7 @@ export function withCapability(options: unknown, handler: (...parameters: never[
       const decided = await decide(settings, event, context).catch((error: unknown) =>
         errorAnswer(loggedError(settings.log, error)),
       );
-      if (!isAnswer(decided)) {
+      if (decided.mayRun) {
         const { call, verdict, event: checkedEvent } = decided;
         const checked = Object.assign(context ?? {}, { capgate: { call, verdict } });
         return await (stream ? run(checkedEvent, stream, checked) : run(checkedEvent, checked));
@@ -85,12 +85,12 @@ async function decide(
   gate: WrapperSettings,
   event: unknown,
   context: unknown,
-): Promise<Answer | (Question & { readonly event: unknown })> {
+): Promise<Answer | (Authorized & { readonly event: unknown })> {
   if (isHttpEvent(event)) {
     const invocation = { event, context, request: summaryOf(event) };
     const decided = await decideHttpCall(gate, requestOf(event, invocation));
-    return isAnswer(decided) ? decided : { ...decided, event: rewriteEvent(event, decided) };
+    return decided.mayRun ? { ...decided, event: rewriteEvent(event, decided) } : decided;
   }
   const decided = await decideDirectEvent(gate, { event, context, request: summaryOf({}) });
-  return isAnswer(decided) ? decided : { ...decided, event: { ...decided.call } };
+  return decided.mayRun ? { ...decided, event: { ...decided.call } } : decided;
 }

@@ -6,16 +6,12 @@ import type { Stopped } from "./authority.ts";
 import { type Log, logEntry } from "./decision-log.ts";
 import { asRequestError, type RequestError } from "./request-error.ts";
 
-/** A transport without statuses and headers sends the body alone. */
 export interface Answer {
+  readonly mayRun?: never;
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
   /** JSON text. */
   readonly body: string;
-}
-
-export function isAnswer(result: object): result is Answer {
-  return "status" in result;
 }
 
 export function jsonAnswer(status: number, body: string, headers?: Answer["headers"]): Answer {

@@ -24,14 +24,21 @@ export interface Authority<Context> {
   readonly authorize?: Authorize<Context> | undefined;
   readonly enforces: readonly MustBeEnforced[];
   readonly authorizeTimeoutMs: number;
+  /**
+   * Set by a host that sends on the message's text, and never reads the parsed call. That call is
+   * then neither copied nor kept, since two of the largest would not fit a Worker.
+   */
+  readonly sendsOnlyText?: boolean;
 }
 
-/** The one outcome on which a host runs a call. */
+/** A host runs only what has `mayRun`, and a call gets that only here. */
 export interface Authorized extends Question {
+  readonly mayRun: true;
   readonly outcome: "authorized";
 }
 
 export interface Stopped {
+  readonly mayRun?: never;
   readonly outcome:
     | "no_token"
     | "denied"
@@ -49,7 +56,7 @@ export type Outcome = (Authorized | Stopped)["outcome"];
 
 /** Never rejects. */
 export async function consult<Context>(
-  { authorize, enforces, authorizeTimeoutMs }: Authority<Context>,
+  { authorize, enforces, authorizeTimeoutMs, sendsOnlyText }: Authority<Context>,
   { parent: _parent, root: _root, ...given }: Call,
   verdict: WireVerdict,
   context: Context,
@@ -64,8 +71,10 @@ export async function consult<Context>(
 
   try {
     const call = { ...given, arguments: withPlainNumbers(given.arguments) };
-    const answer = await within(authorizeTimeoutMs, authorize({ ...context, call, verdict }));
-    if (answer === true) return { outcome: "authorized", call, verdict };
+    // A copy, so that the authority cannot change what runs.
+    const question = { ...context, call: sendsOnlyText ? call : structuredClone(call), verdict };
+    const answer = await within(authorizeTimeoutMs, authorize(question));
+    if (answer === true) return { mayRun: true, outcome: "authorized", call, verdict };
     return { outcome: answer === TIMED_OUT ? "authority_timed_out" : "declined", verdict };
   } catch {
     return { outcome: "authority_failed", verdict };

@@ -8,7 +8,8 @@ import { canonical, constraint, grant, issuer, mintGrants } from "../../e2e/supp
 import { decideMessage } from "./mcp/decide.ts";
 import { readMessage } from "./mcp/message.ts";
 import { decideRequest } from "./router.ts";
-import { createRouter, ROUTER_OPTIONS, splitOptions } from "./settings.ts";
+import { createRouter, ROUTER_OPTIONS } from "./router-settings.ts";
+import { splitOptions } from "./settings.ts";
 
 const token = canonical(mintGrants(grant([constraint("path_prefix", "/w")])));
 
@@ -20,7 +21,7 @@ function gateWith(options) {
     log: false,
     ...options,
   });
-  return createRouter({ ...own, upstream: {} }, kernel);
+  return createRouter(own, kernel);
 }
 
 async function overStdio(gate, caller, user, method, params) {
@@ -46,6 +47,7 @@ test("an MCP message needs no request: it is relayed, denied or declined", async
   const caller = await gate.identify(token, {});
   const call = (user, path) => overStdio(gate, caller, user, "tools/call", reading(path));
   expect(await call("owner", "/w/a")).toMatchObject({
+    mayRun: true,
     content: { body: expect.stringContaining('"/w/a"') },
     verdict: { verdict: "pending_approval" },
   });
@@ -65,8 +67,24 @@ test("a token that becomes valid after it was rejected reaches no authority", as
   now += 2;
   const answer = await overStdio(gate, caller, "owner", "tools/call", reading("/w/a"));
   expect(textOf(answer)).toContain("not yet valid");
-  expect((await overStdio(gate, caller, "owner", "ping")).status).toBe(403);
+  expect(JSON.parse(answer.body).id).toBe(7);
+  expect(await overStdio(gate, caller, "owner", "ping")).toEqual({
+    outcome: "denied",
+    verdict: expect.objectContaining({ code: "not_yet_valid" }),
+  });
   expect(asked).toEqual([]);
+});
+
+test("an authority cannot change the call that a host is given", async () => {
+  const authorize = ({ call }) => {
+    call.tool_name = "rm";
+    call.arguments.path = "/etc";
+    return true;
+  };
+  const gate = gateWith({ authorize });
+  const caller = await gate.identify(token, {});
+  const { call } = await overStdio(gate, caller, "owner", "tools/call", reading("/w/a"));
+  expect(call).toMatchObject({ tool_name: "t", arguments: { path: "/w/a" } });
 });
 
 test("an HTTP request is a plain object, and so is what it becomes", async () => {
@@ -81,7 +99,8 @@ test("an HTTP request is a plain object, and so is what it becomes", async () =>
       readQuery: () => [],
       readBody: (_limit, _subject, parse) => parse(Buffer.from(body)),
     });
-  const { outgoing } = await post('{"path":"/w/a"}');
+  const { outgoing, call } = await post('{"path":"/w/a"}');
+  expect(call.arguments).toEqual({ path: "/w/a" });
   expect(outgoing.content).toEqual({ type: "application/json", body: '{"path":"/w/a"}' });
   expect(await post('{"path":"/etc"}')).toMatchObject({ status: 403 });
   expect(await post("{")).toMatchObject({ status: 400 });

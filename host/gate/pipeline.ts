@@ -13,6 +13,7 @@ import { AGENT_KEY_HEADER, isForMediator, mediate } from "./mediator.ts";
 
 /** The shell decided, and it runs the call itself if anyone does. */
 export interface Mediated {
+  readonly mayRun?: never;
   readonly outcome: "mediated";
   readonly report: ActionReport;
 }

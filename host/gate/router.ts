@@ -2,10 +2,11 @@
 // either the answer or what to send to the upstream.
 
 import type { Kernel } from "../kernel/kernel.ts";
-import { type Answer, errorAnswer, isAnswer, loggedError } from "./answers.ts";
+import { type Answer, errorAnswer, loggedError } from "./answers.ts";
+import type { Question } from "./authority.ts";
 import type { Log } from "./decision-log.ts";
 import type { CorsOptions } from "./http/cors.ts";
-import { decideHttpCall, type HttpPipeline } from "./http/decide.ts";
+import { type AuthorizedRequest, decideHttpCall, type HttpPipeline } from "./http/decide.ts";
 import { EVALUATE_PATH } from "./http/envelope.ts";
 import { answerEvaluate } from "./http/evaluate.ts";
 import type { Outgoing } from "./http/outgoing.ts";
@@ -23,13 +24,17 @@ export type Router<Context> = McpPipeline<Context> &
     readonly kernel: Kernel;
     readonly mcp: (McpServer & { readonly path: string }) | undefined;
     readonly cors?: Required<CorsOptions> | undefined;
-    readonly hasUpstream: boolean;
+    /** Set by a host that will make a URL of the request's origin. */
+    readonly needsOrigin?: boolean;
   };
 
 export interface Forward {
+  readonly mayRun: true;
   readonly outgoing: Outgoing;
+  /** Unset for an MCP message that is no call, and for a host that sends only text. */
+  readonly call: Question["call"] | undefined;
   /** Set for an MCP message. */
-  readonly relay?: Relay;
+  readonly relay?: Pick<Relay, "id" | "filter">;
 }
 
 /** It rejects only if `log` throws. */
@@ -40,29 +45,37 @@ export async function decideRequest<Context>(
   const { method, origin, path } = request;
   try {
     if (path === EVALUATE_PATH && method === "POST") return await answerEvaluate(gate, request);
-    // The upstream's request will need it, and by then the authority would have been asked.
-    if (gate.hasUpstream && !URL.canParse(origin))
+    // Now, because when the host needs it the authority will have been asked.
+    if (gate.needsOrigin && !URL.canParse(origin))
       throw new RequestError(400, "invalid_host", "the Host header makes no URL");
 
-    if (gate.mcp && isMcpPath(gate.mcp.path, path)) {
-      const relay = await decideMcpRequest(gate, gate.mcp, request);
-      if (isAnswer(relay)) return relay;
-      const { content, verdict, headers } = relay;
-      return {
-        outgoing: { path, content, verdict, headers, withheld: UNCHECKED_MCP_HEADER },
-        relay,
-      };
-    }
-
-    const authorized = await decideHttpCall(gate, request);
-    if (isAnswer(authorized)) return authorized;
-    const { target, query, content, verdict, withheld = UNCHECKED_MCP_HEADER } = authorized;
+    const decided =
+      gate.mcp && isMcpPath(gate.mcp.path, path)
+        ? await decideMcpRequest(gate, gate.mcp, request)
+        : await decideHttpCall(gate, request);
+    if (!decided.mayRun) return decided;
+    const call = gate.sendsOnlyText ? undefined : decided.call;
     return {
-      outgoing: { path: target.path, query: writeQuery(query), content, verdict, withheld },
+      mayRun: true,
+      call,
+      ...("filter" in decided ? asRelayed(path, decided) : asRouted(decided)),
     };
   } catch (error) {
     return errorAnswer(loggedError(gate.log, error));
   }
+}
+
+function asRelayed(
+  path: string,
+  { id, filter, content, verdict, headers }: Relay,
+): Pick<Forward, "outgoing" | "relay"> {
+  const outgoing = { path, content, verdict, headers, withheld: UNCHECKED_MCP_HEADER };
+  return { outgoing, relay: { id, filter } };
+}
+
+function asRouted(authorized: AuthorizedRequest): Pick<Forward, "outgoing"> {
+  const { target, query, content, verdict, withheld = UNCHECKED_MCP_HEADER } = authorized;
+  return { outgoing: { path: target.path, query: writeQuery(query), content, verdict, withheld } };
 }
 
 /** For what was thrown on the way to the upstream or back, in the protocol that the client spoke. */

@@ -1,6 +1,5 @@
 // An MCP server's response through its filter, whether it is one JSON body or a stream of events.
 
-import { SESSION_HEADER } from "../mcp/headers.ts";
 import type { ReplyFilter } from "../mcp/reply-filter.ts";
 import { bufferingRule, filterText, needsFiltering } from "../mcp/reply-text.ts";
 import { upstreamFailed } from "../request-error.ts";
@@ -10,8 +9,7 @@ import { untilExpiry } from "./until-expiry.ts";
 
 /** `response` must have headers that can be changed. @throws {RequestError} */
 export async function filterResponse(response: Response, filter: ReplyFilter): Promise<Response> {
-  const session = response.headers.get(SESSION_HEADER);
-  if (session !== null) response.headers.set(SESSION_HEADER, await filter.sealSession(session));
+  await filter.applyToHeaders(response.headers, response.body !== null);
   const filtered = await filterBody(response, filter);
   if (filtered.body === null || !filter.endsAtExpiry) return filtered;
   const body = untilExpiry(filtered.body, () => filter.hasExpired());
@@ -21,8 +19,6 @@ export async function filterResponse(response: Response, filter: ReplyFilter): P
 async function filterBody(response: Response, filter: ReplyFilter): Promise<Response> {
   const { body, headers, ok } = response;
   if (body === null) return response;
-  for (const name of ["content-length", "etag"]) headers.delete(name);
-  headers.set("cache-control", "private, no-store, no-transform");
   const mayBuffer = bufferingRule(filter);
   if (/^text\/event-stream/i.test(headers.get("content-type") ?? "")) {
     const filterData = (data: string): string | Promise<string> =>

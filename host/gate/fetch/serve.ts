@@ -1,6 +1,6 @@
 // The gate on the fetch API. This folder only carries bytes: `router.ts` decides.
 
-import { type Answer, isAnswer } from "../answers.ts";
+import type { Answer } from "../answers.ts";
 import { decideCors } from "../http/cors.ts";
 import { decideRequest, type Forward, forwardingFailed } from "../router.ts";
 import { Incoming } from "./incoming.ts";
@@ -27,7 +27,7 @@ export function toResponse({ status, headers, body }: Answer): Response {
 async function responseFor(gate: GateSettings, incoming: Incoming): Promise<Response> {
   try {
     const decided = await decideRequest(gate, incoming);
-    return isAnswer(decided) ? toResponse(decided) : await forward(gate, incoming, decided);
+    return decided.mayRun ? await forward(gate, incoming, decided) : toResponse(decided);
   } finally {
     incoming.body.release();
   }

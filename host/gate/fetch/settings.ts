@@ -1,9 +1,11 @@
 import * as v from "valibot";
+import { InputError } from "#core";
 import { defaultMemoryBytes } from "../http/json-body.ts";
 import { isHttpUrl, readUrl } from "../http/upstream-url.ts";
 import type { Router } from "../router.ts";
-import { integer, optional } from "../schema.ts";
-import { createRouter, HTTP_URL, isBinding, ROUTER_OPTIONS, splitOptions } from "../settings.ts";
+import { createRouter, HTTP_URL, isBinding, ROUTER_OPTIONS } from "../router-settings.ts";
+import { integer, optional, type RecordOf } from "../schema.ts";
+import { splitOptions } from "../settings.ts";
 import type { FetchContext, GateOptions, Upstream } from "./options.ts";
 import type { Destination } from "./upstream.ts";
 
@@ -30,9 +32,35 @@ const GATE_OPTIONS = {
 /** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
 export function readGateSettings(options: GateOptions): GateSettings {
   const [own, kernelOptions] = splitOptions(GATE_OPTIONS, options);
+  checkUpstream(own);
   const router = createRouter<FetchContext>(own, kernelOptions);
   const { upstream, memoryBytes = defaultMemoryBytes(router.limits.argumentBytes) } = own;
-  return { ...router, upstream, memoryBytes };
+  return {
+    ...router,
+    upstream,
+    upstreamUrl: upstream?.url,
+    needsOrigin: upstream !== undefined,
+    sendsOnlyText: true,
+    memoryBytes,
+  };
+}
+
+function checkUpstream({
+  upstream,
+  authorize,
+  mediator,
+  mcp,
+}: RecordOf<typeof GATE_OPTIONS>): void {
+  // With both, the router has the better complaint.
+  if (authorize && mediator) return;
+  if (mediator && mcp && !upstream)
+    throw new InputError("mcp needs an upstream, to answer the handshake and the lists");
+  if (upstream && !authorize && !mediator)
+    throw new InputError(
+      "upstream needs an authority, since a token alone runs nothing: give authorize or mediator",
+    );
+  if (authorize && !upstream)
+    throw new InputError("authorize needs an upstream, for the calls that it approves");
 }
 
 export function destinationOf(upstream: Upstream): Destination {

@@ -1,9 +1,10 @@
 // Sends on a request that may run, and makes its response fit for the client.
 
+import { hideUpstream } from "../http/hide-upstream.ts";
 import { type Outgoing, outgoingHeaders } from "../http/outgoing.ts";
+import { cleanReplyHeaders } from "../http/reply-headers.ts";
 import type { UpstreamUrl } from "../http/upstream-url.ts";
 import { RequestError, upstreamFailed } from "../request-error.ts";
-import { hideUpstream } from "./hide-upstream.ts";
 import type { Incoming } from "./incoming.ts";
 
 export interface Destination {
@@ -33,23 +34,12 @@ export async function sendUpstream(
       signal: request.signal,
     });
     const response = passedOn(given);
-    if (upstream.url === undefined) return response;
-    hideUpstream(response.headers, upstream.url, url);
-    return isRedirect(given) ? withoutBody(response) : response;
+    if (upstream.url === undefined || hideUpstream(response, upstream.url, url)) return response;
+    response.body?.cancel().catch(() => undefined);
+    return new Response(null, { status: response.status, headers: response.headers });
   } catch (error) {
     throw error instanceof RequestError ? error : noAnswer(error, "the upstream did not answer");
   }
-}
-
-function isRedirect({ status, headers }: Response): boolean {
-  return status >= 301 && status <= 308 && headers.has("location");
-}
-
-/** Servers write the address into a redirect's body too, and no client needs it there. */
-function withoutBody({ body, status, headers }: Response): Response {
-  body?.cancel().catch(() => undefined);
-  for (const name of ["content-length", "content-type"]) headers.delete(name);
-  return new Response(null, { status, headers });
 }
 
 function headersFor(request: Request, outgoing: Outgoing): [string, string][] {
@@ -87,12 +77,6 @@ function passedOn(given: Response): Response {
     headers.delete("content-encoding");
     headers.delete("content-length");
   }
-  // Which origins may read a reply is for the gate's `cors` alone to say.
-  for (const name of [...headers.keys()])
-    if (name.startsWith("access-control-") || HOP_BY_HOP.test(name)) headers.delete(name);
-  // Or a cache in front of the gate could hand this to a client with no token.
-  headers.append("vary", "X-Chio-Capability, Authorization");
+  cleanReplyHeaders(headers);
   return new Response(body, { status, statusText, headers });
 }
-
-const HOP_BY_HOP = /^(connection|keep-alive|transfer-encoding)$/;

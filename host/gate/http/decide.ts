@@ -2,7 +2,7 @@
 
 import type { Call } from "../../kernel/call.ts";
 import { type Answer, askForToken, stoppedAnswer } from "../answers.ts";
-import type { Question, Stopped } from "../authority.ts";
+import type { Authorized, Stopped } from "../authority.ts";
 import { logEntry } from "../decision-log.ts";
 import type { Exchange, Pipeline } from "../exchange.ts";
 import { decideCall, type Mediated } from "../pipeline.ts";
@@ -26,7 +26,7 @@ export interface HttpPipeline<Context> extends Pipeline<Context> {
 }
 
 /** A request that may run, in the parts that were checked. The tool gets these and no others. */
-export interface AuthorizedRequest extends Question {
+export interface AuthorizedRequest extends Authorized {
   readonly target: Target;
   readonly query: Pairs;
   readonly content: Payload | undefined;
@@ -72,10 +72,9 @@ export async function decideHttpCall<Context>(
 
   const call = callWith(argumentsOf(target, query, content, gate.opaqueArguments));
   const decision = await decideCall(exchange, call);
-  if (decision.outcome !== "authorized") return httpAnswer(exchange, call, decision);
-  const { verdict } = decision;
+  if (!decision.mayRun) return httpAnswer(exchange, call, decision);
   const withheld = mayReachMcp ? MCP_HEADER : undefined;
-  return { call: decision.call, verdict, target, query, content: withoutValues(content), withheld };
+  return { ...decision, target, query, content: withoutValues(content), withheld };
 }
 
 /** For a call that the host is not to run. */

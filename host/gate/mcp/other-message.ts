@@ -2,8 +2,8 @@
 
 import { quoteName } from "#core";
 import type { PendingVerdict, WireVerdict } from "../../kernel/wire-verdict.ts";
-import { type Answer, stoppedAnswer } from "../answers.ts";
-import { consult, type Outcome } from "../authority.ts";
+import type { Answer } from "../answers.ts";
+import { consult, type Outcome, type Stopped } from "../authority.ts";
 import { type LogEntry, logEntry } from "../decision-log.ts";
 import type { Content } from "../http/content.ts";
 import { askPossession } from "../mediator.ts";
@@ -21,13 +21,13 @@ export async function decideOtherMessage<Context>(
   exchange: McpExchange<Context>,
   message: Message,
   content: Content | undefined,
-): Promise<Answer | Relay> {
+): Promise<Answer | Stopped | Relay> {
   const { gate, server, caller, header } = exchange;
   const log = (outcome: LogEntry["outcome"], verdict: Parameters<typeof logEntry>[1]): void =>
     gate.log(
       logEntry(outcome, verdict, { server_id: server.server_id, mcp_method: message.method }),
     );
-  const deny = (verdict: WireVerdict): Answer => {
+  const deny = (verdict: WireVerdict): Answer | Stopped => {
     log("denied", verdict);
     return deniedAnswer(message, verdict);
   };
@@ -54,12 +54,12 @@ export async function decideOtherMessage<Context>(
   const outcome = await askAuthority(exchange, message, verdict, reachesData);
   log(outcome, outcome === "relayed" ? { ...verdict, code: undefined } : verdict);
   return outcome === "relayed" || outcome === "authorized"
-    ? relay
-    : stoppedAnswer({ outcome, verdict });
+    ? { ...relay, mayRun: true }
+    : { outcome, verdict };
 }
 
-function deniedAnswer({ id, method }: Message, verdict: WireVerdict): Answer {
-  if (verdict.code !== "out_of_scope") return stoppedAnswer({ outcome: "denied", verdict });
+function deniedAnswer({ id, method }: Message, verdict: WireVerdict): Answer | Stopped {
+  if (verdict.code !== "out_of_scope") return { outcome: "denied", verdict };
   const code = method?.startsWith("resources/") ? "resource_not_found" : "invalid_params";
   return rpcErrorAnswer(id, new RequestError(200, code, verdict.reason));
 }

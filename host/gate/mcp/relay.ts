@@ -1,6 +1,7 @@
 // A client's message, as the server is to get it.
 
 import { detached, stringifyJson, type VerifiedCapability } from "#core";
+import type { Question } from "../authority.ts";
 import { type Content, withoutValues } from "../http/content.ts";
 import type { Outgoing } from "../http/outgoing.ts";
 import { RequestError } from "../request-error.ts";
@@ -10,11 +11,16 @@ import { SESSION_HEADER } from "./headers.ts";
 import type { Message } from "./message.ts";
 import { ReplyFilter } from "./reply-filter.ts";
 
-export interface Relay extends Pick<Outgoing, "content" | "verdict" | "headers"> {
+export interface PreparedRelay extends Pick<Outgoing, "content" | "headers"> {
   /** For an answer of the gate's own, should the server fail. */
   readonly id: unknown;
   /** All that the server says back has to go through it. */
   readonly filter: ReplyFilter;
+}
+
+/** A message that may go to the server. Only `tools/call` has a call and a verdict. */
+export interface Relay extends PreparedRelay, Partial<Question> {
+  readonly mayRun: true;
 }
 
 /** @throws {RequestError} if the message names a session or a task that is not this subject's. */
@@ -23,7 +29,7 @@ export async function prepareRelay<Context>(
   verified: VerifiedCapability,
   message: Message,
   given: Content | undefined,
-): Promise<Relay> {
+): Promise<PreparedRelay> {
   const owner = { subject: verified.subject_hex, token: caller.token };
   const headers: Record<string, string> = {};
   const sealedSession = header(SESSION_HEADER) ?? undefined;

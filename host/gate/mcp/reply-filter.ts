@@ -1,7 +1,9 @@
 // What the server says back, as one subject may see it: lists cut down, and ids sealed.
 
 import { isPlainObject, readClock, type VerifiedCapability } from "#core";
+import type { ReplyHeaders } from "../http/reply-headers.ts";
 import type { McpServer } from "./exchange.ts";
+import { SESSION_HEADER } from "./headers.ts";
 import { grantFilters, LIST_METHOD, type ListFilters, withListsCut } from "./lists.ts";
 import type { TaskHolder } from "./tasks.ts";
 
@@ -45,8 +47,16 @@ export class ReplyFilter {
     return await server.tasks.sealIn(cut, holder, mayStartTask);
   }
 
-  /** The server's id for a session, as the client is to know it. */
-  async sealSession(session: string): Promise<string> {
+  /** Over HTTP: seals the session's id, and keeps a body that is one subject's out of every cache. */
+  async applyToHeaders(headers: ReplyHeaders, hasBody: boolean): Promise<void> {
+    const session = headers.get(SESSION_HEADER);
+    if (session !== null) headers.set(SESSION_HEADER, await this.#seal(session));
+    if (!hasBody) return;
+    for (const name of ["content-length", "etag"]) headers.delete(name);
+    headers.set("cache-control", "private, no-store, no-transform");
+  }
+
+  async #seal(session: string): Promise<string> {
     const { server, holder, sealedSession } = this.#asked;
     if (session === holder.session && sealedSession !== undefined) return sealedSession;
     return await server.sessions.seal(session, holder);

@@ -2,6 +2,7 @@
 
 import type { WireVerdict } from "../../kernel/wire-verdict.ts";
 import { type Answer, askForToken, jsonAnswer, loggedError, stoppedAnswer } from "../answers.ts";
+import type { Stopped } from "../authority.ts";
 import { TIMED_OUT, within } from "../deadline.ts";
 import { type Log, logEntry } from "../decision-log.ts";
 import { refuseQuery } from "../http/arguments.ts";
@@ -47,14 +48,19 @@ export async function decideMcpRequest<Context>(
     if (rejection && isBadBearer(header, rejection))
       return askForAnotherToken(gate.log, server, rejection);
     // A call is then denied as a tool's result, which the model gets to read.
-    if (rejection) return await decideMessage(exchange, await peek(exchange, request), undefined);
+    if (rejection)
+      return overHttp(await decideMessage(exchange, await peek(exchange, request), undefined));
 
     const content = await readBody(exchange, request, gate.limits.argumentBytes);
     id = idOf(content?.json);
-    return await decideMessage(exchange, messageIn(content, request), content);
+    return overHttp(await decideMessage(exchange, messageIn(content, request), content));
   } catch (error) {
     return rpcErrorAnswer(id, loggedError(gate.log, error));
   }
+}
+
+function overHttp(decided: Answer | Stopped | Relay): Answer | Relay {
+  return decided.mayRun || "body" in decided ? decided : stoppedAnswer(decided);
 }
 
 async function readBody<Context>(

@@ -31,13 +31,13 @@ export async function decideToolCall<Context>(
   const decision = await decideCall(exchange, call, message.meta);
   if (decision.outcome === "mediated")
     return rpcAnswer(message.id, { result: actionResult(decision.report) });
-  if (decision.outcome !== "authorized") {
+  if (!decision.mayRun) {
     // The model is told what it can change itself, never how the gate could be loosened.
     const hint = decision.outcome === "denied" ? caller.explain(call).caller_hint : null;
     return rpcAnswer(message.id, stoppedReply(message, decision, hint));
   }
   if (relay === undefined) throw new Error("a rejected token passes no call");
-  return { ...relay, verdict: decision.verdict };
+  return { ...relay, ...decision };
 }
 
 function callIn({ params, meta }: Message, server_id: string, { claims }: Caller): Call {

@@ -1,10 +1,20 @@
 // Keeps a URL upstream's address and query out of the headers that a client is sent.
 
 import { foldQueryName } from "../duplicate-names.ts";
-import type { UpstreamUrl } from "../http/upstream-url.ts";
+import type { ReplyHeaders } from "./reply-headers.ts";
+import type { UpstreamUrl } from "./upstream-url.ts";
 
-/** Makes the upstream's own URLs paths on the gate, and drops a header where that cannot be done. */
-export function hideUpstream(headers: Headers, url: UpstreamUrl, requested: string): void {
+/**
+ * Makes the upstream's own URLs paths on the gate, and drops a header where that cannot be done.
+ *
+ * @returns Whether the body may pass. Servers write the address into a redirect's body too.
+ */
+export function hideUpstream(
+  { status, headers }: { readonly status: number; readonly headers: ReplyHeaders },
+  url: UpstreamUrl,
+  requested: string,
+): boolean {
+  const isRedirect = status >= 301 && status <= 308 && headers.get("location") !== null;
   const onGate = (reference: string): string | undefined => asOnGate(reference, url, requested);
   const shownAs = (name: string, value: string): string | undefined => {
     if (/(^|-)location$/.test(name)) return onGate(value);
@@ -20,6 +30,8 @@ export function hideUpstream(headers: Headers, url: UpstreamUrl, requested: stri
     const shown = shownAs(name, value);
     if (shown !== undefined) headers.append(name, withoutQuery(shown, url));
   }
+  if (isRedirect) for (const name of ["content-length", "content-type"]) headers.delete(name);
+  return !isRedirect;
 }
 
 /** A server may repeat the URL that it was asked for inside another, as the place to return to. */

@@ -1,0 +1,97 @@
+// Checks the options of a whole gate, and makes from them what `router.ts` works with.
+
+import * as v from "valibot";
+import { InputError } from "#core";
+import { backend } from "#platform";
+import { createChecker, kernelOf } from "../kernel/kernel.ts";
+import type { KernelOptions } from "../kernel/options.ts";
+import type { ShellAddress } from "../shell-client/connection.ts";
+import type { Authorize } from "./authority.ts";
+import { verifyCaller } from "./caller.ts";
+import { findTarget } from "./http/routes.ts";
+import { isHttpUrl, readUrl } from "./http/upstream-url.ts";
+import { Sealer } from "./mcp/sealer.ts";
+import { Tasks } from "./mcp/tasks.ts";
+import type { Router } from "./router.ts";
+import {
+  callback,
+  integer,
+  list,
+  matching,
+  optional,
+  type RecordOf,
+  record,
+  text,
+} from "./schema.ts";
+import { PIPELINE_OPTIONS } from "./settings.ts";
+
+export function isBinding(value: unknown): value is Exclude<ShellAddress, string | URL> {
+  return typeof (value as { readonly fetch?: unknown }).fetch === "function";
+}
+
+export const HTTP_URL = "an HTTP URL with no credentials or fragment";
+
+const Mediator = v.pipe(
+  v.custom<ShellAddress>(
+    (value) => isBinding(value) || isHttpUrl(value),
+    `a binding, or ${HTTP_URL}`,
+  ),
+  v.custom<ShellAddress>(
+    (value) => isBinding(value) || readUrl(`${value}`).query === "",
+    "a URL with no query",
+  ),
+  v.transform((value) => (isBinding(value) ? value : readUrl(value).base)),
+);
+
+const Mcp = record({
+  path: matching(/^\/[\w.~/-]*$/, "a path such as /mcp"),
+  server_id: text,
+  methods: v.optional(list(text), []),
+  sessionSecret: optional(matching(/^.{32}/s, "at least 32 characters")),
+});
+
+const Cors = record({
+  origins: list(matching(/^(\*|[a-z-]+:\/\/[^/*A-Z]+)$/, "an origin such as https://example.com")),
+  maxAge: v.optional(integer(0, 86_400), 600),
+});
+
+export const ROUTER_OPTIONS = {
+  ...PIPELINE_OPTIONS,
+  mcp: optional(Mcp),
+  authorize: optional(callback<Authorize<unknown>>()),
+  mediator: optional(Mediator),
+  cors: optional(Cors),
+};
+
+type RouterSettings = RecordOf<typeof ROUTER_OPTIONS>;
+
+/** @throws {InputError}, or a `TypeError` for a bad option of the kernel's. */
+export function createRouter<Context>(
+  own: RouterSettings,
+  kernelOptions: KernelOptions,
+): Router<Context> {
+  const { routes, mcp, mediator } = own;
+  if (mediator && own.authorize) throw new InputError("give authorize or mediator, not both");
+  if (mediator && routes.some(({ opaque }) => opaque))
+    throw new InputError("a mediator takes only JSON, so no route can be opaque");
+  const usual = createChecker(backend, kernelOptions);
+  const cumulative = mediator ? createChecker(backend, withCumulative(kernelOptions)) : undefined;
+  const { limits, clock, opaqueArguments } = usual.settings;
+  const secret = mcp?.sessionSecret;
+  return {
+    ...own,
+    limits,
+    clock,
+    opaqueArguments,
+    kernel: kernelOf(usual),
+    identify: (token, claims) => verifyCaller({ usual, cumulative }, token, claims),
+    findTarget: (method, path) => findTarget(routes, method, path, mcp?.path),
+    mcp: mcp && { ...mcp, sessions: new Sealer("session", secret), tasks: new Tasks(secret) },
+  };
+}
+
+/** Negotiating this tightens the rules for every delegated token, so it is only for those that need it. */
+function withCumulative(options: KernelOptions): KernelOptions {
+  const features = { ...options.peer?.features, cumulative_approval_budget: true };
+  return { ...options, peer: { ...options.peer, features } };
+}
