@@ -1,5 +1,5 @@
 import { Reservations } from "./admission/hook.ts";
-import { closeIfLapsed } from "./approval/closing.ts";
+import { closeIfLapsed } from "./approval/close-pending.ts";
 import { Clock } from "./clock.ts";
 import { KeyedMutex } from "./concurrency/keyed-mutex.ts";
 import { Connections } from "./execution/connections.ts";

@@ -1,6 +1,5 @@
 // The Worker finds a request's tenant, and that tenant's Durable Object does all the rest.
 
-import { isForDirectory, serveDirectory } from "./directory.ts";
 import { isForSender, serveSender } from "./execution/sender.ts";
 import { api } from "./http/api.ts";
 import type { Credential } from "./http/credential.ts";
@@ -10,6 +9,7 @@ import { readOptions, type ShellOptions } from "./options.ts";
 import type { Fetcher, ShellVariables, TenantState } from "./runtime.ts";
 import { Database } from "./store/database.ts";
 import { Tenant } from "./tenant.ts";
+import { isForDirectory, serveDirectory } from "./tenant-directory.ts";
 
 export interface Shell {
   /** The Worker's default export. */

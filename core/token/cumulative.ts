@@ -199,7 +199,7 @@ export function rootGrantHash(crypto: CryptoPort, grant: ToolGrant): string {
   return crypto.sha256(labelled("chio.cumulative-approval-root-grant.v1", withoutBindings(grant)));
 }
 
-export function withoutBindings(grant: ToolGrant): ToolGrant {
+function withoutBindings(grant: ToolGrant): ToolGrant {
   const constraints = grant.constraints?.map((constraint) =>
     isCumulative(constraint)
       ? {

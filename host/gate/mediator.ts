@@ -15,8 +15,8 @@ import { type ActionReport, isRepeat } from "./action-report.ts";
 import type { Outcome } from "./authority.ts";
 import type { Caller } from "./caller.ts";
 import { logEntry } from "./decision-log.ts";
-import type { Exchange } from "./exchange.ts";
 import type { HeaderReader } from "./http/headers.ts";
+import type { Exchange } from "./pipeline-input.ts";
 import { RequestError } from "./request-error.ts";
 
 export const AGENT_KEY_HEADER = "x-capgate-agent-key";

@@ -8,8 +8,8 @@ import type { WireVerdict } from "../kernel/wire-verdict.ts";
 import type { ActionReport } from "./action-report.ts";
 import { type Authorized, consult, type Stopped } from "./authority.ts";
 import { logEntry } from "./decision-log.ts";
-import type { Exchange } from "./exchange.ts";
 import { AGENT_KEY_HEADER, isForMediator, mediate } from "./mediator.ts";
+import type { Exchange } from "./pipeline-input.ts";
 
 /** The shell decided, and it runs the call itself if anyone does. */
 export interface Mediated {

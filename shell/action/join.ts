@@ -3,10 +3,10 @@
 
 import type { ToolCall } from "#core";
 import { RequestError } from "../../host/gate/request-error.ts";
-import { describeTime } from "../../host/kernel/readable.ts";
+import { describeTime } from "../../host/kernel/display-text.ts";
 import type { EarlierRun } from "../../host/shell-client/action.ts";
 import { classificationOf, listedOperation } from "../admission/target.ts";
-import { type ClosingDeps, closeIfLapsed } from "../approval/closing.ts";
+import { type ClosingDeps, closeIfLapsed } from "../approval/close-pending.ts";
 import { hasSettled, isOutcomeUnknown, type SettledAction, type StoredAction } from "./states.ts";
 
 export interface JoinDeps extends ClosingDeps {

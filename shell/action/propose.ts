@@ -21,7 +21,7 @@ import type { NoticeQueue } from "../store/notices.ts";
 import { digestOf } from "../store/tokens.ts";
 import { type AuthorizeDeps, authorize } from "./authorize.ts";
 import type { ActionRequest, RecordedCall } from "./call.ts";
-import { endingByFailure } from "./close.ts";
+import { endingByFailure } from "./close-unrun.ts";
 import { type ReceiptDeps, receiptFor } from "./receipts.ts";
 import type {
   DeniedAction,

@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { dumpOf, inProcessTenant } from "../../e2e/support/shell/in-process.ts";
 import { linesWithTypeErrors } from "../../e2e/support/type-errors.ts";
 import { STATUSES } from "../../host/shell-client/action.ts";
-import { closeIfLapsed } from "../approval/closing.ts";
+import { closeIfLapsed } from "../approval/close-pending.ts";
 import { execute } from "../execution/execute.ts";
 import { checkTransition, IllegalTransition, TRANSITIONS } from "./state-machine.ts";
 

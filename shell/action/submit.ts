@@ -3,7 +3,7 @@
 import { RequestError } from "../../host/gate/request-error.ts";
 import { readOffer, whyNotCovered } from "../admission/check-token.ts";
 import { asCheckFailed } from "../admission/checks.ts";
-import { closeIfLapsed } from "../approval/closing.ts";
+import { closeIfLapsed } from "../approval/close-pending.ts";
 import type { Scheduler } from "../execution/scheduler.ts";
 import { type KeyOf, principalOf } from "../store/keys.ts";
 import { digestOf } from "../store/tokens.ts";

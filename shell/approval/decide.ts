@@ -22,7 +22,7 @@ import { remarkRedactor } from "../redaction/redact.ts";
 import { type KeyOf, principalOf } from "../store/keys.ts";
 import type { Halt } from "../store/settings.ts";
 import { SyncSigner } from "../store/signer.ts";
-import { type ClosingDeps, closeDenied, closeIfLapsed, closeRejected } from "./closing.ts";
+import { type ClosingDeps, closeDenied, closeIfLapsed, closeRejected } from "./close-pending.ts";
 import { isEligible } from "./proposal.ts";
 import { consumeApprovals, liveApprovals, tokenFault } from "./tokens.ts";
 

@@ -3,7 +3,7 @@
 
 import type { Decision } from "#core";
 import type { ActionCall } from "../action/call.ts";
-import { type CloseDeps, closeUnrun, endingByFailure } from "../action/close.ts";
+import { type CloseDeps, closeUnrun, endingByFailure } from "../action/close-unrun.ts";
 import { receiptFor } from "../action/receipts.ts";
 import {
   type ExecutedAction,

@@ -11,7 +11,7 @@ import { verifyAuditOn } from "../../host/shell-client/audit.ts";
 import { collectByReading } from "../action/join.ts";
 import type { StoredAction } from "../action/states.ts";
 import { submit } from "../action/submit.ts";
-import { closeIfLapsed } from "../approval/closing.ts";
+import { closeIfLapsed } from "../approval/close-pending.ts";
 import { decide } from "../approval/decide.ts";
 import { shortText } from "../config/schemas.ts";
 import { type Key, type KeyOf, principalOf } from "../store/keys.ts";

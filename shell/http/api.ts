@@ -3,7 +3,7 @@
 
 import type { MiddlewareHandler } from "hono";
 import { RequestError } from "../../host/gate/request-error.ts";
-import { closeAllLapsed } from "../approval/closing.ts";
+import { closeAllLapsed } from "../approval/close-pending.ts";
 import type { Key } from "../store/keys.ts";
 import { actionRoutes } from "./actions.ts";
 import { adminRoutes, status } from "./admin.ts";

@@ -1,9 +1,9 @@
 // The Worker's routes. It serves the console, and passes all else on to the tenant that a key names.
 
 import { readBody } from "../../host/gate/fetch/read-body.ts";
-import { isListed } from "../directory.ts";
 import { BODY_BYTES } from "../limits.ts";
 import type { ShellVariables } from "../runtime.ts";
+import { isListed } from "../tenant-directory.ts";
 import { consoleRoutes } from "./console.ts";
 import { adminSecret, credentialOf, unauthenticated } from "./credential.ts";
 import { errorResponse } from "./responses.ts";

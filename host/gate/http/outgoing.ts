@@ -1,6 +1,6 @@
 // The request that the tool gets. It is built from what was checked, never copied from the client's.
 
-import { asEscapes } from "../../kernel/readable.ts";
+import { asEscapes } from "../../kernel/display-text.ts";
 import type { WireVerdict } from "../../kernel/wire-verdict.ts";
 import type { Payload } from "./content.ts";
 import { holdsToken } from "./headers.ts";

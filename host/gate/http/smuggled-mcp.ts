@@ -2,7 +2,7 @@
 // checked as that tool's call, and run as its own.
 
 import { inPieces, isPlainObject } from "#core";
-import { asEscapes } from "../../kernel/readable.ts";
+import { asEscapes } from "../../kernel/display-text.ts";
 import { RequestError } from "../request-error.ts";
 import type { Content } from "./content.ts";
 

@@ -3,9 +3,9 @@
 import type { Answer } from "../answers.ts";
 import type { Stopped } from "../authority.ts";
 import type { Content } from "../http/content.ts";
-import type { McpExchange } from "./exchange.ts";
 import type { Message } from "./message.ts";
 import { decideOtherMessage } from "./other-message.ts";
+import type { McpExchange } from "./pipeline-input.ts";
 import type { Relay } from "./relay.ts";
 import { decideToolCall } from "./tool-call.ts";
 

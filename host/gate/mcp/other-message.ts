@@ -10,9 +10,9 @@ import { askPossession } from "../mediator.ts";
 import { RequestError } from "../request-error.ts";
 import { accessesOf } from "./access.ts";
 import { rpcErrorAnswer } from "./answers.ts";
-import type { McpExchange } from "./exchange.ts";
 import { isModern } from "./headers.ts";
 import type { Message } from "./message.ts";
+import type { McpExchange } from "./pipeline-input.ts";
 import { prepareRelay, type Relay } from "./relay.ts";
 import { ON_ONE_TASK } from "./tasks.ts";
 

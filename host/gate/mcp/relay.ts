@@ -5,10 +5,10 @@ import type { Question } from "../authority.ts";
 import { type Content, withoutValues } from "../http/content.ts";
 import type { Outgoing } from "../http/outgoing.ts";
 import { RequestError } from "../request-error.ts";
-import type { McpExchange } from "./exchange.ts";
 import { encodeHeaderValue } from "./header-value.ts";
 import { SESSION_HEADER } from "./headers.ts";
 import type { Message } from "./message.ts";
+import type { McpExchange } from "./pipeline-input.ts";
 import { ReplyFilter } from "./reply-filter.ts";
 
 export interface PreparedRelay extends Pick<Outgoing, "content" | "headers"> {

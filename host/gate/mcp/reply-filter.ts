@@ -2,9 +2,9 @@
 
 import { isPlainObject, readClock, type VerifiedCapability } from "#core";
 import type { ReplyHeaders } from "../http/reply-headers.ts";
-import type { McpServer } from "./exchange.ts";
 import { SESSION_HEADER } from "./headers.ts";
 import { grantFilters, LIST_METHOD, type ListFilters, withListsCut } from "./lists.ts";
+import type { McpServer } from "./pipeline-input.ts";
 import type { TaskHolder } from "./tasks.ts";
 
 interface Asked {

@@ -18,10 +18,10 @@ import { type GateRequest, unexpectedBody } from "../http/request.ts";
 import { RequestError } from "../request-error.ts";
 import { rpcErrorAnswer } from "./answers.ts";
 import { decideMessage } from "./decide.ts";
-import type { McpExchange, McpPipeline, McpServer } from "./exchange.ts";
 import { checkHeadersAgree } from "./headers.ts";
 import { idOf, type Message, NO_MESSAGE, readMessage } from "./message.ts";
 import { checkOrigin } from "./origin.ts";
+import type { McpExchange, McpPipeline, McpServer } from "./pipeline-input.ts";
 import type { Relay } from "./relay.ts";
 
 /** How much is read, and for how long, to learn whether a rejected token came with a call. */
@@ -60,7 +60,9 @@ export async function decideMcpRequest<Context>(
 }
 
 function overHttp(decided: Answer | Stopped | Relay): Answer | Relay {
-  return decided.mayRun || "body" in decided ? decided : stoppedAnswer(decided);
+  if (decided.mayRun) return decided;
+  const isStopped = "outcome" in decided;
+  return isStopped ? stoppedAnswer(decided) : decided;
 }
 
 async function readBody<Context>(

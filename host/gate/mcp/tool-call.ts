@@ -9,9 +9,9 @@ import type { Content } from "../http/content.ts";
 import { decideCall } from "../pipeline.ts";
 import { actionResult } from "./action-result.ts";
 import { rpcAnswer } from "./answers.ts";
-import type { McpExchange } from "./exchange.ts";
 import { checkRequiredMeta } from "./headers.ts";
 import type { Message } from "./message.ts";
+import type { McpExchange } from "./pipeline-input.ts";
 import { prepareRelay, type Relay } from "./relay.ts";
 
 /** @throws {RequestError} */

@@ -1,7 +1,7 @@
 // What a host gives the pipeline for MCP, on any transport.
 
 import type { Claims, LocalCaller } from "../caller.ts";
-import type { Exchange, Pipeline } from "../exchange.ts";
+import type { Exchange, Pipeline } from "../pipeline-input.ts";
 import type { Sealer } from "./sealer.ts";
 import type { Tasks } from "./tasks.ts";
 

@@ -6,7 +6,7 @@ import {
   closeUnrun,
   endingByFailure,
   endingWithoutApproval,
-} from "../action/close.ts";
+} from "../action/close-unrun.ts";
 import type {
   DeniedAction,
   PendingApprovalAction,

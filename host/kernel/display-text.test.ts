@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { visible } from "./readable.ts";
+import { visible } from "./display-text.ts";
 
 test.each([
   ["a\x1b[2J\n", "a\\u001b[2J\\u000a"],
