@@ -23,6 +23,7 @@ export const TEST_FILES = [
   "e2e/receipts/unsigned.test.ts",
   "e2e/kernel/diagnostic-secrets.test.ts",
   "e2e/kernel/hints.test.ts",
+  "e2e/issuing/mistakes.test.ts",
 ];
 
 const SLOW_NAMES = [

@@ -42,7 +42,7 @@ export function readSecret(source: unknown): Secret {
   // Any 32 bytes make a seed, a public key's too, and then everyone would know the secret.
   if (label === undefined && decompress(seed)?.isTorsionFree()) {
     throw new InputError(
-      "this looks like a public key; if it is a private seed, put seed: before it",
+      "this looks like a public key; give the private key, or if it is a private seed, put seed: before it",
     );
   }
   return { classical: { algorithm: "ed25519", seed: seed.toLowerCase() } };
