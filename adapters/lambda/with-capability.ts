@@ -89,8 +89,10 @@ async function decide(
   if (isHttpEvent(event)) {
     const invocation = { event, context, request: summaryOf(event) };
     const decided = await decideHttpCall(gate, requestOf(event, invocation));
-    return decided.mayRun ? { ...decided, event: rewriteEvent(event, decided) } : decided;
+    return decided.mayRun
+      ? Object.assign(decided, { event: rewriteEvent(event, decided) })
+      : decided;
   }
   const decided = await decideDirectEvent(gate, { event, context, request: summaryOf({}) });
-  return decided.mayRun ? { ...decided, event: { ...decided.call } } : decided;
+  return decided.mayRun ? Object.assign(decided, { event: { ...decided.call } }) : decided;
 }

@@ -37,7 +37,7 @@ export async function decideToolCall<Context>(
     return rpcAnswer(message.id, stoppedReply(message, decision, hint));
   }
   if (relay === undefined) throw new Error("a rejected token passes no call");
-  return { ...relay, ...decision };
+  return Object.assign(relay, decision);
 }
 
 function callIn({ params, meta }: Message, server_id: string, { claims }: Caller): Call {
