@@ -7,6 +7,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createGate } from "capgate/worker";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { compiled } from "../support/compiled.ts";
 import { canonical, issuer, mint, stranger } from "../support/tokens.ts";
 
 const valid = canonical(mint());
@@ -28,13 +29,10 @@ describe("in a 128 MB heap", () => {
   let child;
   let port;
   beforeAll(async () => {
-    child = spawn(
-      process.execPath,
-      ["--max-old-space-size=128", "--import=tsx", "e2e/gate/small-gate.ts"],
-      {
-        stdio: ["ignore", "pipe", "inherit"],
-      },
-    );
+    child = spawn(process.execPath, ["--max-old-space-size=128", "--input-type=module", "-"], {
+      stdio: ["pipe", "pipe", "inherit"],
+    });
+    child.stdin.end(compiled("e2e/gate/small-gate.ts"));
     port = Number((await once(child.stdout, "data"))[0]);
   });
   afterAll(() => child.kill());

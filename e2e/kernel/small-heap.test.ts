@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
+import { compiled } from "../support/compiled.ts";
 
 test.each([
   ...[
@@ -36,8 +37,8 @@ test.each([
 ])("%s, in %s, end in %s within a Worker's 128 MB", (shape, way, outcome) => {
   const printed = execFileSync(
     process.execPath,
-    ["--max-old-space-size=128", "--import=tsx", "e2e/kernel/heavy-request.ts", shape, way],
-    { encoding: "utf8" },
+    ["--max-old-space-size=128", "--input-type=module", "-", shape, way],
+    { encoding: "utf8", input: compiled("e2e/kernel/heavy-request.ts") },
   );
   expect(printed.trim().split("\n").at(-1)).toBe(outcome);
 });
