@@ -29,7 +29,9 @@ describe("in a 128 MB heap", () => {
   let child;
   let port;
   beforeAll(async () => {
-    child = spawn(process.execPath, ["--max-old-space-size=128", "--input-type=module", "-"], {
+    // Incremental marking counts some dead values as live, by an amount that depends on timing.
+    const heap = ["--max-old-space-size=128", "--no-incremental-marking"];
+    child = spawn(process.execPath, [...heap, "--input-type=module", "-"], {
       stdio: ["pipe", "pipe", "inherit"],
     });
     child.stdin.end(compiled("e2e/gate/small-gate.ts"));
