@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import { callback, list, optional, parse, record } from "../host/gate/schema.ts";
+import { expected } from "#core";
+import { callback, fromShape, list, optional, parse, record } from "../host/gate/schema.ts";
 import { readingOptions, systemClock } from "../host/kernel/options.ts";
 import type { AdmissionHook } from "./admission/hook.ts";
 import type { ShellGuard } from "./guards/guard.ts";
@@ -21,16 +22,13 @@ export interface Options extends ShellOptions {
 
 /** `v.object` would give a copy, without the rest of a class's instance. */
 function having<T>(members: Readonly<Record<string, "string" | "function">>) {
-  return v.pipe(
-    v.custom<T>(() => true),
-    v.rawCheck(({ dataset: { value: input }, addIssue }) => {
-      for (const [key, type] of Object.entries(members)) {
-        const value = (input as Record<string, unknown> | undefined)?.[key];
-        const step = { type: "unknown", origin: "value", input, key, value } as const;
-        if (typeof value !== type) addIssue({ message: type, input: value, path: [step] });
-      }
-    }),
-  );
+  return fromShape((value, place) => {
+    for (const [name, type] of Object.entries(members)) {
+      const member = (value as Record<string, unknown> | undefined)?.[name];
+      if (typeof member !== type) expected(type, member, { parent: place, name });
+    }
+    return value as T;
+  });
 }
 
 const schema = record({

@@ -11,6 +11,7 @@ import {
 } from "../../host/gate/fetch/settings.ts";
 import { holdsToken } from "../../host/gate/http/headers.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
+import { isBinding } from "../../host/gate/router-settings.ts";
 import { optionsFromVariables, type Variables } from "../../host/kernel/variables.ts";
 
 export interface Env extends Variables {
@@ -75,8 +76,7 @@ function optionsOf(env: Env): GateOptions {
   const { UPSTREAM, AUTHORIZE, MEDIATOR, CAPGATE_SESSION_SECRET: sessionSecret } = env;
   const options: GateOptions = optionsFromVariables(env);
   for (const [name, binding] of Object.entries({ UPSTREAM, AUTHORIZE, MEDIATOR })) {
-    if (binding && typeof binding.fetch !== "function")
-      throw new InputError(`${name} must be a service binding`);
+    if (binding && !isBinding(binding)) throw new InputError(`${name} must be a service binding`);
   }
   if (UPSTREAM && options.upstream)
     throw new InputError("give the binding UPSTREAM or the option upstream, not both");
