@@ -20,12 +20,12 @@ const NO_MATCH: ScopeMatch = { matches: [], rejections: [], refusal: undefined }
 export function evaluateAccess(input: AccessInput, policy: Policy, evidence: Evidence): Evaluation {
   const verification = verifyBy(FULL_STEPS, input, policy, evidence);
   if (!verification.ok) return denyAt("verify", verification);
-  const { capability, verified } = verification;
+  const { capability } = verification;
 
-  const mismatch = subjectDenial(input.agent_id, verified);
+  const mismatch = subjectDenial(input.agent_id, capability);
   if (mismatch !== undefined) return denyAt("subject", mismatch, verification);
 
-  const uncovered = input.accesses.find((access) => !coversAccess(verified.scope, access));
+  const uncovered = input.accesses.find((access) => !coversAccess(capability.token, access));
   if (uncovered !== undefined) return denyAt("scope", outOfScope(uncovered), verification);
 
   const denial = admit(capability.token, policy.budgets);

@@ -7,8 +7,15 @@ import { type Denial, deny, denyThrown, subcodeOf, withSubcode } from "./denial.
 import { firstFault } from "./fault.ts";
 import { type Guard, type GuardContext, runGuard } from "./guard.ts";
 import { deepFreeze } from "./json/value.ts";
-import { type Ancestor, ancestorsOf, NO_ANCESTORS } from "./lineage.ts";
+import {
+  type Ancestor,
+  ancestorsOf,
+  descendantsOf,
+  NO_ANCESTORS,
+  rootGrantIndex,
+} from "./lineage.ts";
 import type { OpaqueArguments, ScopeMatch } from "./scope/match.ts";
+import { outOfScope } from "./scope/out-of-scope.ts";
 import type { ExaminedToken } from "./token/examined.ts";
 import { Verdict } from "./verdict.ts";
 import type { Evidence, Policy, Step, VerifyInput } from "./verify/context.ts";
@@ -38,10 +45,14 @@ export interface AllowEvaluation {
   readonly verdict: typeof Verdict.Allow;
   readonly matched_grant_index: number;
   readonly verified: VerifiedCapability;
+  /** Whether the token was delegated in Chio's way, and so claims a share of its parent. */
   readonly delegated: boolean;
   /** Whether any of the token's grants has `delegate`. */
   readonly delegable: boolean;
+  /** The tokens before the one that `verified` describes, root first. */
   readonly ancestors: readonly Ancestor[];
+  /** The tokens that holders delegated after it. The last is the presented one. */
+  readonly descendants: readonly Ancestor[];
   readonly match: ScopeMatch;
 }
 
@@ -52,8 +63,9 @@ export interface DenyEvaluation extends Denial {
   readonly matched_grant_index?: number | undefined;
   /** Set once verification has passed. */
   readonly verified?: VerifiedCapability | undefined;
-  /** Empty until verification has passed. */
+  /** Empty, like `descendants`, until verification has passed. */
   readonly ancestors: readonly Ancestor[];
+  readonly descendants: readonly Ancestor[];
   /** Set once the scope step has run: how each grant on the tool fared. */
   readonly match?: ScopeMatch | undefined;
 }
@@ -115,19 +127,16 @@ function decide(
   let ancestors: readonly Ancestor[];
   try {
     const { request, guards } = input;
-    const mismatch = subjectDenial(request.agent_id, verified);
+    const mismatch = subjectDenial(request.agent_id, capability);
     if (mismatch !== undefined) return denyAt(step, mismatch, verification);
 
     step = "scope";
     match = capability.matcher.match(request, input);
     const undecidable = match.refusal ?? inheritedRefusal(verification, input);
-    index = match.matches[0];
+    index = rootGrantIndex(match);
     if (undecidable !== undefined)
       return denyAt(step, deny("constraint_unsupported", undecidable), verification, match);
-    if (index === undefined) {
-      const detail = `${request.tool_name} on server ${request.server_id} is not in capability scope`;
-      return denyAt(step, deny("out_of_scope", detail), verification, match);
-    }
+    if (index === undefined) return denyAt(step, outOfScope(request, match), verification, match);
     ancestors = ancestorsOf(verification, request, input);
 
     step = "guards";
@@ -142,9 +151,9 @@ function decide(
   return allowWith(verification, ancestors, match, index);
 }
 
-export function subjectDenial(agent: string, verified: VerifiedCapability): Denial | undefined {
-  if (agent === verified.subject_hex) return undefined;
-  const detail = `${quoteKey(String(agent))} does not match capability subject ${verified.subject_hex}`;
+export function subjectDenial(agent: string, { token }: ExaminedToken): Denial | undefined {
+  if (agent === token.subject) return undefined;
+  const detail = `${quoteKey(String(agent))} does not match capability subject ${token.subject}`;
   return deny("subject_mismatch", detail);
 }
 
@@ -206,6 +215,7 @@ export function allowWith(
     delegated: ancestors.length > 0,
     delegable: capability.isDelegable,
     ancestors,
+    descendants: descendantsOf(capability, match),
     match,
   };
 }
@@ -225,6 +235,7 @@ export function denyAt(
     matched_grant_index,
     verified: verification?.verified,
     ancestors: verification ? ancestorsOf(verification) : NO_ANCESTORS,
+    descendants: verification ? descendantsOf(verification.capability) : NO_ANCESTORS,
     match,
   };
   return withSubcode(evaluation, subcodeOf(denial));

@@ -30,16 +30,18 @@ export type { Guard, GuardContext, GuardStep } from "./guard.ts";
 export { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 export type { Ancestor } from "./lineage.ts";
 export { type Access, coversAccess } from "./scope/access.ts";
+export type { GrantRejection } from "./scope/candidate.ts";
+export { hasLimits, namesTool } from "./scope/grant-choice.ts";
 export {
-  type GrantRejection,
   type MatchOptions,
+  matchesFromRoot,
   matchScope,
-  namesTool,
   type OpaqueArguments,
   type ScopeMatch,
   ScopeMatcher,
 } from "./scope/match.ts";
 export type { Cause, Miss } from "./scope/miss.ts";
+export { outOfScope } from "./scope/out-of-scope.ts";
 export type { ToolCall } from "./tool-call.ts";
 export { Verdict } from "./verdict.ts";
 export { signaturesNeeded } from "./verify/base.ts";
@@ -80,6 +82,13 @@ export {
 // Reading, signing and comparing tokens.
 
 export {
+  anyToken,
+  argumentMap,
+  CapgateScope,
+  MOST_TOKENS_IN_A_CHAIN,
+  schemaOf,
+} from "./token/capgate-format.ts";
+export {
   cumulativeMarkerOf,
   cumulativeTerms,
   isCumulative,
@@ -88,18 +97,22 @@ export {
 } from "./token/cumulative.ts";
 export { ExaminedToken, type TokenSource } from "./token/examined.ts";
 export {
+  CAPGATE_SCHEMA,
+  CHIO_SCHEMA,
+  ChioScope,
   Constraint,
   delegates,
   type Link,
   Money,
   Operation,
   omittedIfEd25519,
-  Scope,
-  TOKEN_SCHEMA,
-  Token,
+  type Scope,
+  type Token,
   type ToolGrant,
+  toolsOf,
   WHOLE_SHARE,
 } from "./token/format.ts";
+export { isChildId } from "./token/holder-chain.ts";
 export { readToken, tokenObjectToText, tokenSizeError } from "./token/read.ts";
 export {
   bindingDigest,
@@ -115,6 +128,20 @@ export {
   subsetFault,
   widerField,
 } from "./token/subset.ts";
+
+// Argument rules, for whoever writes or shows them.
+
+export type {
+  ArgumentMap,
+  ArgumentRule,
+  Keyword,
+  Keywords,
+  OneOrMany,
+  Scalar,
+} from "./rules/grammar.ts";
+export { KEYWORDS } from "./rules/read-rule.ts";
+export { looseName } from "./rules/text/fold.ts";
+export { ruleTest } from "./rules/try-rule.ts";
 
 // What a grant's constraints leave open, for whoever writes or shows one.
 
@@ -156,7 +183,9 @@ export {
   list,
   many,
   nullable,
+  omissible,
   oneOf,
+  oneOrMany,
   optional,
   record,
   type Shape,
@@ -164,6 +193,7 @@ export {
   text,
   type U64,
   u16,
+  u32,
   u64,
   unsigned,
   withDefault,
@@ -200,4 +230,5 @@ export {
 // For hosts, which may use no library either.
 
 export { BoundedMap } from "./bounded-map.ts";
+export { editDistance } from "./edit-distance.ts";
 export { PrefixedError, prefixErrors } from "./prefix-errors.ts";

@@ -1,18 +1,20 @@
 // A verified token and those that it was delegated from, for an authority that revokes and counts.
 
 import type { U64 } from "./json/shape.ts";
-import { type MatchOptions, namesTool } from "./scope/match.ts";
+import { namesTool } from "./scope/grant-choice.ts";
+import { type MatchOptions, matchesFromRoot, type ScopeMatch } from "./scope/match.ts";
 import type { ExaminedToken } from "./token/examined.ts";
 import { delegates, type Link, type ToolGrant } from "./token/format.ts";
 import type { ToolCall } from "./tool-call.ts";
 import type { Verified } from "./verify/pipeline.ts";
 
+/** Another token of the same lineage. */
 export interface Ancestor {
   readonly id: string;
   readonly subject: string;
   /** Unset, like `grant`, unless the ancestor was presented: a link does not show it. */
   readonly expires_at: U64 | undefined;
-  /** Its best grant that covers the call and may be delegated. */
+  /** Its best grant that covers the call. In any token but the presented one, it has `delegate`. */
   readonly grant: { readonly index: number; readonly terms: ToolGrant } | undefined;
 }
 
@@ -41,6 +43,31 @@ export function ancestorsOf(
       grant: presented && covered && delegatedGrant(presented, isParent, covered, options),
     };
   });
+}
+
+/**
+ * The tokens that holders delegated below the root, down to the presented one.
+ *
+ * @param covering The match of a call that the token covers, if there is one.
+ */
+export function descendantsOf(
+  { lineage }: ExaminedToken,
+  covering?: ScopeMatch,
+): readonly Ancestor[] {
+  if (lineage.length === 1) return NO_ANCESTORS;
+  const matches = covering && matchesFromRoot(covering);
+  return lineage.slice(1).map(({ token }, below) => {
+    const index = matches?.[below + 1]?.matches[0] ?? -1;
+    const terms = token.scope.grants?.[index];
+    const { id, subject, expires_at } = token;
+    return { id, subject, expires_at, grant: terms && { index, terms } };
+  });
+}
+
+/** The best grant of the token that `verified` describes. */
+export function rootGrantIndex(match: ScopeMatch): number | undefined {
+  if (match.matches.length === 0) return undefined;
+  return match.parent ? rootGrantIndex(match.parent) : match.matches[0];
 }
 
 function isNamedBy(link: Link, ancestor: ExaminedToken): boolean {

@@ -57,6 +57,8 @@ export {
 // Matching a scope.
 
 export {
+  type ArgumentMap,
+  type ArgumentRule,
   type Cause,
   type Constraint,
   type GrantRejection,

@@ -38,6 +38,13 @@ export function trimDots(text: string): string {
   return trimWhile(text, (char) => char === ".");
 }
 
+/** Without any of these characters at its end. */
+export function trimEnd(text: string, characters: string): string {
+  let end = text.length;
+  while (end > 0 && characters.includes(text.charAt(end - 1))) end--;
+  return text.slice(0, end);
+}
+
 // A loop, because a pattern anchored at the end takes quadratic time on a long run.
 function trimWhile(text: string, strips: (char: string) => boolean): string {
   let start = 0;

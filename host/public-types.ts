@@ -1,4 +1,6 @@
 export type {
+  ArgumentMap,
+  ArgumentRule,
   Check,
   Constraint,
   CryptoFloor,
@@ -21,6 +23,7 @@ export type { PublicKeys } from "./crypto/public-keys.ts";
 export type { Signer, SignFunction, SigningKey } from "./crypto/signer.ts";
 export type { DelegateOptions } from "./issuing/delegate.ts";
 export type { IssueOptions } from "./issuing/issue.ts";
+export type { Policy, PolicyEntry, PolicyTest } from "./issuing/policy/format.ts";
 export type { Call } from "./kernel/call.ts";
 export type { ChainEntry, ChainGrant } from "./kernel/chain.ts";
 export type { Diagnostic, DiagnosticInputs, ExplainOptions } from "./kernel/diagnostic.ts";

@@ -62,7 +62,7 @@ export function issue(options: IssueOptions): Promise<string> {
   return issueOn(platform, options);
 }
 
-/** Signs a narrower token for another agent, and gives its JSON text. Present it with its parent. */
+/** Signs a narrower token for another agent, and gives its JSON text. */
 export function delegate(options: DelegateOptions): Promise<string> {
   return delegateOn(platform, options);
 }

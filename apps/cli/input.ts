@@ -6,6 +6,7 @@ import { getSystemErrorMap } from "node:util";
 import { InputError, type Json, parseJson, prefixErrors } from "#core";
 import { platform } from "#platform";
 import { readPublicKeys, type Signer, signerOf } from "../../host/crypto/index.ts";
+import { DURATIONS, secondsIn } from "../../host/issuing/index.ts";
 import { Misuse } from "./exit.ts";
 
 const PASTED =
@@ -104,20 +105,10 @@ export async function readKeyFile(file: string): Promise<Signer> {
   return await signerOf(platform, await readText(file), nameOf(file));
 }
 
-const SECONDS: Readonly<Record<string, number>> = {
-  "": 1,
-  s: 1,
-  m: 60,
-  h: 3600,
-  d: 86_400,
-  w: 604_800,
-};
-
 export function parseDuration(text: string, flag: string): number {
-  const [, count, unit = ""] = /^(\d+)([smhdw]?)$/.exec(text) ?? [];
-  if (count === undefined)
-    throw new Misuse(`--${flag} takes a duration such as 90s, 15m, 1h or 7d`);
-  return Number(count) * (SECONDS[unit] as number);
+  const seconds = secondsIn(text);
+  if (seconds === undefined) throw new Misuse(`--${flag} takes a duration such as ${DURATIONS}`);
+  return seconds;
 }
 
 export function parseCount(text: string, flag: string): number {

@@ -8,6 +8,7 @@ import {
   ScopeMatcher,
   type ToolCall,
   type ToolGrant,
+  toolsOf,
 } from "#core";
 
 /** Each try goes through every grant. */
@@ -45,7 +46,7 @@ function* guessesFor({ server_id, tool_name, constraints = [] }: ToolGrant): Gen
       const members = Object.entries({ path, url, ...named });
       yield {
         server_id: server_id === "*" ? "any_server" : server_id,
-        tool_name: tool_name === "*" ? "any_tool" : tool_name,
+        tool_name: tool_name === "*" ? "any_tool" : (toolsOf({ tool_name })[0] ?? ""),
         arguments: Object.fromEntries(members.filter(([, value]) => value !== undefined)),
       };
     }

@@ -1,7 +1,7 @@
 // What may be said of the argument that a rule tripped on. Rules take any string with a slash for a
 // path and any word with a dot for a host, so it may really be a file's content or a password.
 
-import { type Place, pointerTo } from "../json/value.ts";
+import { type Place, pointerTo, writtenPlace } from "../json/value.ts";
 import type { Argument } from "../scope/miss.ts";
 import { hostOf } from "../scope/text/host.ts";
 import { type KeyRole, roleOf } from "../scope/text/key-roles.ts";
@@ -39,14 +39,8 @@ export function describeArgument(
   return { pointer, read, isGuess: !isLikely(reading, text, role) };
 }
 
-/** The place as a program would write it, such as `edits[0].path`. */
 export function nameOf(place: Place): string {
-  const written = (at: Place): string => {
-    if (at === undefined) return "";
-    if (typeof at.name === "number") return `${written(at.parent)}[${at.name}]`;
-    return at.parent === undefined ? at.name : `${written(at.parent)}.${at.name}`;
-  };
-  return JSON.stringify(shorten(written(shownPlace(place)), 128));
+  return JSON.stringify(shorten(writtenPlace(shownPlace(place)), 128));
 }
 
 const ROOTED_PATH =

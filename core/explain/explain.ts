@@ -1,9 +1,11 @@
 // Puts an evaluation into words. It decides nothing: each finding is read off the evaluator's result.
 
 import { EVALUATION_STEPS, type EvaluationStep } from "../evaluate.ts";
+import { matchesFromRoot } from "../scope/match.ts";
+import type { ExaminedToken } from "../token/examined.ts";
 import type { Token } from "../token/format.ts";
 import type { Evaluated } from "./evaluated.ts";
-import { findingsOf, type GrantFinding } from "./findings.ts";
+import { findingsOf, type GrantFinding, type TokenOutcome } from "./findings.ts";
 import { hintsFor } from "./hints.ts";
 import { explainRejections } from "./rejections.ts";
 
@@ -40,19 +42,15 @@ export interface Explanation {
 }
 
 export function explain(evaluated: Evaluated): Explanation {
-  const { evaluation, capability, call, now, options } = evaluated;
+  const { evaluation, capability, call, now } = evaluated;
   const failedAt =
     evaluation.verdict === "deny"
       ? EVALUATION_STEPS.indexOf(evaluation.step)
       : Number.POSITIVE_INFINITY;
-  const { match } = evaluation;
-  const rejections = call && match ? explainRejections(match.rejections, call, options) : [];
-  const grants =
-    capability && call && match
-      ? findingsOf(capability.token.scope, call, match.matches, rejections)
-      : [];
-  const hints =
-    evaluation.verdict === "deny" ? hintsFor(evaluation, evaluated, rejections) : undefined;
+  const outcomes = outcomesOf(evaluated);
+  const grants = call ? outcomes.flatMap((outcome) => findingsOf(outcome, call)) : [];
+  const failed = outcomes.find(({ matches }) => matches.length === 0);
+  const hints = evaluation.verdict === "deny" ? hintsFor(evaluation, evaluated, failed) : undefined;
   return {
     checks: EVALUATION_STEPS.map((step, index) => ({ step, status: statusOf(index, failedAt) })),
     now: now ?? null,
@@ -61,6 +59,21 @@ export function explain(evaluated: Evaluated): Explanation {
     hint: hints?.operator ?? null,
     caller_hint: hints?.caller ?? null,
   };
+}
+
+/** Root first. There are none until the scope step has run. */
+function outcomesOf({
+  evaluation: { match },
+  capability,
+  call,
+  options,
+}: Evaluated): TokenOutcome[] {
+  if (match === undefined || capability === undefined || call === undefined) return [];
+  return matchesFromRoot(match).map(({ matches, rejections }, depth) => {
+    const examined = capability.lineage[depth] as ExaminedToken;
+    const explained = explainRejections(rejections, call, options);
+    return { examined, isAncestor: examined !== capability, matches, rejections: explained };
+  });
 }
 
 function statusOf(index: number, failedAt: number): Check["status"] {
@@ -75,8 +88,9 @@ function summarize({
   issued_at,
   expires_at,
   delegation_chain,
+  parent,
 }: Token): TokenSummary {
-  const parent_id = delegation_chain?.at(-1)?.capability_id ?? null;
+  const parent_id = parent?.id ?? delegation_chain?.at(-1)?.capability_id ?? null;
   return {
     id,
     issuer,

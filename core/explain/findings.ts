@@ -1,18 +1,28 @@
 import { canonicalize } from "../json/canonical.ts";
-import { namesTool } from "../scope/match.ts";
+import type { RuleMiss } from "../rules/miss.ts";
+import { describeMiss, placeOf } from "../rules/miss.ts";
 import type { Cause } from "../scope/miss.ts";
 import { isCumulative } from "../token/cumulative.ts";
-import type { Constraint, Scope } from "../token/format.ts";
+import type { ExaminedToken } from "../token/examined.ts";
+import { type Constraint, delegates, type ToolGrant } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
+import { describeArgument } from "./describe-argument.ts";
 import type { ExplainedRejection } from "./rejections.ts";
 
+type Rule = Cause | "no_invoke" | "no_delegate";
+
 export interface GrantFinding {
+  /** For a token that its holder delegated: which token of the chain the grant is in. */
+  readonly capability_id?: string;
   readonly index: number;
   readonly server_id: string;
+  /** For a grant on a list of tools, the call's own. */
   readonly tool_name: string;
   readonly status: "passed" | "failed" | "not_reached";
   // The rest are set on a grant that failed, where they apply.
-  readonly rule?: Cause | "no_invoke";
+  readonly rule?: Rule;
+  /** For an `argument_rule`: the one that failed, or `arguments` for the grant's map itself. */
+  readonly keyword?: RuleMiss["keyword"];
   /** Whether Chio would have passed the grant. */
   readonly stricter_than_chio?: boolean;
   readonly constraint?: { readonly type: Constraint["type"]; readonly value?: unknown };
@@ -23,8 +33,9 @@ export interface GrantFinding {
   readonly detail?: string;
 }
 
-const DETAILS: Readonly<Record<Cause | "no_invoke", string>> = {
+const DETAILS: Readonly<Record<Exclude<Rule, "argument_rule">, string>> = {
   no_invoke: "the grant lacks the invoke operation",
+  no_delegate: "the grant lacks the delegate operation, so it does not count for a child",
   zero_invocations: "max_invocations is 0",
   undecidable: "only an authority can decide this constraint",
   no_path: "the call has no path",
@@ -51,31 +62,56 @@ const DETAILS: Readonly<Record<Cause | "no_invoke", string>> = {
   no_name: "the call names nobody and nothing on the list",
 };
 
+/** One token's part in a match. */
+export interface TokenOutcome {
+  readonly examined: ExaminedToken;
+  /** Whether it is carried by the presented token. */
+  readonly isAncestor: boolean;
+  readonly matches: readonly number[];
+  readonly rejections: readonly ExplainedRejection[];
+}
+
 export function findingsOf(
-  scope: Scope,
-  call: ToolCall,
-  matches: readonly number[],
-  rejections: readonly ExplainedRejection[],
+  { examined: { token, matcher }, isAncestor, matches, rejections }: TokenOutcome,
+  { server_id: server, tool_name: tool }: ToolCall,
 ): GrantFinding[] {
   const passed = new Set(matches);
   const rejected = new Map(rejections.map((rejection) => [rejection.grantIndex, rejection]));
-  return (scope.grants ?? []).flatMap((grant, index): GrantFinding[] => {
-    if (!namesTool(grant, call.server_id, call.tool_name)) return [];
-    const which = { index, server_id: grant.server_id, tool_name: grant.tool_name };
+  return matcher.applying(server, tool).map((index): GrantFinding => {
+    const grant = token.scope.grants?.[index] as ToolGrant;
+    const which = {
+      ...((isAncestor || token.parent) && { capability_id: token.id }),
+      index,
+      server_id: grant.server_id,
+      tool_name: typeof grant.tool_name === "string" ? grant.tool_name : tool,
+    };
     const rejection = rejected.get(index);
-    if (rejection !== undefined) return [{ ...which, status: "failed", ...failureOf(rejection) }];
-    if (!grant.operations.includes("invoke"))
-      return [{ ...which, status: "failed", rule: "no_invoke", detail: DETAILS.no_invoke }];
-    return [{ ...which, status: passed.has(index) ? "passed" : "not_reached" }];
+    if (rejection !== undefined) return { ...which, status: "failed", ...failureOf(rejection) };
+    const rule = lackedOperation(grant, isAncestor);
+    if (rule !== undefined) return { ...which, status: "failed", rule, detail: DETAILS[rule] };
+    return { ...which, status: passed.has(index) ? "passed" : "not_reached" };
   });
+}
+
+export function lackedOperation(
+  grant: ToolGrant,
+  isAncestor: boolean,
+): "no_invoke" | "no_delegate" | undefined {
+  if (!grant.operations.includes("invoke")) return "no_invoke";
+  return isAncestor && !delegates(grant) ? "no_delegate" : undefined;
 }
 
 function failureOf({
   constraint,
   isAddedRule,
-  miss: { cause },
+  miss: { cause, rules },
   argument,
 }: ExplainedRejection): Partial<GrantFinding> {
+  if (cause === "argument_rule") {
+    const first = rules?.[0] as RuleMiss;
+    const { pointer } = describeArgument({ place: placeOf(first) }, undefined);
+    return { rule: cause, keyword: first.keyword, pointer, detail: describeMiss(first) };
+  }
   const subject = argument?.pointer || (argument || cause === "member_missing" ? "the call" : "");
   return {
     rule: cause,

@@ -2,9 +2,10 @@ import { normalizePublicKey } from "../crypto/keys.ts";
 import { type Denial, subcodeOf } from "../denial.ts";
 import type { DenyEvaluation } from "../evaluate.ts";
 import { quoteName } from "../text.ts";
+import type { ExaminedToken } from "../token/examined.ts";
 import type { Token } from "../token/format.ts";
 import type { Evaluated } from "./evaluated.ts";
-import type { ExplainedRejection } from "./rejections.ts";
+import type { TokenOutcome } from "./findings.ts";
 import { type Hints, scopeHints } from "./scope-hints.ts";
 
 const FIX_THE_CALL = "Fix the call where the reason says.";
@@ -12,11 +13,10 @@ const FIX_THE_CALL = "Fix the call where the reason says.";
 export function hintsFor(
   denial: DenyEvaluation,
   evaluated: Evaluated,
-  rejections: readonly ExplainedRejection[],
+  failed: TokenOutcome | undefined,
 ): Hints {
-  const { capability, call, options } = evaluated;
-  if (denial.code === "out_of_scope" && capability && call)
-    return scopeHints(capability.token.scope.grants ?? [], call, options, rejections);
+  const { call, options } = evaluated;
+  if (denial.code === "out_of_scope" && failed && call) return scopeHints(failed, call, options);
   return { operator: operatorHint(denial, evaluated), caller: callerHint(denial, evaluated) };
 }
 
@@ -27,9 +27,7 @@ function callerHint(
   if (code === "malformed_call") return FIX_THE_CALL;
   if (capability === undefined) return undefined;
   if (code === "limit_exceeded") return "Send less in one call.";
-  return code === "not_yet_valid"
-    ? `Try again in ${span(Number(capability.token.issued_at) - now)}.`
-    : undefined;
+  return code === "not_yet_valid" ? `Try again in ${span(startOf(capability) - now)}.` : undefined;
 }
 
 function operatorHint(denial: DenyEvaluation, evaluated: Evaluated): string {
@@ -44,13 +42,13 @@ function operatorHint(denial: DenyEvaluation, evaluated: Evaluated): string {
   const { token } = capability;
   switch (denial.code) {
     case "untrusted_issuer":
-      return `Get a token from a trusted issuer, or, if you know the key ${token.issuer}, add it to trustedIssuers.`;
+      return `Get a token from a trusted issuer, or, if you know the key ${capability.root.token.issuer}, add it to trustedIssuers.`;
     case "invalid_signature":
-      return capability.signatureAlgorithm === "hybrid"
+      return capability.lineage.some(({ signatureAlgorithm }) => signatureAlgorithm === "hybrid")
         ? "A hybrid signature needs capgate/pq. If that is in use, the token was changed."
         : "The token was changed after it was signed. Use it as issued, or issue a new one.";
     case "not_yet_valid":
-      return `It starts in ${span(Number(token.issued_at) - now)}. Wait, or check both clocks: no skew is allowed.`;
+      return `It starts in ${span(startOf(capability) - now)}. Wait, or check both clocks: no skew is allowed.`;
     case "expired":
       return now > 1e11
         ? "The clock seems to give milliseconds; it must give seconds."
@@ -88,6 +86,10 @@ function delegationHint(denial: Denial, token: Token, hasParent: boolean): strin
     return "Check the issuer's scope hash in trustRoots.";
   if (code === "budget_split_rejected") return "Delegate a smaller share.";
   return "The fault is in the token as it was signed. Issue a new one.";
+}
+
+function startOf({ lineage }: ExaminedToken): number {
+  return Math.max(...lineage.map(({ token }) => Number(token.issued_at)));
 }
 
 function span(seconds: number): string {

@@ -1,7 +1,8 @@
 // Which argument to name for each rejected grant. A match stops at any string that fails, but a
 // plain path or URL that fails says more than text that was only taken for one.
 
-import type { GrantRejection, MatchOptions } from "../scope/match.ts";
+import type { GrantRejection } from "../scope/candidate.ts";
+import type { MatchOptions } from "../scope/match.ts";
 import type { Argument, Miss } from "../scope/miss.ts";
 import { missesOf } from "../scope/try-constraints.ts";
 import type { Constraint } from "../token/format.ts";

@@ -1,9 +1,14 @@
 // The hints for a call that is out of scope: which grant it comes nearest to, and how to meet that.
 
-import { type MatchOptions, namesTool } from "../scope/match.ts";
+import { editDistance } from "../edit-distance.ts";
+import { describeMiss } from "../rules/miss.ts";
+import { looseName } from "../rules/text/fold.ts";
+import type { MatchOptions } from "../scope/match.ts";
+import { nearestByRules } from "../scope/out-of-scope.ts";
 import { quoteName, shorten } from "../text.ts";
-import type { ToolGrant } from "../token/format.ts";
+import { CAPGATE_SCHEMA, type Token, type ToolGrant, toolsOf } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
+import { lackedOperation, type TokenOutcome } from "./findings.ts";
 import { mergeConstraints } from "./merge-constraints.ts";
 import type { ExplainedRejection } from "./rejections.ts";
 import { suggestChanges } from "./suggest-changes.ts";
@@ -14,26 +19,47 @@ export interface Hints {
   readonly caller?: string | undefined;
 }
 
-export function scopeHints(
-  grants: readonly ToolGrant[],
+/** @param failed The first token of the chain that does not cover the call. */
+export function scopeHints(failed: TokenOutcome, call: ToolCall, options: MatchOptions): Hints {
+  const { operator, caller } =
+    ruleHints(failed.rejections) ?? constraintHints(failed, call, options);
+  const whose = `The ancestor ${quoteName(failed.examined.token.id)} does not cover the call. `;
+  return { operator: failed.isAncestor ? whose + operator : operator, caller };
+}
+
+function ruleHints(rejections: readonly ExplainedRejection[]): Hints | undefined {
+  const misses = nearestByRules(rejections)?.miss.rules;
+  const steps = misses?.map((miss) => `${describeMiss(miss)}.`).join(" ");
+  return steps === undefined ? undefined : { operator: `${steps} ${OR_A_GRANT}`, caller: steps };
+}
+
+const OR_A_GRANT = "Or get a grant for this call.";
+
+function constraintHints(
+  { examined: { token, matcher }, isAncestor, rejections }: TokenOutcome,
   call: ToolCall,
   options: MatchOptions,
-  rejections: readonly ExplainedRejection[],
 ): Hints {
+  const grants = token.scope.grants ?? [];
+  const byConstraints = rejections.filter(({ miss }) => miss.rules === undefined);
   let obstacle: string | undefined;
-  for (const { grantIndex } of nearestFirst(rejections, grants)) {
+  for (const { grantIndex } of nearestFirst(byConstraints, grants)) {
     const merged = mergeConstraints(grants[grantIndex] as ToolGrant);
     if (typeof merged === "string") {
       obstacle ??= `In grant ${grantIndex}, ${merged}`;
       continue;
     }
     const { steps, misread } = suggestChanges(merged, call, options);
-    const otherwise = opaqueHint(misread, call, options) ?? "Or get a grant for this call.";
+    const otherwise = opaqueHint(misread, call, options) ?? OR_A_GRANT;
     return { operator: `${steps} ${otherwise}`, caller: steps };
   }
-  const named = grants.findIndex((grant) => namesTool(grant, call.server_id, call.tool_name));
-  if (named < 0) return missingGrantHints(grants, call);
-  obstacle ??= `Grant ${named} lacks the invoke operation`;
+  const [named] = matcher.applying(call.server_id, call.tool_name);
+  if (named === undefined) return missingGrantHints(token, call);
+  const grant = grants[named] as ToolGrant;
+  if (token.schema === CAPGATE_SCHEMA && grant.operations.length === 0 && obstacle === undefined)
+    return { operator: `Grant ${named} denies this tool. Get a token whose policy allows it.` };
+  const lacked = lackedOperation(grant, isAncestor) === "no_delegate" ? "delegate" : "invoke";
+  obstacle ??= `Grant ${named} lacks the ${lacked} operation`;
   return { operator: `${obstacle}. Get a token that mends this.` };
 }
 
@@ -65,14 +91,17 @@ function opaqueHint(
   return `If the tool never uses ${misread.map(quoteName).join(" or ")} as a path or an address, set opaqueArguments to ${shorten(JSON.stringify(setting), 400)}.`;
 }
 
-function missingGrantHints(grants: readonly ToolGrant[], call: ToolCall): Hints {
+function missingGrantHints({ schema, scope }: Token, call: ToolCall): Hints {
   const grant = {
     server_id: shorten(call.server_id, 128),
     tool_name: shorten(call.tool_name, 128),
     operations: ["invoke"],
   };
-  const near = nearMiss(grants, grant);
-  const addition = `a token with the grant ${JSON.stringify(grant)}.`;
+  const near = nearMiss(scope.grants ?? [], grant);
+  const addition =
+    schema === CAPGATE_SCHEMA
+      ? `a token whose policy has the tool ${quoteName(grant.tool_name)} on the server ${quoteName(grant.server_id)}.`
+      : `a token with the grant ${JSON.stringify(grant)}.`;
   if (near === undefined) return { operator: `Get ${addition}` };
   const name = quoteName(`${near.server_id}/${near.tool_name}`);
   if (/.\*|\*./.test(near.tool_name))
@@ -81,38 +110,26 @@ function missingGrantHints(grants: readonly ToolGrant[], call: ToolCall): Hints 
   return { operator: `${question} If not, get ${addition}`, caller: question };
 }
 
-/** The grant that a typing slip, or the wrong server, away would have named the call. */
-function nearMiss(
-  grants: readonly ToolGrant[],
-  call: Pick<ToolGrant, "server_id" | "tool_name">,
-): ToolGrant | undefined {
-  let nearest: ToolGrant | undefined;
+type Tool = Pick<ToolCall, "server_id" | "tool_name">;
+
+/** The granted tool that is a typing slip, or the wrong server, away from the call's. */
+function nearMiss(grants: readonly ToolGrant[], call: Tool): Tool | undefined {
+  let nearest: Tool | undefined;
   let least = Math.min(3, Math.ceil(call.tool_name.length / 3)) + 1;
-  for (const grant of grants) {
-    const isOtherServer = grant.server_id !== "*" && grant.server_id !== call.server_id;
-    const isStem =
-      grant.tool_name.endsWith("*") && call.tool_name.startsWith(grant.tool_name.slice(0, -1));
-    const toolDistance = isStem
-      ? 1
-      : editDistance(grant.tool_name.toLowerCase(), call.tool_name.toLowerCase(), least);
-    const distance = toolDistance + (isOtherServer ? 1 : 0);
-    if (distance < least && grant.operations.includes("invoke"))
-      [nearest, least] = [grant, distance];
+  for (const grant of grants.filter(({ operations }) => operations.includes("invoke"))) {
+    const { server_id } = grant;
+    const isOtherServer = server_id !== "*" && server_id !== call.server_id;
+    // The server's own `*` did not apply, because the name is too like that of a listed tool.
+    for (const tool_name of toolsOf(grant).filter((name) => isOtherServer || name !== "*")) {
+      const distance = toolDistance(tool_name, call.tool_name, least) + (isOtherServer ? 1 : 0);
+      if (distance < least) [nearest, least] = [{ server_id, tool_name }, distance];
+    }
   }
   return nearest;
 }
 
-/** Levenshtein's, or `bound` when the lengths alone put it that far. */
-function editDistance(left: string, right: string, bound: number): number {
-  if (Math.abs(left.length - right.length) >= bound) return bound;
-  let row = Array.from({ length: right.length + 1 }, (_, column) => column);
-  for (let line = 0; line < left.length; line++) {
-    const next = [line + 1];
-    for (let column = 0; column < right.length; column++) {
-      const replacing = (row[column] as number) + (left[line] === right[column] ? 0 : 1);
-      next.push(Math.min(replacing, (row[column + 1] as number) + 1, (next[column] as number) + 1));
-    }
-    row = next;
-  }
-  return row[right.length] as number;
+function toolDistance(granted: string, called: string, bound: number): number {
+  if (granted.endsWith("*") && called.startsWith(granted.slice(0, -1))) return 1;
+  const distance = editDistance(granted.toLowerCase(), called.toLowerCase(), bound);
+  return looseName(granted) === looseName(called) ? Math.min(distance, 1) : distance;
 }

@@ -37,6 +37,9 @@ export const text: Shape<string> = (value, place) =>
 export const boolean: Shape<boolean> = (value, place) =>
   typeof value === "boolean" ? value : expected("boolean", value, place);
 
+export const onlyTrue: Shape<true> = (value, place) =>
+  value === true ? value : expected("true", value, place);
+
 export const u64: Shape<U64> = (value, place) => {
   if (typeof value === "bigint" && value >= 0 && value <= MAX_U64) {
     return value <= Number.MAX_SAFE_INTEGER ? Number(value) : value;
@@ -80,6 +83,12 @@ export function optional<T>(shape: Shape<T>): Shape<T | undefined> {
     value === undefined || value === null ? undefined : shape(value, place);
 }
 
+/** Absent is unset. `null` is an error, for a member whose absence allows more. */
+/* @__NO_SIDE_EFFECTS__ */
+export function omissible<T>(shape: Shape<T>): Shape<T | undefined> {
+  return withDefault<T | undefined>(shape, undefined);
+}
+
 /** Absent or `null` is unset, and unset is written as `null`. */
 /* @__NO_SIDE_EFFECTS__ */
 export function nullable<T>(shape: Shape<T>): Shape<T | null> {
@@ -103,6 +112,12 @@ export function list<T>(item: Shape<T>): Shape<readonly T[]> {
     }
     return items;
   };
+}
+
+/** A list, or one item that stands for a list of it. */
+/* @__NO_SIDE_EFFECTS__ */
+export function oneOrMany<T>(item: Shape<T>): Shape<readonly T[]> {
+  return (value, place) => (Array.isArray(value) ? list(item)(value, place) : [item(value, place)]);
 }
 
 /** A list that is not written when empty. Absent is empty; `null` is an error. */

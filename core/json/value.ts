@@ -91,6 +91,14 @@ export function pointerTo(place: Place, keyLength = Number.POSITIVE_INFINITY): s
   return `${pointerTo(place.parent, keyLength)}/${name}`;
 }
 
+/** The place as a program would write it, such as `edits[0].path`. */
+export function writtenPlace(place: Place): string {
+  if (place === undefined) return "";
+  const { parent, name } = place;
+  if (typeof name === "number") return `${writtenPlace(parent)}[${name}]`;
+  return parent === undefined ? name : `${writtenPlace(parent)}.${name}`;
+}
+
 /** Input with a fault at one place in it. */
 export class PlacedError extends InputError {
   // Private, or a log of the error would print each key whole, and a key may be a secret.

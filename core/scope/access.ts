@@ -1,6 +1,6 @@
 // Resource and prompt grants. They name no server, case counts, and nothing is normalized.
 
-import type { Operation, Scope } from "../token/format.ts";
+import type { Operation, Scope, Token } from "../token/format.ts";
 import { climbs } from "./text/parent-segment.ts";
 import { decodeTwice } from "./text/percent-decode.ts";
 
@@ -10,11 +10,19 @@ export interface Access {
   readonly name: string;
 }
 
-export function coversAccess(scope: Scope, { operation, name }: Access): boolean {
+/** Whether the token covers it, and so does each that it carries, by a grant that has `delegate`. */
+export function coversAccess(token: Pick<Token, "scope" | "parent">, access: Access): boolean {
+  for (let above = token.parent; above !== undefined; above = above.parent)
+    if (!scopeCovers(above.scope, access, "delegate")) return false;
+  return scopeCovers(token.scope, access, access.operation);
+}
+
+function scopeCovers(scope: Scope, { operation, name }: Access, also: Operation): boolean {
+  const needed = [operation, also];
   const patterns =
     operation === "get"
-      ? patternsFor(operation, scope.prompt_grants, (grant) => grant.prompt_name)
-      : patternsFor(operation, scope.resource_grants, (grant) => grant.uri_pattern);
+      ? patternsFor(needed, scope.prompt_grants, (grant) => grant.prompt_name)
+      : patternsFor(needed, scope.resource_grants, (grant) => grant.uri_pattern);
   if (patterns.includes(name)) return true;
   const isUnder = (pattern: string): boolean =>
     pattern.endsWith("*") && name.startsWith(pattern.slice(0, -1));
@@ -22,11 +30,13 @@ export function coversAccess(scope: Scope, { operation, name }: Access): boolean
 }
 
 function patternsFor<Grant extends { readonly operations: readonly Operation[] }>(
-  operation: Operation,
+  needed: readonly Operation[],
   grants: readonly Grant[] = [],
   patternOf: (grant: Grant) => string,
 ): string[] {
-  return grants.filter(({ operations }) => operations.includes(operation)).map(patternOf);
+  return grants
+    .filter(({ operations }) => needed.every((each) => operations.includes(each)))
+    .map(patternOf);
 }
 
 /** Stricter than Chio. A URL's reader takes a backslash for a slash, and drops tabs and newlines. */

@@ -33,6 +33,8 @@ export interface Collector {
  */
 export class ArgumentWalk {
   readonly size: CompactSize;
+  /** Unset by a token with argument rules, which look at just the strings that they are about. */
+  checksEveryString = true;
 
   readonly #limits: Limits;
   readonly #reads: TextFilter | undefined;
@@ -73,7 +75,8 @@ export class ArgumentWalk {
   }
 
   #string(text: string, role: KeyRole, place: Place, isOpaque: boolean): void {
-    this.#measure(text, place);
+    if (this.checksEveryString || this.#collectors.length > 0) this.#measure(text, place);
+    else this.size.addScalar(text);
     const isRead = !isOpaque && this.#reads?.(text, role, place) !== false;
     for (const collector of this.#collectors) {
       collector.readString?.(text, place);
@@ -123,7 +126,7 @@ export class ArgumentWalk {
 
   #member(key: string, value: unknown, place: Place, depth: number, isOpaque: boolean): void {
     this.#measure(key, place);
-    const role = roleOf(key);
+    const role = this.#collectors.length === 0 ? undefined : roleOf(key);
     // First, so that what follows meets only JSON that is within the limits.
     this.#value(value, role, place, depth, isOpaque);
     const isRead = !isOpaque && this.#reads?.(key, undefined, place) !== false;

@@ -7,7 +7,7 @@ import { call, constraint, grant } from "../../e2e/support/tokens.ts";
 import { parseJson } from "../json/parse.ts";
 import { InputError, LimitError } from "../json/value.ts";
 import { DEFAULT_LIMITS } from "../limits.ts";
-import { Scope } from "../token/format.ts";
+import { ChioScope } from "../token/format.ts";
 import { matchScope, ScopeMatcher } from "./match.ts";
 
 const passes = (rule, args) =>
@@ -48,7 +48,7 @@ test("a grant with no calls left is dropped by an added rule", () => {
 
 test("an authority can match by the decidable constraints alone", () => {
   const matcher = new ScopeMatcher(
-    Scope({ grants: [grant([constraint("regex_match", "x"), constraint("max_length", 1)])] }),
+    ChioScope({ grants: [grant([constraint("regex_match", "x"), constraint("max_length", 1)])] }),
   );
   expect(matcher.match(call("a"))).toMatchObject({ matches: [], refusal: "regex_match" });
   expect(matcher.matchDecidable(call("a")).matches).toEqual([0]);

@@ -1,11 +1,20 @@
 import { InputError } from "../json/value.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
-import { type Constraint, Scope, type ToolGrant } from "../token/format.ts";
+import { Work } from "../rules/work.ts";
+import { CapgateScope, schemaOf } from "../token/capgate-format.ts";
+import {
+  CAPGATE_SCHEMA,
+  CHIO_SCHEMA,
+  ChioScope,
+  type Constraint,
+  delegates,
+  type Scope,
+  type ToolGrant,
+} from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
 import { ArgumentWalk } from "./argument-walk.ts";
-import type { Rule } from "./constraints/rule.ts";
-import { ruleFor } from "./constraints/rule-for.ts";
-import type { Miss } from "./miss.ts";
+import { Candidate, type GrantRejection } from "./candidate.ts";
+import { type GrantChoice, grantChoice } from "./grant-choice.ts";
 
 /** For each `"server/tool"`, the top-level arguments that path and domain rules skip. */
 export type OpaqueArguments = Readonly<Record<string, readonly string[]>>;
@@ -15,44 +24,48 @@ export interface MatchOptions {
   readonly limits?: Limits | undefined;
 }
 
-export interface GrantRejection {
-  readonly grantIndex: number;
-  /** Unset when the grant fails as a whole. */
-  readonly constraint: Constraint | undefined;
-  /** Whether Chio would have passed the grant. */
-  readonly isAddedRule: boolean;
-  readonly miss: Miss;
-}
-
 export interface ScopeMatch {
-  /** The indexes of the grants that cover the call, best first. */
+  /** The indexes of the grants that cover the call, best first. None, unless `parent` has some. */
   readonly matches: readonly number[];
   readonly rejections: readonly GrantRejection[];
   /** The undecidable constraint that ended the match, which then has no matches. */
   readonly refusal: Constraint["type"] | undefined;
+  /** For a token that its holder delegated: the match of the parent that it carries. */
+  readonly parent?: ScopeMatch | undefined;
 }
 
-interface Candidate {
-  readonly index: number;
-  readonly grant: ToolGrant;
-  /** One for each constraint; `undefined` for one that arguments cannot decide. */
-  readonly rules: readonly (Rule | undefined)[];
+/** One call, on its way down a chain of tokens. */
+interface Matching {
+  readonly call: ToolCall;
+  readonly options: MatchOptions;
+  readonly refusesUndecidable: boolean;
+  readonly walk: ArgumentWalk;
+  readonly work: Work;
 }
 
-/** Matches calls against one scope, which must be in normal form. */
+/** Matches calls against one scope, which must be in normal form, and against those above it. */
 export class ScopeMatcher {
   readonly #grants: readonly ToolGrant[];
+  readonly #isChios: boolean;
+  readonly #choice: GrantChoice;
+  readonly #parent: ScopeMatcher | undefined;
+  readonly #isAncestor: boolean;
   /** A cached token keeps its matcher, so each grant's rules are built once. */
   readonly #prepared: (Candidate | undefined)[];
 
-  constructor(scope: Scope) {
+  /** @param isAncestor Only its grants that have `delegate` count. */
+  constructor(scope: Scope, schema = CHIO_SCHEMA, parent?: ScopeMatcher, isAncestor = false) {
     this.#grants = scope.grants ?? [];
+    this.#isChios = schema !== CAPGATE_SCHEMA;
+    this.#choice = grantChoice(this.#grants, schema);
+    this.#parent = parent;
+    this.#isAncestor = isAncestor;
     this.#prepared = new Array(this.#grants.length);
   }
 
   /** @throws {InputError} when the call is malformed or past a limit. */
   match(call: ToolCall, options: MatchOptions = {}): ScopeMatch {
-    return this.#match(call, options, true);
+    return this.#match(this.#start(call, options, true));
   }
 
   /**
@@ -60,7 +73,7 @@ export class ScopeMatcher {
    * goes on to decide each of them itself.
    */
   matchDecidable(call: ToolCall, options: MatchOptions = {}): ScopeMatch {
-    return this.#match(call, options, false);
+    return this.#match(this.#start(call, options, false));
   }
 
   /** The `refusal` of a match, without the walk when no grant on the tool could give one. */
@@ -70,117 +83,98 @@ export class ScopeMatcher {
     return mayRefuse ? this.match(call, options).refusal : undefined;
   }
 
-  #match(call: ToolCall, options: MatchOptions, refusesUndecidable: boolean): ScopeMatch {
-    const { server_id: server, tool_name: tool } = call;
-    if (!isName(server) || !isName(tool))
+  /** The indexes of this scope's grants that apply to the tool, whatever their operations. */
+  applying(server: string, tool: string): readonly number[] {
+    return this.#choice.applying(server, tool);
+  }
+
+  /** Whether some arguments could make a call to the tool match, as far as names and operations say. */
+  couldMatch(server: string, tool: string): boolean {
+    const isUsable = (index: number): boolean => {
+      const grant = this.#grants[index] as ToolGrant;
+      return this.#counts(grant) && grant.max_invocations !== 0;
+    };
+    return (
+      this.applying(server, tool).some(isUsable) && this.#parent?.couldMatch(server, tool) !== false
+    );
+  }
+
+  #start(call: ToolCall, options: MatchOptions, refusesUndecidable: boolean): Matching {
+    if (!isName(call.server_id) || !isName(call.tool_name))
       throw new InputError("server_id and tool_name must be strings");
-    const candidates = this.#candidates(server, tool);
-
     const walk = new ArgumentWalk(options.limits ?? DEFAULT_LIMITS);
-    for (const { rules } of candidates) for (const rule of rules) rule?.prepare(walk);
-    walk.run(call.arguments, options.opaqueArguments?.[`${server}/${tool}`]);
+    walk.checksEveryString = this.#isChios;
+    return { call, options, refusesUndecidable, walk, work: new Work() };
+  }
 
-    // Chio's match of a grant runs whole before an added rule may drop it. Otherwise a grant could
-    // be dropped before its undecidable constraint is reached, and another could pass in its place.
+  #match(matching: Matching): ScopeMatch {
+    const { call, options, walk, work } = matching;
+    const { server_id: server, tool_name: tool } = call;
+    const candidates = this.#candidates(server, tool, work);
+    for (const { rules } of candidates) for (const rule of rules) rule?.prepare(walk);
+
+    // The root makes the one walk, when each token below it has asked for what it needs.
+    const parent = this.#parent === undefined ? undefined : this.#parent.#match(matching);
+    if (parent === undefined)
+      walk.run(call.arguments, options.opaqueArguments?.[`${server}/${tool}`]);
+    else if (parent.matches.length === 0)
+      return { matches: [], rejections: [], refusal: parent.refusal, parent };
+
     const covering: Candidate[] = [];
     const rejections: GrantRejection[] = [];
     for (const candidate of candidates) {
-      const rejection =
-        chioRejection(candidate, walk, refusesUndecidable) ?? addedRejection(candidate, walk);
+      const rejection = candidate.rejection(
+        call.arguments,
+        walk,
+        work,
+        matching.refusesUndecidable,
+      );
       if (rejection === undefined) covering.push(candidate);
       else rejections.push(rejection);
-      if (rejection?.miss.cause === "undecidable") {
-        return { matches: [], rejections, refusal: rejection.constraint?.type };
-      }
+      if (rejection?.miss.cause === "undecidable")
+        return { matches: [], rejections, refusal: rejection.constraint?.type, parent };
     }
     // Most calls fit one grant, and calling `sort` takes time even then.
-    if (covering.length > 1) covering.sort((left, right) => compareFit(right, left, server, tool));
-    return {
-      matches: covering.map((candidate) => candidate.index),
-      rejections,
-      refusal: undefined,
-    };
+    if (covering.length > 1)
+      covering.sort((left, right) => this.#choice.compare(left.grant, right.grant, server, tool));
+    const matches = covering.map((candidate) => candidate.index);
+    return { matches, rejections, refusal: undefined, parent };
   }
 
-  #candidates(server: string, tool: string): Candidate[] {
+  #candidates(server: string, tool: string, work?: Work): Candidate[] {
     const candidates: Candidate[] = [];
-    for (let index = 0; index < this.#grants.length; index++) {
+    for (const index of this.#choice.applying(server, tool, work)) {
       const grant = this.#grants[index] as ToolGrant;
-      if (!namesTool(grant, server, tool) || !grant.operations.includes("invoke")) continue;
-      const candidate = this.#prepared[index] ?? {
-        index,
-        grant,
-        rules: grant.constraints?.map(ruleFor) ?? [],
-      };
+      if (!this.#counts(grant)) continue;
+      const candidate = this.#prepared[index] ?? new Candidate(index, grant);
       this.#prepared[index] = candidate;
       candidates.push(candidate);
     }
     return candidates;
   }
+
+  #counts(grant: ToolGrant): boolean {
+    return grant.operations.includes("invoke") && (!this.#isAncestor || delegates(grant));
+  }
 }
 
 /**
- * Matches one call against a scope, with no token.
+ * Matches one call against a scope, with no token. The scope is read as `issue` would sign it: as
+ * Chio's, unless a grant has `arguments`, `ask` or a list of tools.
  *
  * @throws {InputError} when the scope or the call is malformed, or past a limit.
  */
 export function matchScope(scope: unknown, call: ToolCall, options?: MatchOptions): ScopeMatch {
-  return new ScopeMatcher(Scope(scope)).match(call, options);
+  const schema = schemaOf(scope);
+  const read = schema === CAPGATE_SCHEMA ? CapgateScope : ChioScope;
+  return new ScopeMatcher(read(scope), schema).match(call, options);
 }
 
-/** Only a lone `*` is a wildcard. */
-export function namesTool(grant: ToolGrant, server: string, tool: string): boolean {
-  return (
-    (grant.tool_name === tool || grant.tool_name === "*") &&
-    (grant.server_id === server || grant.server_id === "*")
-  );
+/** The match of each token in a chain, root first. */
+export function matchesFromRoot(match: ScopeMatch): ScopeMatch[] {
+  return match.parent ? [...matchesFromRoot(match.parent), match] : [match];
 }
 
 function isName(value: unknown): boolean {
   return typeof value === "string" && value.isWellFormed();
-}
-
-// Plain loops: with `firstFault` and its closures, a check of a known token is slower.
-
-function chioRejection(
-  candidate: Candidate,
-  walk: ArgumentWalk,
-  refusesUndecidable: boolean,
-): GrantRejection | undefined {
-  for (let position = 0; position < candidate.rules.length; position++) {
-    const rule = candidate.rules[position];
-    const miss: Miss | undefined =
-      rule === undefined && refusesUndecidable ? { cause: "undecidable" } : rule?.chioMiss(walk);
-    if (miss !== undefined) return rejectionOf(candidate, position, false, miss);
-  }
-  return undefined;
-}
-
-function addedRejection(candidate: Candidate, walk: ArgumentWalk): GrantRejection | undefined {
-  if (candidate.grant.max_invocations === 0)
-    return rejectionOf(candidate, undefined, true, { cause: "zero_invocations" });
-  for (let position = 0; position < candidate.rules.length; position++) {
-    const miss = candidate.rules[position]?.addedMiss(walk);
-    if (miss !== undefined) return rejectionOf(candidate, position, true, miss);
-  }
-  return undefined;
-}
-
-function rejectionOf(
-  { index, grant }: Candidate,
-  position: number | undefined,
-  isAddedRule: boolean,
-  miss: Miss,
-): GrantRejection {
-  const constraint = position === undefined ? undefined : grant.constraints?.[position];
-  return { grantIndex: index, constraint, isAddedRule, miss };
-}
-
-/** The server by name, then the tool by name, then more constraints. The sort keeps ties in order. */
-function compareFit(left: Candidate, right: Candidate, server: string, tool: string): number {
-  return (
-    Number(left.grant.server_id === server) - Number(right.grant.server_id === server) ||
-    Number(left.grant.tool_name === tool) - Number(right.grant.tool_name === tool) ||
-    left.rules.length - right.rules.length
-  );
 }

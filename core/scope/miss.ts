@@ -1,6 +1,7 @@
-// How a call's arguments fail a constraint.
+// How a call's arguments fail a grant.
 
 import type { Place } from "../json/value.ts";
+import type { RuleMiss } from "../rules/miss.ts";
 
 /** The stable name of each way in which arguments can miss a grant. */
 export type Cause =
@@ -29,7 +30,9 @@ export type Cause =
   | "member_differs"
   | "member_nested"
   | "no_name"
-  | "zero_invocations";
+  | "zero_invocations"
+  // Of our own tokens.
+  | "argument_rule";
 
 export interface Argument {
   readonly place: Place;
@@ -43,4 +46,6 @@ export interface Miss {
   readonly cause: Cause;
   /** The argument at fault, when it is one in particular. */
   readonly at?: Argument;
+  /** For an `argument_rule`: how each of the first few arguments at fault fails its rule. */
+  readonly rules?: readonly RuleMiss[];
 }

@@ -40,7 +40,7 @@ export function declaredStepFault(token: Token): Fault {
   );
 }
 
-function overlaps(left: string, right: string): boolean {
+function overlaps(left: string, right: ToolGrant["tool_name"]): boolean {
   return left === right || left === "*" || right === "*";
 }
 

@@ -116,6 +116,14 @@ function currencyFault(currency: string): Fault {
     : "cumulative approval threshold currency must be an uppercase ISO 4217 code";
 }
 
+function termsFormFault({ threshold, approval_budget_id }: CumulativeTerms): Fault {
+  return currencyFault(threshold.currency) ?? budgetIdFault(approval_budget_id);
+}
+
+export function thresholdFormFault(scope: Scope): Fault {
+  return firstFault(scope.grants, (grant) => firstFault(cumulativeTerms(grant), termsFormFault));
+}
+
 /** Whether the constraints, their bindings, the links and the witness all agree. */
 export function cumulativeFault(context: ValidationContext): BindingFault {
   const grantFault = (grant: ToolGrant): BindingFault => {
@@ -136,8 +144,7 @@ function termsFault(
   terms: CumulativeTerms,
   isDelegable: boolean,
 ): BindingFault {
-  const formFault =
-    currencyFault(terms.threshold.currency) ?? budgetIdFault(terms.approval_budget_id);
+  const formFault = termsFormFault(terms);
   if (formFault !== undefined) return formFault;
 
   const binding = terms.cumulative_approval_root_binding;

@@ -9,6 +9,7 @@ import { declaredStepFault } from "./attenuation.ts";
 import { type ChainFault, chainFault } from "./chain.ts";
 import { cumulativeBindings, hasCumulativeConstraint } from "./cumulative.ts";
 import type { Token } from "./format.ts";
+import { lineageFault } from "./holder-chain.ts";
 import { readToken } from "./read.ts";
 import { bindingClaim, type RootBinding, type ValidationContext } from "./root-binding.ts";
 import {
@@ -22,6 +23,15 @@ import { parentScopeOf, validationFault } from "./validate.ts";
 
 /** A token as JSON text, as a parsed object, or already examined. */
 export type TokenSource = string | object;
+
+/** A token that was read with the child that carries it. */
+class Carried {
+  readonly token: Token;
+
+  constructor(token: Token) {
+    this.token = token;
+  }
+}
 
 const NOT_YET_FOUND = Symbol();
 type Finding<T> = T | typeof NOT_YET_FOUND;
@@ -38,10 +48,14 @@ export class ExaminedToken implements ValidationContext {
   readonly crypto: CryptoPort;
   readonly signatureAlgorithm: Algorithm;
   readonly usesAggregateBudget: boolean;
+  /** Itself, or in a token that it carries. */
   readonly usesCumulativeApproval: boolean;
   /** Whether any grant has `delegate`. Such a token is shown to those that it delegates to. */
   readonly isDelegable: boolean;
+  /** It matches a call only if the tokens that this one carries cover it too. */
   readonly matcher: ScopeMatcher;
+  /** The tokens that this one carries, root first, and then itself. */
+  readonly lineage: readonly ExaminedToken[];
 
   readonly #claim: SignatureClaim;
   readonly #linkClaims: readonly SignatureClaim[] | undefined;
@@ -52,18 +66,23 @@ export class ExaminedToken implements ValidationContext {
   #validationFault: Finding<Fault> = NOT_YET_FOUND;
   #chainFault: Finding<ChainFault | undefined> = NOT_YET_FOUND;
   #narrowingFault: Finding<Fault> = NOT_YET_FOUND;
+  #lineageFault: Finding<Fault> = NOT_YET_FOUND;
 
   /** @throws {InputError} when `source` is not a token, or is past a limit. */
   constructor(source: unknown, crypto: CryptoPort, limits?: Limits) {
-    const token = readToken(source, limits);
+    const isCarried = source instanceof Carried;
+    const token = isCarried ? source.token : readToken(source, limits);
+    const parent = token.parent && new ExaminedToken(new Carried(token.parent), crypto);
+    this.lineage = parent ? [...parent.lineage, this] : [this];
     this.token = token;
     this.crypto = crypto;
     this.signatureAlgorithm = algorithmOf(token.signature);
     this.usesAggregateBudget =
       token.aggregate_invocation_budget !== undefined || hasAggregateMarker(token);
-    this.usesCumulativeApproval = hasCumulativeConstraint(token.scope);
+    this.usesCumulativeApproval =
+      hasCumulativeConstraint(token.scope) || parent?.usesCumulativeApproval === true;
     this.isDelegable = allowsDelegation(token.scope);
-    this.matcher = new ScopeMatcher(token.scope);
+    this.matcher = new ScopeMatcher(token.scope, token.schema, parent?.matcher, isCarried);
 
     const bodies = [() => signedTokenText(token)];
     if (mayHavePlainSignature(token)) bodies.push(() => plainTokenText(token));
@@ -75,9 +94,18 @@ export class ExaminedToken implements ValidationContext {
       this.usesAggregateBudget || this.usesCumulativeApproval ? bindingClaimsOf(token) : undefined;
   }
 
-  /** Every signature in the token: its own, its links' and its root bindings'. */
+  /** The first of its lineage, which is the one that a trusted issuer has to have signed. */
+  get root(): ExaminedToken {
+    return this.lineage[0] as ExaminedToken;
+  }
+
+  /** Every signature in the token: its own, its ancestors', its links' and its root bindings'. */
   claims(): SignatureClaim[] {
-    return [this.#claim, ...(this.#linkClaims ?? []), ...(this.#bindingClaims?.values() ?? [])];
+    return [
+      ...this.lineage.map((each) => each.#claim),
+      ...(this.#linkClaims ?? []),
+      ...(this.#bindingClaims?.values() ?? []),
+    ];
   }
 
   isSigned(): boolean {
@@ -113,6 +141,11 @@ export class ExaminedToken implements ValidationContext {
       );
     }
     return this.#chainFault;
+  }
+
+  lineageFault(): Fault {
+    if (this.#lineageFault === NOT_YET_FOUND) this.#lineageFault = lineageFault(this.token);
+    return this.#lineageFault;
   }
 
   narrowingFault(): Fault {

@@ -1,5 +1,5 @@
 // Chio's capability token, described once. Each constant reads a value into its normal form, and
-// the type of the same name is what it returns.
+// the type of the same name is what it returns. `capgate-format.ts` says how our own differs.
 
 import { publicKey, signature } from "../crypto/keys.ts";
 import {
@@ -21,8 +21,10 @@ import {
   u64,
   withDefault,
 } from "../json/shape.ts";
+import type { ArgumentMap } from "../rules/grammar.ts";
 
-export const TOKEN_SCHEMA = "chio.capability.v1";
+export const CHIO_SCHEMA = "chio.capability.v1";
+export const CAPGATE_SCHEMA = "capgate.capability.v1";
 
 /** A whole budget, in basis points. */
 export const WHOLE_SHARE = 10_000;
@@ -135,7 +137,7 @@ export type Constraint = TypeOf<typeof Constraint>;
 
 const operations = list(Operation);
 
-const ToolGrant = record({
+export const GRANT_FIELDS = {
   server_id: text,
   tool_name: text,
   operations,
@@ -144,15 +146,32 @@ const ToolGrant = record({
   max_cost_per_invocation: optional(Money),
   max_total_cost: optional(Money),
   dpop_required: optional(boolean),
-});
-export type ToolGrant = TypeOf<typeof ToolGrant>;
+};
 
-export const Scope = record({
-  grants: many(ToolGrant),
+const ChioGrant = record(GRANT_FIELDS);
+
+/** A grant of either schema. Only ours has a list of tools, `arguments` or `ask`. */
+export interface ToolGrant extends Omit<TypeOf<typeof ChioGrant>, "tool_name"> {
+  /** A name, `*`, or a list of names that share the grant's limits. */
+  readonly tool_name: string | readonly string[];
+  /** If it is absent, the call may have any. */
+  readonly arguments?: ArgumentMap;
+  /** The call needs a person's approval. */
+  readonly ask?: true;
+}
+
+export const SCOPE_FIELDS = {
+  grants: many(ChioGrant),
   resource_grants: many(record({ uri_pattern: text, operations })),
   prompt_grants: many(record({ prompt_name: text, operations })),
-});
-export type Scope = TypeOf<typeof Scope>;
+};
+
+export const ChioScope = record(SCOPE_FIELDS);
+
+/** A scope of either schema. */
+export interface Scope extends Omit<TypeOf<typeof ChioScope>, "grants"> {
+  readonly grants?: readonly ToolGrant[];
+}
 
 // Delegation.
 
@@ -214,15 +233,23 @@ const Caveat = record({
   sig: optional(signature),
 });
 
-export const Token = record({
-  schema: withDefault(text, TOKEN_SCHEMA),
+export const ENVELOPE_FIELDS = {
+  schema: withDefault(text, CHIO_SCHEMA),
   id: text,
   issuer: publicKey,
   subject: publicKey,
-  scope: Scope,
   /** Unix seconds, like `expires_at`. */
   issued_at: u64,
   expires_at: u64,
+  /** Never signed, but it must agree with the signature. */
+  algorithm: optional(algorithm),
+  caveats: many(Caveat),
+  signature,
+};
+
+export const ChioToken = record({
+  ...ENVELOPE_FIELDS,
+  scope: ChioScope,
   /** Root first. */
   delegation_chain: many(Link),
   aggregate_invocation_budget: optional(
@@ -232,15 +259,22 @@ export const Token = record({
       root_binding: optional(AggregateBinding),
     }),
   ),
-  /** Never signed, but it must agree with the signature. */
-  algorithm: optional(algorithm),
-  caveats: many(Caveat),
   scope_attenuations: optional(many(Attenuation)),
   attenuation_proof: optional(Proof),
   budget_share_bps: optional(u16),
-  signature,
 });
-export type Token = TypeOf<typeof Token>;
+
+/** A token of either schema. */
+export interface Token extends Omit<TypeOf<typeof ChioToken>, "scope"> {
+  readonly scope: Scope;
+  /** Only in our schema: the whole token that its holder delegated this one from. */
+  readonly parent?: Token;
+}
+
+/** `*` is among them if the grant is on any tool. */
+export function toolsOf({ tool_name }: Pick<ToolGrant, "tool_name">): readonly string[] {
+  return typeof tool_name === "string" ? [tool_name] : tool_name;
+}
 
 export function delegates({ operations }: { readonly operations: readonly Operation[] }): boolean {
   return operations.includes("delegate");

@@ -3,7 +3,8 @@ import { parseJson } from "../json/parse.ts";
 import { LimitError } from "../json/value.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import { exceedsBytes } from "../text.ts";
-import { Token } from "./format.ts";
+import { anyToken } from "./capgate-format.ts";
+import type { Token } from "./format.ts";
 
 /**
  * Reads a token, given as JSON text or as a parsed object, into its normal form. Nothing is
@@ -14,7 +15,7 @@ import { Token } from "./format.ts";
 export function readToken(source: unknown, limits: Limits = DEFAULT_LIMITS): Token {
   const json = typeof source === "string" ? source : tokenObjectToText(source, limits);
   if (exceedsBytes(json, limits.tokenBytes)) throw tokenSizeError(limits);
-  const token = Token(parseJson(json, { nesting: limits.nesting }));
+  const token = anyToken(parseJson(json, { nesting: limits.nesting }));
   if ((token.delegation_chain?.length ?? 0) > limits.links) {
     throw new LimitError(`delegated through more than ${limits.links} links`);
   }

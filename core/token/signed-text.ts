@@ -2,7 +2,7 @@
 
 import { canonicalizeWithout } from "../json/canonical.ts";
 import { hasCumulativeConstraint } from "./cumulative.ts";
-import type { Link, Token } from "./format.ts";
+import { CAPGATE_SCHEMA, type Link, type Token } from "./format.ts";
 
 export type TokenBody = Omit<Token, "signature">;
 export type LinkBody = Omit<Link, "signature">;
@@ -20,6 +20,7 @@ export function plainTokenText(token: TokenBody): string {
 /** The plain body predates these features, so a token that uses one was never signed that way. */
 export function mayHavePlainSignature(token: Token): boolean {
   return (
+    token.schema !== CAPGATE_SCHEMA &&
     token.caveats === undefined &&
     token.scope_attenuations === undefined &&
     token.attenuation_proof === undefined &&

@@ -1,4 +1,4 @@
-// Whether one scope grants nothing that another does not.
+// Whether one scope of Chio's schema grants nothing that another does not.
 
 import type { Fault } from "../fault.ts";
 import { canonicalize, isSameJson } from "../json/canonical.ts";
@@ -128,7 +128,7 @@ function toolGrantFinder(
   };
 }
 
-function toolKey(server: string, tool: string): string {
+function toolKey(server: string, tool: ToolGrant["tool_name"]): string {
   return `${server.length} ${server}${tool}`;
 }
 

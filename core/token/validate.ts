@@ -4,14 +4,25 @@ import { type Fault, prefixed, VIOLATION } from "../fault.ts";
 import { parseJson } from "../json/parse.ts";
 import { InputError } from "../json/value.ts";
 import { aggregateEvidenceFault, aggregateFormFault } from "./aggregate.ts";
-import { cumulativeFault } from "./cumulative.ts";
-import { type Proof, Scope, TOKEN_SCHEMA, type Token, WHOLE_SHARE } from "./format.ts";
+import { cumulativeFault, thresholdFormFault } from "./cumulative.ts";
+import {
+  CAPGATE_SCHEMA,
+  CHIO_SCHEMA,
+  ChioScope,
+  type Proof,
+  type Scope,
+  type Token,
+  WHOLE_SHARE,
+} from "./format.ts";
 import { BAD_BINDING_SIGNATURE, type ValidationContext } from "./root-binding.ts";
 import { subsetFault } from "./subset.ts";
 
 export function validationFault(context: ValidationContext): Fault {
   const { token } = context;
-  if (token.schema !== TOKEN_SCHEMA) {
+  // Ours has no links, proof or bindings that could disagree with one another.
+  if (token.schema === CAPGATE_SCHEMA)
+    return prefixed(VIOLATION, thresholdFormFault(token.scope) ?? attenuationFormFault(token));
+  if (token.schema !== CHIO_SCHEMA) {
     return `canonical JSON error: unsupported capability token schema: ${token.schema}`;
   }
   const fault =
@@ -65,5 +76,5 @@ function proofFault(context: ValidationContext, proof: Proof): Fault {
 }
 
 export function parentScopeOf(proof: Proof): Scope {
-  return Scope(parseJson(proof.normalizedSubsetProof.normalizedParentScope));
+  return ChioScope(parseJson(proof.normalizedSubsetProof.normalizedParentScope));
 }

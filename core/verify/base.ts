@@ -1,9 +1,10 @@
 // What every entry point asks of a token: a trusted issuer, a sound form, a signature and the time.
+// Of a token that carries its ancestors, it asks that of each, and that each follows from the last.
 
 import type { SignatureClaim } from "../crypto/claim.ts";
 import { checkFloor } from "../crypto/floor.ts";
 import { normalizePublicKey } from "../crypto/keys.ts";
-import { type Denial, deny, denyOn } from "../denial.ts";
+import { type Denial, deny } from "../denial.ts";
 import type { ExaminedToken } from "../token/examined.ts";
 import { type Context, isNegotiated, type Policy, type TrustedIssuers } from "./context.ts";
 
@@ -13,13 +14,18 @@ export function checkBase({
   policy,
   now,
 }: Context): Denial | undefined {
-  const denial =
-    checkWithoutCrypto(capability, trustedIssuers, policy) ??
-    denyOn("invalid_token", capability.validationFault());
+  const denial = checkWithoutCrypto(capability, trustedIssuers, policy);
   if (denial !== undefined) return denial;
-  if (!capability.isSigned()) return deny("invalid_signature");
-  if (now < capability.token.issued_at) return deny("not_yet_valid");
-  return now < capability.token.expires_at ? undefined : deny("expired");
+  for (const each of capability.lineage) {
+    const fault = each.validationFault();
+    if (fault !== undefined) return deny("invalid_token", fault);
+    if (!each.isSigned()) return deny("invalid_signature");
+  }
+  for (const { token } of capability.lineage) {
+    if (now < token.issued_at) return deny("not_yet_valid");
+    if (now >= token.expires_at) return deny("expired");
+  }
+  return undefined;
 }
 
 /**
@@ -40,14 +46,26 @@ function checkWithoutCrypto(
   trustedIssuers: TrustedIssuers,
   policy: Policy,
 ): Denial | undefined {
-  const { token, signatureAlgorithm } = capability;
-  if (!isTrusted(token.issuer, trustedIssuers)) return deny("untrusted_issuer");
+  if (!isTrusted(capability.root.token.issuer, trustedIssuers)) return deny("untrusted_issuer");
+  const fault = capability.lineageFault();
+  if (fault !== undefined) return deny("attenuation_violation", fault);
   if (capability.usesAggregateBudget && !isNegotiated(policy, "aggregate_invocation_budget")) {
     return deny("attenuation_violation", "aggregate_invocation_budget was not negotiated");
   }
   if (capability.usesCumulativeApproval && !isNegotiated(policy, "cumulative_approval_budget")) {
     return deny("attenuation_violation", "cumulative_approval_budget was not negotiated");
   }
+  for (const each of capability.lineage) {
+    const denial = checkAlgorithm(each, policy);
+    if (denial !== undefined) return denial;
+  }
+  return undefined;
+}
+
+function checkAlgorithm(
+  { token, signatureAlgorithm }: ExaminedToken,
+  policy: Policy,
+): Denial | undefined {
   if (token.algorithm !== undefined && token.algorithm !== signatureAlgorithm) {
     return deny(
       "crypto_floor_rejected",

@@ -2,13 +2,14 @@
 
 import type { BudgetAdmission } from "../budget-registry.ts";
 import type { CryptoFloor } from "../crypto/floor.ts";
-import type { Evidence, Policy, VerifyInput } from "./context.ts";
+import { deny } from "../denial.ts";
+import type { Evidence, Policy, Step, VerifyInput } from "./context.ts";
 import type { PeerProfile } from "./peer.ts";
 import { admit, FULL_STEPS, ROOTLESS_STEPS, type Verification, verifyBy } from "./pipeline.ts";
 
 /** Issuer, form, signature, time and chain. A token with an attenuation proof is refused. */
 export function verifyCapability(input: VerifyInput): Verification {
-  return verifyBy(ROOTLESS_STEPS, input, {});
+  return verifyOne(ROOTLESS_STEPS, input, {});
 }
 
 /** `verifyCapability` under a crypto floor, then sibling-share admission. */
@@ -17,7 +18,7 @@ export function verifyCapabilityWithFloor(
   cryptoFloor: CryptoFloor,
   budgets: BudgetAdmission,
 ): Verification {
-  return thenAdmit(verifyBy(ROOTLESS_STEPS, input, { cryptoFloor }), budgets);
+  return thenAdmit(verifyOne(ROOTLESS_STEPS, input, { cryptoFloor }), budgets);
 }
 
 /** `verifyCapability` under a crypto floor and a peer's features. */
@@ -26,7 +27,7 @@ export function verifyCapabilityWithNegotiatedFloor(
   cryptoFloor: CryptoFloor,
   peer: PeerProfile,
 ): Verification {
-  return verifyBy(ROOTLESS_STEPS, input, { cryptoFloor, peer });
+  return verifyOne(ROOTLESS_STEPS, input, { cryptoFloor, peer });
 }
 
 /** Also accepts a proof that starts from the issuer's trust root. */
@@ -35,7 +36,7 @@ export function verifyCapabilityWithFloorAndResolver(
   cryptoFloor: CryptoFloor,
   trustRoot: (issuer: string) => string | undefined,
 ): Verification {
-  return verifyBy(FULL_STEPS, input, { cryptoFloor, trustRoot });
+  return verifyOne(FULL_STEPS, input, { cryptoFloor, trustRoot });
 }
 
 /** Also accepts a proof that starts from the scope with this hash. */
@@ -53,7 +54,7 @@ export function verifyCapabilityWithoutAdmission(
   policy: Policy = {},
   evidence?: Evidence,
 ): Verification {
-  return verifyBy(FULL_STEPS, input, policy, evidence);
+  return verifyOne(FULL_STEPS, input, policy, evidence);
 }
 
 /** Every check, then sibling-share admission. */
@@ -68,6 +69,31 @@ export function verifyCapabilityFullWithRoot(
   evidence: Evidence,
 ): Verification {
   return thenAdmit(verifyCapabilityWithoutAdmission(input, policy, evidence), policy.budgets);
+}
+
+/**
+ * As `verifyCapabilityWithoutAdmission`, but it also takes a token that its holder delegated. What
+ * such a token allows is known only to `capability.matcher`, and is in no one scope.
+ */
+export function verifyWithLineage(
+  input: VerifyInput,
+  policy: Policy = {},
+  evidence?: Evidence,
+): Verification {
+  return verifyBy(FULL_STEPS, input, policy, evidence);
+}
+
+/** Whoever gets one scope takes it for what the token allows, so a token with several is refused. */
+function verifyOne(
+  steps: readonly Step[],
+  input: VerifyInput,
+  policy: Policy,
+  evidence?: Evidence,
+): Verification {
+  const verification = verifyBy(steps, input, policy, evidence);
+  return verification.ok && verification.capability.token.parent !== undefined
+    ? { ok: false, ...deny("feature_unsupported", "delegation by the holder, without a call") }
+    : verification;
 }
 
 function thenAdmit(verification: Verification, budgets: BudgetAdmission | undefined): Verification {

@@ -5,7 +5,7 @@ import { type Denial, deny, denyOn, denyThrown, subcodeOf, withSubcode } from ".
 import { prefixed } from "../fault.ts";
 import type { U64 } from "../json/shape.ts";
 import { ExaminedToken, type TokenSource } from "../token/examined.ts";
-import { type Scope, type Token, WHOLE_SHARE } from "../token/format.ts";
+import { CAPGATE_SCHEMA, type Scope, type Token, WHOLE_SHARE } from "../token/format.ts";
 import { checkBase } from "./base.ts";
 import {
   type Context,
@@ -20,6 +20,7 @@ import { checkFamilies } from "./family.ts";
 import { parentageFault } from "./parent.ts";
 import { profileFault } from "./peer.ts";
 
+/** Of a token that holders delegated, it describes the root: a holder could name anyone in a child. */
 export interface VerifiedCapability {
   readonly id: string;
   readonly subject_hex: string;
@@ -53,6 +54,7 @@ export const ROOTLESS_STEPS: readonly Step[] = [
 export const FULL_STEPS: readonly Step[] = [
   checkProfile,
   checkBase,
+  checkEvidenceIsChios,
   checkDirectRoot,
   checkFamilies,
   checkChain,
@@ -115,7 +117,8 @@ export function readClock(clock: () => number): number {
   throw new RangeError("the clock did not give Unix seconds");
 }
 
-function summarize({ capability: { token }, now }: Context): VerifiedCapability {
+function summarize({ capability, now }: Context): VerifiedCapability {
+  const { token } = capability.root;
   return {
     id: token.id,
     subject_hex: token.subject,
@@ -133,6 +136,15 @@ function checkProfile({ policy: { peer } }: Context): Denial | undefined {
     "attenuation_violation",
     prefixed("invalid capability negotiation profile: canonical JSON error: ", fault),
   );
+}
+
+/** Chio's subset check does not see our rules, so a child of Chio's could drop them. */
+function checkEvidenceIsChios({ parent, directRoot }: Context): Denial | undefined {
+  const isOurs =
+    parent?.token.schema === CAPGATE_SCHEMA || directRoot?.token.schema === CAPGATE_SCHEMA;
+  return isOurs
+    ? deny("invalid_parent", `a token of the schema ${CAPGATE_SCHEMA} travels inside its children`)
+    : undefined;
 }
 
 function checkDirectRoot(context: Context): Denial | undefined {

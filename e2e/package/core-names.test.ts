@@ -20,7 +20,8 @@ const VALUES = names(`
 `);
 
 const TYPES = names(`
-  AllowEvaluation Ancestor BudgetAdmission BudgetAmount Cause Constraint CryptoFloor CryptoPort
+  AllowEvaluation Ancestor ArgumentMap ArgumentRule
+  BudgetAdmission BudgetAmount Cause Constraint CryptoFloor CryptoPort
   Denial DenyCode DenyEvaluation EvaluateInput Evaluation EvaluationStep Evidence GrantRejection
   Guard GuardContext GuardStep Installation Json JsonObject Limits MatchOptions Message Miss
   OpaqueArguments ParseOptions PeerProfile Policy RevocationSnapshot Scope ScopeMatch ScopeMatcher

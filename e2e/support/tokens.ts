@@ -154,3 +154,15 @@ export function mintChild(parent, { link: linkFields, witness, ...fields } = {})
     ...fields,
   });
 }
+
+export const OWN_SCHEMA = "capgate.capability.v1";
+
+/** A token of our own schema. */
+export const mintOwn = (grants = [grant()], fields = {}) =>
+  mint({ schema: OWN_SCHEMA, scope: grants.length > 0 ? { grants } : {}, ...fields });
+
+/** A child that `holder`, who must be the parent's subject, signs alone. */
+export function mintHeld(parent, grants = [grant()], fields = {}, holder = agent) {
+  const own = { schema: OWN_SCHEMA, id: `${parent.id}/child`, subject: delegate.hex, parent };
+  return mint({ ...own, scope: grants.length > 0 ? { grants } : {}, ...fields }, holder);
+}

@@ -1,6 +1,6 @@
 // Who a message is from: a token, and what the sender says of itself.
 
-import type { Access, Denial, Evaluation, VerifiedCapability } from "#core";
+import type { Access, Denial, Evaluation, ExaminedToken } from "#core";
 import type { Call } from "../kernel/call.ts";
 import { type Checker, type Credentials, isDenial } from "../kernel/checker.ts";
 import { type Diagnostic, diagnose } from "../kernel/diagnostic.ts";
@@ -15,7 +15,7 @@ export interface Caller {
   readonly token: TokenInput;
   readonly claims: Claims;
   /** Set once the token has verified, and its subject is the agent that the claims name. */
-  readonly verified?: VerifiedCapability | undefined;
+  readonly verified?: ExaminedToken | undefined;
   /** Set if the token is already known to cover no call, so that no body has to be read. */
   readonly rejection?: WireVerdict | undefined;
   /** Whether the token's one feature that the core cannot enforce is a cumulative threshold. */
@@ -62,7 +62,7 @@ function hasCumulativeThreshold({ token, parent }: Credentials): boolean {
 export class LocalCaller implements Caller {
   readonly token: string;
   readonly claims: Claims;
-  readonly verified: VerifiedCapability | undefined;
+  readonly verified: ExaminedToken | undefined;
   readonly rejection: WireVerdict | undefined;
   readonly #checker: Checker;
   readonly #credentials: Credentials | Denial;
@@ -74,7 +74,8 @@ export class LocalCaller implements Caller {
     this.#credentials = credentials;
     const evaluation = this.#evaluateAccess([]);
     const isOtherAgent = evaluation.verdict === "deny" && evaluation.step === "subject";
-    this.verified = isOtherAgent ? undefined : evaluation.verified;
+    const isVerified = evaluation.verified !== undefined && !isOtherAgent && !isDenial(credentials);
+    this.verified = isVerified ? credentials.token.examined : undefined;
     this.rejection = this.verified ? undefined : toWireVerdict(evaluation);
   }
 

@@ -1,126 +1,68 @@
 import {
   anyJson,
-  bindingDigest,
-  canonicalize,
-  cumulativeMarkerOf,
+  CAPGATE_SCHEMA,
   DEFAULT_LIMITS,
   ExaminedToken,
-  hashJson,
   InputError,
-  type Link,
+  omissible,
   type Policy,
   prefixErrors,
   readClock,
   signaturesNeeded,
-  signedLinkText,
-  TOKEN_SCHEMA,
   unsigned,
-  verifyCapabilityWithoutAdmission,
+  verifyWithLineage,
   WHOLE_SHARE,
-  withDefault,
 } from "#core";
 import { verifyClaim } from "../crypto/backend.ts";
 import type { Platform } from "../crypto/platform.ts";
 import { type SigningKey, signerOf } from "../crypto/signer.ts";
-import { BACKDATING } from "../kernel/options.ts";
 import { type TokenInput, toJsonText, tokenText } from "../kernel/token-text.ts";
-import { coveringGrants, withInheritedBindings } from "./narrowing.ts";
-import {
-  askedExpiry,
-  DEFAULT_TTL,
-  newTokenId,
-  readScope,
-  readSubject,
-  readTerms,
-  refuseMistakes,
-  signToken,
-  type TokenTerms,
-} from "./terms.ts";
+import { chioChildOf } from "./chio-child.ts";
+import { childOf } from "./holder.ts";
+import { readTerms, signToken, type TokenTerms } from "./terms.ts";
 
 export interface DelegateOptions extends TokenTerms {
   readonly parent: TokenInput;
-  /** The key of the parent's subject, who is the one delegating. It signs the link. */
+  /** The key of the parent's subject, who is the one delegating. */
   readonly key: SigningKey;
-  /** Signs the child. Verifiers must trust it: in Chio a holder cannot mint a token alone. */
-  readonly issuerKey: SigningKey;
-  /** The child's part of the budget, in basis points. Default: all that the parent has. */
+  /** Only for a parent of Chio's schema, whose holder cannot mint a token alone. It signs the child. */
+  readonly issuerKey?: SigningKey;
+  /** Likewise: the child's part of the budget, in basis points. Default: all that the parent has. */
   readonly share?: number;
 }
 
 export async function delegateOn(platform: Platform, options: DelegateOptions): Promise<string> {
-  const { backend } = platform;
   const terms = readTerms(options, {
     parent: anyJson,
     key: anyJson,
-    issuerKey: anyJson,
-    share: withDefault<number | undefined>(unsigned(WHOLE_SHARE), undefined),
+    issuerKey: omissible(anyJson),
+    share: omissible(unsigned(WHOLE_SHARE)),
   });
   const now = readClock(terms.clock);
-  const examined = await verifiedParent(platform, terms.parent, now);
-  const parent = examined.token;
+  const parent = await verifiedParent(platform, terms.parent, now);
   const holder = await signerOf(platform, terms.key, "key");
-  if (holder.publicKey !== parent.subject)
+  if (holder.publicKey !== parent.token.subject)
     throw new InputError("key is not the key of the parent's subject");
-  const issuer = await signerOf(platform, terms.issuerKey, "issuerKey");
 
-  const subject = await readSubject(terms.subject);
-  const scope = withInheritedBindings(readScope(terms.scope), parent.scope);
-  const coverage = coveringGrants(scope, parent.scope);
-  if (coverage.length === 0) throw new InputError("scope: it has no grants");
-  refuseMistakes(scope, parent.scope);
-  const issued_at = Math.max(now - BACKDATING, Number(parent.issued_at));
-  const expires_at =
-    askedExpiry(terms, now) ?? Math.min(now + DEFAULT_TTL, Number(parent.expires_at));
-  if (expires_at > parent.expires_at) {
-    throw new InputError(
-      `the child would outlive its parent: its expires_at is ${expires_at}, the parent's ${parent.expires_at}`,
-    );
+  // The two never mix, because Chio's subset check does not see our rules.
+  if (parent.token.schema === CAPGATE_SCHEMA) {
+    const foreign = (["issuerKey", "share"] as const).find((name) => name in terms);
+    if (foreign !== undefined)
+      throw new InputError(
+        `leave out ${foreign}: the holder of a token of the schema ${CAPGATE_SCHEMA} delegates it alone`,
+      );
+    return signToken(platform, await childOf(parent, terms, now), holder);
   }
-  const parentShare = parent.budget_share_bps ?? WHOLE_SHARE;
-  const budget_share_bps = terms.share ?? parentShare;
-  if (budget_share_bps > parentShare)
-    throw new InputError(`share is wider than the parent's budget_share_bps of ${parentShare}`);
-
-  const budget = parent.aggregate_invocation_budget;
-  const aggregate = budget?.root_binding && {
-    root_binding_digest: bindingDigest(backend, budget.root_binding),
-    max_invocations: budget.max_invocations,
-  };
-  const cumulative = cumulativeMarkerOf(backend, scope);
-  const link: Omit<Link, "signature"> = {
-    capability_id: parent.id,
-    delegator: parent.subject,
-    delegatee: subject,
-    timestamp: issued_at,
-    scope_hash: examined.scopeHash(),
-    aggregate_budget: aggregate,
-    cumulative_approval: cumulative,
-  };
-  const attenuation_proof = {
-    parentScopeHash: examined.scopeHash(),
-    childScopeHash: hashJson(backend, scope),
-    normalizedSubsetProof: {
-      normalizedParentScope: canonicalize(parent.scope),
-      normalizedChildScope: canonicalize(scope),
-      subsetRelations: coverage.map((relation) => ({ subset: true, ...relation })),
-      aggregateBudget: aggregate,
-      cumulativeApproval: cumulative,
-    },
-  };
-  const child = {
-    schema: TOKEN_SCHEMA,
-    id: terms.id ?? newTokenId(),
-    issuer: issuer.publicKey,
-    subject,
-    scope,
-    issued_at,
-    expires_at,
-    delegation_chain: [{ ...link, signature: await holder.sign(signedLinkText(link)) }],
-    aggregate_invocation_budget: budget,
-    attenuation_proof,
-    budget_share_bps,
-  };
-  return signToken(platform, child, issuer);
+  if (terms.scope === undefined || terms.policy !== undefined)
+    throw new InputError(
+      "the parent has Chio's schema, so its child takes a scope and no policy; a parent that was issued from a policy takes one",
+    );
+  if (terms.issuerKey === undefined)
+    throw new InputError(
+      "issuerKey is missing: the child of a token of Chio's schema is signed by a trusted issuer",
+    );
+  const issuer = await signerOf(platform, terms.issuerKey, "issuerKey");
+  return signToken(platform, await chioChildOf(parent, terms, now, { holder, issuer }), issuer);
 }
 
 /** Under its own issuer and trust root: whether those are to be trusted is for the verifier to say. */
@@ -133,13 +75,13 @@ async function verifiedParent(
     "parent",
     () => new ExaminedToken(toJsonText(tokenText(source, DEFAULT_LIMITS)), backend),
   );
-  const { issuer, delegation_chain, attenuation_proof } = capability.token;
+  const { delegation_chain, attenuation_proof } = capability.token;
   if (delegation_chain !== undefined) {
     throw new InputError(
       "the parent is itself delegated, and a second hop cannot verify: Chio's verifier denies a proof with two links",
     );
   }
-  const trustedIssuers = [issuer];
+  const trustedIssuers = [capability.root.token.issuer];
   const policy: Policy = {
     cryptoFloor: "allow_hybrid",
     peer: { features: { aggregate_invocation_budget: true, cumulative_approval_budget: true } },
@@ -150,7 +92,7 @@ async function verifiedParent(
       verifyClaim(backend, claim),
     ),
   );
-  const verification = verifyCapabilityWithoutAdmission(
+  const verification = verifyWithLineage(
     { capability, trustedIssuers, clock: () => now, crypto: backend },
     policy,
   );

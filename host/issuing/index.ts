@@ -1,4 +1,6 @@
 // What the apps use of this folder, beyond what is public.
 
+export { DURATIONS, secondsIn } from "./duration.ts";
 export { mistakesIn } from "./mistakes.ts";
+export { type CompiledPolicy, compilePolicy } from "./policy/compile.ts";
 export { readScope, refuseMistakes, type TokenTerms } from "./terms.ts";

@@ -1,17 +1,20 @@
 import {
   algorithmOf,
   anyJson,
+  CAPGATE_SCHEMA,
+  CHIO_SCHEMA,
   type Constraint,
   delegates,
   isCumulative,
   omittedIfEd25519,
+  oneOf,
+  optional,
   readClock,
   rootCommitment,
   rootGrantHash,
   rootScopeHash,
   type Scope,
   signedBindingText,
-  TOKEN_SCHEMA,
   type TokenBody,
   type ToolGrant,
 } from "#core";
@@ -22,10 +25,10 @@ import {
   askedExpiry,
   DEFAULT_TTL,
   newTokenId,
-  readScope,
+  readGranted,
   readSubject,
   readTerms,
-  refuseMistakes,
+  type Schema,
   signToken,
   type TokenTerms,
 } from "./terms.ts";
@@ -33,27 +36,30 @@ import {
 export interface IssueOptions extends TokenTerms {
   /** The issuer's key. */
   readonly key: SigningKey;
+  /** Default: ours for a `policy`, and for a `scope` with `arguments`, `ask` or a list of tools. */
+  readonly schema?: Schema;
 }
 
 export async function issueOn(platform: Platform, options: IssueOptions): Promise<string> {
-  const terms = readTerms(options, { key: anyJson });
+  const terms = readTerms(options, {
+    key: anyJson,
+    schema: optional(oneOf(CHIO_SCHEMA, CAPGATE_SCHEMA)),
+  });
   const issuer = await signerOf(platform, terms.key, "key");
   const now = readClock(terms.clock);
+  const subject = await readSubject(terms.subject);
+  const { schema, scope, ttl } = readGranted(terms, terms.schema);
   const body: TokenBody = {
-    schema: TOKEN_SCHEMA,
+    schema,
     id: terms.id ?? newTokenId(),
     issuer: issuer.publicKey,
-    subject: await readSubject(terms.subject),
-    scope: readScope(terms.scope),
+    subject,
+    scope,
     issued_at: Math.max(now - BACKDATING, 0),
-    expires_at: askedExpiry(terms, now) ?? now + DEFAULT_TTL,
+    expires_at: askedExpiry(terms, now) ?? now + (ttl ?? DEFAULT_TTL),
   };
-  refuseMistakes(body.scope);
-  return signToken(
-    platform,
-    { ...body, scope: await withRootBindings(platform, body, issuer) },
-    issuer,
-  );
+  const bound = schema === CHIO_SCHEMA ? await withRootBindings(platform, body, issuer) : scope;
+  return signToken(platform, { ...body, scope: bound }, issuer);
 }
 
 /** A cumulative threshold that children will share has to be bound to this token by its issuer. */

@@ -2,6 +2,7 @@
 // are written, so the time to say so is before they are signed.
 
 import {
+  CAPGATE_SCHEMA,
   canonicalize,
   conflictsAmong,
   coverageOf,
@@ -11,6 +12,7 @@ import {
   type Scope,
   shorten,
   type ToolGrant,
+  toolsOf,
 } from "#core";
 import { nameFault, valueFault } from "./constraint-faults.ts";
 import { withInheritedBindings } from "./narrowing.ts";
@@ -33,7 +35,11 @@ const USES: Readonly<Record<keyof Scope, readonly Operation[]>> = {
 };
 
 /** A child has to repeat its parent's terms, so it is not blamed for those. */
-export function* mistakesIn(scope: Scope, parent: Scope = {}): Generator<Mistake, undefined> {
+export function* mistakesIn(
+  scope: Scope,
+  schema: string,
+  parent: Scope = {},
+): Generator<Mistake, undefined> {
   const coverage = coverageOf(withInheritedBindings(scope, parent), parent, delegates);
   for (const { grantKind, childIndex, parentIndex } of coverage) {
     const list = grantKind === "tool" ? "grants" : (`${grantKind}_grants` as const);
@@ -42,7 +48,7 @@ export function* mistakesIn(scope: Scope, parent: Scope = {}): Generator<Mistake
     const pointer = `/${list}/${childIndex}`;
 
     const inherited = new Set(Object.entries(covering ?? {}).map((entry) => canonicalize(entry)));
-    for (const [field, cause] of Object.entries(fieldFaults(grant, USES[list]))) {
+    for (const [field, cause] of Object.entries(fieldFaults(grant, USES[list], schema))) {
       if (cause && !inherited.has(canonicalize([field, grant[field as keyof Grant]])))
         yield { cause, field, pointer: `${pointer}/${field}` };
     }
@@ -51,17 +57,22 @@ export function* mistakesIn(scope: Scope, parent: Scope = {}): Generator<Mistake
   }
 }
 
-function fieldFaults(grant: Grant, uses: readonly Operation[]): Record<string, string | undefined> {
+function fieldFaults(
+  grant: Grant,
+  uses: readonly Operation[],
+  schema: string,
+): Record<string, string | undefined> {
   const operations = uses.some((use) => grant.operations.includes(use))
     ? undefined
     : `a grant without ${uses[0]} matches nothing`;
   if ("uri_pattern" in grant) return { uri_pattern: patternFault(grant.uri_pattern), operations };
   if ("prompt_name" in grant) return { prompt_name: patternFault(grant.prompt_name), operations };
-  const { server_id, tool_name, max_cost_per_invocation: each, max_total_cost: total } = grant;
+  const { server_id, max_cost_per_invocation: each, max_total_cost: total } = grant;
   return {
     server_id: wildcardFault(server_id),
-    tool_name: wildcardFault(tool_name),
-    operations,
+    tool_name: toolsOf(grant).map(wildcardFault).find(Boolean),
+    // In our schema, such a grant denies its tools.
+    operations: schema === CAPGATE_SCHEMA ? undefined : operations,
     max_cost_per_invocation: each && nameFault(each.currency),
     max_total_cost: total && nameFault(total.currency),
   };

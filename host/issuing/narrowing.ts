@@ -1,4 +1,4 @@
-// Fitting a child's scope to its parent's, and saying where it does not fit.
+// Fitting a child's scope to its parent's in Chio's schema, and saying where it does not fit.
 
 import {
   type Constraint,
@@ -80,5 +80,5 @@ function excessOf(grant: ToolGrant, parent: Scope): string {
 }
 
 function parentsOf({ server_id, tool_name }: ToolGrant, parent: Scope): ToolGrant[] {
-  return parent.grants?.filter((grant) => namesTool(grant, server_id, tool_name)) ?? [];
+  return parent.grants?.filter((grant) => namesTool(grant, server_id, tool_name as string)) ?? [];
 }

@@ -3,18 +3,26 @@
 import {
   algorithmOf,
   anyJson,
+  CAPGATE_SCHEMA,
+  CapgateScope,
+  CHIO_SCHEMA,
+  ChioScope,
   canonicalize,
   ExaminedToken,
   type Fields,
   InputError,
+  omissible,
   omittedIfEd25519,
   optional,
+  parseJson,
   prefixErrors,
   readDocument,
   record,
-  Scope,
+  type Scope,
   type Shape,
+  schemaOf,
   signedTokenText,
+  stringifyJson,
   type TokenBody,
   text,
   type U64,
@@ -30,13 +38,17 @@ import { systemClock } from "../kernel/options.ts";
 import { callback } from "../kernel/shapes.ts";
 import { GRANT_LIMITS } from "../kernel/wire-verdict.ts";
 import { mistakesIn } from "./mistakes.ts";
+import { compilePolicy } from "./policy/compile.ts";
+import type { Policy } from "./policy/format.ts";
 
 export interface TokenTerms {
   /** The public key of the agent that the token is for, in any form that `trustedIssuers` takes. */
   readonly subject: string | object;
-  /** What it may do, as an object or as JSON text. */
-  readonly scope: Scope | string;
-  /** Seconds from now until it expires. Default one hour. */
+  /** What it may do. `parsePolicy`, from `capgate/policy`, reads one from a file's text. */
+  readonly policy?: Policy;
+  /** In place of `policy`: the grants themselves, as an object or as JSON text. */
+  readonly scope?: Scope | string;
+  /** Seconds from now until it expires. Default: the policy's, or else one hour. */
   readonly ttl?: number;
   /** Unix seconds, in place of `ttl`. */
   readonly expiresAt?: U64;
@@ -52,7 +64,8 @@ export const DEFAULT_TTL = 3600;
 export function readTerms<F extends Fields>(options: unknown, more: F) {
   return record({
     subject: anyJson,
-    scope: anyJson,
+    policy: omissible(anyJson),
+    scope: omissible(anyJson),
     ttl: optional(unsigned(0xffff_ffff)),
     expiresAt: optional(u64),
     id: optional(text),
@@ -60,6 +73,8 @@ export function readTerms<F extends Fields>(options: unknown, more: F) {
     ...more,
   })(options);
 }
+
+export type ReadTerms = ReturnType<typeof readTerms<Record<never, never>>>;
 
 export function newTokenId(): string {
   return `cap-${randomHex(16)}`;
@@ -87,27 +102,73 @@ export async function readSubject(subject: unknown): Promise<string> {
   return key;
 }
 
+export type Schema = typeof CHIO_SCHEMA | typeof CAPGATE_SCHEMA;
+
+/** What a token is to grant. */
+export interface Granted {
+  readonly schema: Schema;
+  readonly scope: Scope;
+  /** Seconds, if the policy says. */
+  readonly ttl?: number | undefined;
+  /** The option that it came from, for messages. */
+  readonly source: "policy" | "scope";
+}
+
+/**
+ * @param schema Unset: ours for a policy, and for a scope that needs it.
+ * @throws {InputError}
+ */
+export function readGranted(
+  { policy, scope }: Pick<ReadTerms, "policy" | "scope">,
+  schema: Schema | undefined,
+): Granted {
+  if ((policy === undefined) === (scope === undefined))
+    throw new InputError("give policy or scope, and not both");
+  if (policy === undefined) {
+    const read = readScope(scope, schema);
+    refuseMistakes(read);
+    return { ...read, source: "scope" };
+  }
+  if (schema === CHIO_SCHEMA)
+    throw new InputError(`a policy needs the schema ${CAPGATE_SCHEMA}; for Chio's, give scope`);
+  const compiled = prefixErrors("policy", () => compilePolicy(policy));
+  return { schema: CAPGATE_SCHEMA, scope: compiled.scope, ttl: compiled.ttl, source: "policy" };
+}
+
+/** @throws {InputError} */
+export function readScope(
+  source: unknown,
+  asked?: Schema,
+  name = "scope",
+): Pick<Granted, "schema" | "scope"> {
+  const written: Shape<Pick<Granted, "schema" | "scope">> = (value) => {
+    const schema = asked ?? schemaOf(value);
+    const scope = schema === CAPGATE_SCHEMA ? CapgateScope(value) : ChioScope(value);
+    refuseNullLimits(value as Scope);
+    // A copy, since the rules are otherwise the caller's own objects, and signing takes time.
+    return { schema, scope: parseJson(stringifyJson(scope)) as Scope };
+  };
+  return prefixErrors(name, () => readDocument(written, withoutByteOrderMark(source)));
+}
+
 /** Chio reads a limit of `null` as no limit, and `JSON.stringify` writes `NaN` so. */
-const WrittenScope: Shape<Scope> = (value, place) => {
-  const scope = Scope(value, place);
-  (value as Scope).grants?.forEach((grant, index) => {
+function refuseNullLimits({ grants }: Scope): void {
+  grants?.forEach((grant, index) => {
     const limit = GRANT_LIMITS.find((name) => grant[name] === null);
     if (limit !== undefined)
       throw new InputError(
         `null would set no limit; give a value or leave it out at /grants/${index}/${limit}`,
       );
   });
-  return scope;
-};
-
-/** @throws {InputError} */
-export function readScope(source: unknown, name = "scope"): Scope {
-  return prefixErrors(name, () => readDocument(WrittenScope, withoutByteOrderMark(source)));
 }
 
 /** @throws {InputError} naming the first term that would not work as it reads, and its place. */
-export function refuseMistakes(scope: Scope, parent?: Scope, name = "scope"): void {
-  const [mistake] = mistakesIn(scope, parent);
+export function refuseMistakes(
+  { scope, schema }: Pick<Granted, "schema" | "scope">,
+  parent?: Scope,
+  name = "scope",
+): void {
+  const [mistake] = mistakesIn(scope, schema, parent);
   if (mistake) throw new InputError(`${name}: ${mistake.cause} at ${mistake.pointer}`);
 }
 

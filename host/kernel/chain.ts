@@ -1,6 +1,6 @@
 // The verdict's `chain`. It is plain JSON, and shares no object with the cached token.
 
-import type { Ancestor, Money, ToolGrant, U64, VerifiedCapability } from "#core";
+import type { Ancestor, Evaluation, Money, ToolGrant, U64, VerifiedCapability } from "#core";
 
 interface Cost {
   readonly units: number;
@@ -28,7 +28,7 @@ export interface ChainEntry {
 type Limits = Omit<ToolGrant, "server_id" | "tool_name">;
 
 export function chainOf(
-  ancestors: readonly Ancestor[],
+  { ancestors, descendants }: Evaluation,
   token: VerifiedCapability,
   index: number | undefined,
   terms: Limits | undefined,
@@ -40,7 +40,8 @@ export function chainOf(
     grant: index === undefined || terms === undefined ? null : grantOf(index, terms),
   };
   // Most tokens have none, and a spread is slow even then.
-  return ancestors.length === 0 ? [own] : [...ancestors.map(entryOf), own];
+  if (ancestors.length + descendants.length === 0) return [own];
+  return [...ancestors.map(entryOf), own, ...descendants.map(entryOf)];
 }
 
 function entryOf({ id, subject, expires_at, grant }: Ancestor): ChainEntry {

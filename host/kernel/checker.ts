@@ -17,7 +17,7 @@ import {
   signaturesNeeded,
   type Token,
   type Verification,
-  verifyCapabilityWithoutAdmission,
+  verifyWithLineage,
   WHOLE_SHARE,
 } from "#core";
 import { type Backend, verifyClaims } from "../crypto/backend.ts";
@@ -119,7 +119,7 @@ export class Checker {
 
   verify(credentials: Credentials): Verification {
     const { trustedIssuers, clock } = this.settings;
-    const verification = verifyCapabilityWithoutAdmission(
+    const verification = verifyWithLineage(
       { capability: credentials.token.examined, trustedIssuers, clock, crypto: this.#backend },
       this.#policy,
       { parent: credentials.parent?.examined, directRoot: credentials.root?.examined },

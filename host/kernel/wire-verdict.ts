@@ -2,6 +2,7 @@
 
 import {
   type AllowEvaluation,
+  type Ancestor,
   type Denial,
   type DenyCode,
   type DenyEvaluation,
@@ -22,12 +23,15 @@ export const GRANT_LIMITS = [
 export type GrantLimit = (typeof GRANT_LIMITS)[number];
 
 /** A call that lists one of these runs only under an authority that says that it checks it. */
-export const MUST_BE_ENFORCED = [...GRANT_LIMITS, "possession_required"] as const;
+export const MUST_BE_ENFORCED = [...GRANT_LIMITS, "approval", "possession_required"] as const;
 export type MustBeEnforced = (typeof MUST_BE_ENFORCED)[number];
 
 export type Unenforced = "revocation" | "possession" | "sibling_shares" | MustBeEnforced;
 
-/** The token covers the call. That authorizes nothing: an authority has still to say yes. */
+/**
+ * The token covers the call. That authorizes nothing: an authority has still to say yes. If holders
+ * delegated the token, the members up to `evaluated_at` describe its root, and `chain` has the rest.
+ */
 export interface PendingVerdict {
   readonly verdict: "pending_approval";
   /** For diagnosis only. Never gate on it. */
@@ -81,7 +85,7 @@ export function denyVerdict(denial: Denial): DenyVerdict {
 }
 
 function pending(allowed: AllowEvaluation): PendingVerdict {
-  const { verified, matched_grant_index, ancestors } = allowed;
+  const { verified, matched_grant_index } = allowed;
   const grant = verified.scope.grants?.[matched_grant_index];
   return {
     verdict: "pending_approval",
@@ -98,17 +102,12 @@ function pending(allowed: AllowEvaluation): PendingVerdict {
     evaluated_at: verified.evaluated_at,
     code: "capability_only",
     unenforced: unenforcedFor(grant, allowed),
-    chain: chainOf(ancestors, verified, matched_grant_index, grant),
+    chain: chainOf(allowed, verified, matched_grant_index, grant),
   };
 }
 
-function refused({
-  code,
-  reason,
-  verified,
-  matched_grant_index,
-  ancestors,
-}: DenyEvaluation): DenyVerdict {
+function refused(denied: DenyEvaluation): DenyVerdict {
+  const { code, reason, verified, matched_grant_index } = denied;
   const grant = verified?.scope.grants?.[matched_grant_index ?? -1];
   return {
     verdict: "deny",
@@ -124,14 +123,15 @@ function refused({
     evaluated_at: verified?.evaluated_at ?? null,
     code,
     unenforced: [],
-    chain: verified ? chainOf(ancestors, verified, matched_grant_index, grant) : [],
+    chain: verified ? chainOf(denied, verified, matched_grant_index, grant) : [],
   };
 }
 
 function unenforcedFor(
-  grant: ToolGrant | undefined,
-  { delegated, delegable }: AllowEvaluation,
+  own: ToolGrant | undefined,
+  { delegated, delegable, descendants }: AllowEvaluation,
 ): Unenforced[] {
+  const grant = descendants.length === 0 ? own : termsOfAll(own, descendants);
   const unenforced: Unenforced[] = ["revocation", "possession"];
   // `GRANT_LIMITS`, written out: a lookup by a computed name slows every pass.
   if (grant?.max_invocations !== undefined) unenforced.push("max_invocations");
@@ -139,6 +139,18 @@ function unenforcedFor(
   if (grant?.max_total_cost !== undefined) unenforced.push("max_total_cost");
   if (grant?.dpop_required === true) unenforced.push("dpop_required");
   if (delegated) unenforced.push("sibling_shares");
+  if (grant?.ask === true) unenforced.push("approval");
   if (delegable) unenforced.push("possession_required");
   return unenforced;
+}
+
+/** Has each term that the best grant of any token in the chain sets. */
+function termsOfAll(
+  root: ToolGrant | undefined,
+  descendants: readonly Ancestor[],
+): Partial<ToolGrant> {
+  const grants = [root, ...descendants.map(({ grant }) => grant?.terms)];
+  // A child's `dpop_required: false` must not hide its parent's `true`.
+  const dpop_required = grants.some((grant) => grant?.dpop_required === true);
+  return Object.assign({}, ...grants, { dpop_required });
 }

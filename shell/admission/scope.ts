@@ -87,7 +87,7 @@ function enforceableMatch(
 
 function failedCheck(grants: readonly ToolGrant[], { server_id, tool_name }: ToolCall): CheckName {
   const invocable = grants.filter(({ operations }) => operations.includes("invoke"));
-  if (!invocable.some((grant) => namesTool(grant, server_id, grant.tool_name))) return "allowlist";
+  if (!invocable.some((grant) => [server_id, "*"].includes(grant.server_id))) return "allowlist";
   return invocable.some((grant) => namesTool(grant, server_id, tool_name))
     ? "parameter_constraints"
     : "operation_allowlist";

@@ -1,6 +1,6 @@
 // What shows a tool that a request is the shell's.
 
-import { BoundedMap, signedTokenText, stringifyJson, TOKEN_SCHEMA } from "#core";
+import { BoundedMap, CHIO_SCHEMA, signedTokenText, stringifyJson } from "#core";
 import { backend } from "#platform";
 import { TOKEN_HEADER } from "../../host/gate/http/headers.ts";
 import {
@@ -28,7 +28,7 @@ export function gateHeaders({ deps, call }: Attempt): Record<string, string> {
   let token = gateTokens.get(name);
   if (token === undefined) {
     const body = {
-      schema: TOKEN_SCHEMA,
+      schema: CHIO_SCHEMA,
       id: `dispatch-${start}`,
       issuer: publicKey,
       subject: publicKey,

@@ -101,9 +101,9 @@ async function termsOf(flags: TokenFlags, parent?: Scope): Promise<TokenTerms> {
 }
 
 async function scopeInFile(file: string, parent: Scope | undefined): Promise<Scope> {
-  const scope = readScope(await readText(file), nameOf(file));
-  refuseMistakes(scope, parent, nameOf(file));
-  return scope;
+  const read = readScope(await readText(file), undefined, nameOf(file));
+  refuseMistakes(read, parent, nameOf(file));
+  return read.scope;
 }
 
 const FLAG_OF_CONSTRAINT: Readonly<Record<string, string>> = {
@@ -139,8 +139,8 @@ function scopeInFlags(flags: TokenFlags, parent: Scope | undefined): Scope {
     };
   };
   const names = flags.grant ?? missing("--scope or --grant");
-  const scope = readScope({ grants: names.map(grantOf) });
-  const [mistake] = mistakesIn(scope, parent);
+  const { scope, schema } = readScope({ grants: names.map(grantOf) });
+  const [mistake] = mistakesIn(scope, schema, parent);
   if (mistake)
     throw new Misuse(`--${FLAG_OF_CONSTRAINT[mistake.field] ?? "grant"}: ${mistake.cause}`);
   return scope;

@@ -25,6 +25,7 @@ const UNENFORCED: Readonly<Record<Unenforced, string>> = {
   max_cost_per_invocation: "what this call costs",
   max_total_cost: "what has been spent so far",
   dpop_required: "the proof of possession that the grant demands",
+  approval: "whether a person approves this call, as the grant asks",
   sibling_shares: "what the parent's other children hold",
   possession_required:
     "proof of who is calling, since a token that can delegate is shown to others",

@@ -63,7 +63,7 @@ export async function decideHttpCall<Context>(
   refuseFixedNames(gate.upstreamUrl, query);
   const content = await request.readBody(
     gate.limits.argumentBytes,
-    caller.verified?.subject_hex,
+    caller.verified?.root.token.subject,
     (bytes, memory) => readContent(bytes, header, gate.limits, route?.opaque, memory),
   );
   // `/chio/tools/` is served whatever the upstream is; a route may be meant for a JSON-RPC API.

@@ -1,6 +1,6 @@
 // Cuts a list of tools, resources or prompts down to what the token could use.
 
-import { coversAccess, isPlainObject, namesTool, type Scope } from "#core";
+import { coversAccess, type ExaminedToken, isPlainObject } from "#core";
 import type { Members } from "./message.ts";
 
 export const LIST_METHOD = /^(tools|prompts|tasks|resources(\/templates)?)\/list$/;
@@ -10,26 +10,14 @@ export type ListFilters = Readonly<
   Record<string, readonly [key: string, isShown: (name: string) => boolean]>
 >;
 
-export function grantFilters(scope: Scope, server: string): ListFilters {
-  const isReadable = (name: string): boolean => coversAccess(scope, { operation: "read", name });
+export function grantFilters({ token, matcher }: ExaminedToken, server: string): ListFilters {
+  const isReadable = (name: string): boolean => coversAccess(token, { operation: "read", name });
   return {
-    tools: ["name", couldCover(scope, server)],
+    tools: ["name", (tool) => matcher.couldMatch(server, tool)],
     resources: ["uri", isReadable],
     resourceTemplates: ["uriTemplate", isReadable],
-    prompts: ["name", (name) => coversAccess(scope, { operation: "get", name })],
+    prompts: ["name", (name) => coversAccess(token, { operation: "get", name })],
   };
-}
-
-/** Whether some arguments could make the token cover a call to this tool. */
-function couldCover({ grants = [] }: Scope, server: string): (tool: string) => boolean {
-  const usable = grants.filter(
-    (grant) =>
-      namesTool(grant, server, grant.tool_name) &&
-      grant.operations.includes("invoke") &&
-      grant.max_invocations !== 0,
-  );
-  const names = new Set(usable.map((grant) => grant.tool_name));
-  return (tool) => names.has(tool) || names.has("*");
 }
 
 /** The same message if it holds no list. */

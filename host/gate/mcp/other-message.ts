@@ -37,7 +37,7 @@ export async function decideOtherMessage<Context>(
   const isMediated = gate.mediator !== undefined;
   const accesses = accessesOf(message, {
     listed: server.methods,
-    scope: verified.scope,
+    scope: verified.token.scope,
     isMediated,
   });
   if (accesses === undefined) {

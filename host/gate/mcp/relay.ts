@@ -1,6 +1,6 @@
 // A client's message, as the server is to get it.
 
-import { detached, stringifyJson, type VerifiedCapability } from "#core";
+import { detached, type ExaminedToken, stringifyJson } from "#core";
 import type { Question } from "../authority.ts";
 import { type Content, withoutValues } from "../http/content.ts";
 import type { Outgoing } from "../http/outgoing.ts";
@@ -26,11 +26,13 @@ export interface Relay extends PreparedRelay, Partial<Question> {
 /** @throws {RequestError} if the message names a session or a task that is not this subject's. */
 export async function prepareRelay<Context>(
   { gate, server, caller, header, httpMethod }: McpExchange<Context>,
-  verified: VerifiedCapability,
+  verified: ExaminedToken,
   message: Message,
   given: Content | undefined,
 ): Promise<PreparedRelay> {
-  const owner = { subject: verified.subject_hex, token: caller.token };
+  // A holder can name any subject in a child, so a session belongs to the whole list of them.
+  const subject = verified.lineage.map(({ token }) => token.subject).join();
+  const owner = { subject, token: caller.token };
   const headers: Record<string, string> = {};
   const sealedSession = header(SESSION_HEADER) ?? undefined;
   const session =

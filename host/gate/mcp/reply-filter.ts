@@ -1,6 +1,6 @@
 // What the server says back, as one subject may see it: lists cut down, and ids sealed.
 
-import { isPlainObject, readClock, type VerifiedCapability } from "#core";
+import { type ExaminedToken, isPlainObject, readClock } from "#core";
 import type { ReplyHeaders } from "../http/reply-headers.ts";
 import { SESSION_HEADER } from "./headers.ts";
 import { grantFilters, LIST_METHOD, type ListFilters, withListsCut } from "./lists.ts";
@@ -10,7 +10,7 @@ import type { TaskHolder } from "./tasks.ts";
 interface Asked {
   readonly server: McpServer;
   readonly clock: () => number;
-  readonly verified: VerifiedCapability;
+  readonly verified: ExaminedToken;
   readonly holder: TaskHolder;
   /** The session's id as the client knows it. */
   readonly sealedSession: string | undefined;
@@ -37,7 +37,7 @@ export class ReplyFilter {
     if (!isPlainObject(message)) return message;
     const { server, verified, holder, method } = this.#asked;
     const filters: ListFilters = {
-      ...grantFilters(verified.scope, server.server_id),
+      ...grantFilters(verified, server.server_id),
       tasks: ["taskId", (taskId) => server.tasks.isKnownAs({ taskId }, holder)],
     };
     // In a session, a GET may resume the reply to one of its calls.
@@ -64,7 +64,7 @@ export class ReplyFilter {
 
   hasExpired(): boolean {
     try {
-      return readClock(this.#asked.clock) >= this.#asked.verified.expires_at;
+      return readClock(this.#asked.clock) >= this.#asked.verified.token.expires_at;
     } catch {
       return true;
     }

@@ -71,7 +71,7 @@ async function readBody<Context>(
   limit: number,
 ): Promise<Content | undefined> {
   refuseQuery(request.readQuery());
-  return await request.readBody(limit, caller.verified?.subject_hex, (bytes, memory) =>
+  return await request.readBody(limit, caller.verified?.root.token.subject, (bytes, memory) =>
     readContent(bytes, header, gate.limits, false, memory),
   );
 }

@@ -1,0 +1,65 @@
+// `like` and `not_like`.
+
+import { trimWhitespace } from "../../text.ts";
+import { type Check, isText, patterns, type Source, textsOf } from "../check.ts";
+import { miss, quoted } from "../miss.ts";
+import { fold } from "../text/fold.ts";
+import { Glob, readPieces } from "../text/glob.ts";
+import { climbs } from "../text/readings.ts";
+import type { Work } from "../work.ts";
+
+/** A star never lets a name become a path or an option. */
+export class LikePattern {
+  readonly #glob: Glob;
+
+  private constructor(glob: Glob) {
+    this.#glob = glob;
+  }
+
+  /** A string says why the text is no pattern. */
+  static read(text: string): LikePattern | string {
+    const pieces = readPieces(text);
+    return typeof pieces === "string" ? pieces : new LikePattern(new Glob(pieces));
+  }
+
+  get hasStar(): boolean {
+    return this.#glob.hasStar;
+  }
+
+  fits(text: string, work: Work): boolean {
+    const glob = this.#glob;
+    if (!glob.fits(text, work)) return false;
+    if (!glob.hasStar) return true;
+    const isOption = glob.head === "" && text.startsWith("-");
+    return !isOption && !text.includes("\0") && !climbs(text, work);
+  }
+}
+
+export function like(source: Source): Check {
+  const all = source.read("like", patterns(LikePattern.read));
+  const unlike = miss("like", () => `a string like ${quoted(textsOf(all))}`);
+  return (value, work) => {
+    if (!isText(value, work)) return unlike;
+    for (const { prepared } of all) if (prepared.fits(value, work)) return undefined;
+    return unlike;
+  };
+}
+
+export function notLike(source: Source): Check {
+  const all = source.read("not_like", patterns(readForbidden));
+  const forbidden = miss("not_like", () => `a string not like ${quoted(textsOf(all))} (not_like)`);
+  return (value, work) => {
+    if (!isText(value, work)) return forbidden;
+    const folded = trimWhitespace(fold(value, work));
+    for (const { prepared } of all) if (prepared.fits(folded, work)) return forbidden;
+    return undefined;
+  };
+}
+
+/** The pieces are folded one by one, or a full-width asterisk would become a star. */
+function readForbidden(text: string): Glob | string {
+  const pieces = readPieces(text);
+  return typeof pieces === "string"
+    ? pieces
+    : new Glob(pieces.map(({ literal }) => ({ afterStar: "**", literal: fold(literal) })));
+}

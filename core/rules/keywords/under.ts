@@ -1,0 +1,73 @@
+// `under`, with its `except`.
+
+import { type Check, isText, type Pattern, patterns, type Source, textsOf } from "../check.ts";
+import { listed, miss, quoted } from "../miss.ts";
+import { Folder } from "../text/folder.ts";
+import { climbs, hasControl } from "../text/readings.ts";
+import { type Exception, Exceptions, readException } from "./except.ts";
+
+export function under(source: Source): Check {
+  return pathCheck(
+    source.read("under", patterns(Folder.read)),
+    source.has("except") ? source.read("except", patterns(readException)) : undefined,
+  );
+}
+
+/** `{ under: "." }`. */
+export function underHere(): Check {
+  return pathCheck(patterns(Folder.read)("."), undefined);
+}
+
+function pathCheck(
+  written: readonly Pattern<Folder>[],
+  excepted: readonly Pattern<Exception>[] | undefined,
+): Check {
+  const folders = written.map(({ prepared }) => prepared);
+  const exceptions =
+    excepted &&
+    new Exceptions(
+      excepted.map(({ prepared }) => prepared),
+      folders,
+    );
+
+  const demand = (manner: string) => () => `under ${listed(textsOf(written))}${manner}`;
+  const outside = miss("under", () => demand(mannerOf(folders))());
+  const withControl = miss("under", demand(", with no control character"));
+  const climbing = miss("under", demand(", with no .. segment"));
+  const withWildcard = miss("except", demand(", with no wildcard or short name (except)"), 1);
+  const isExcepted = miss(
+    "except",
+    () => demand(`, except ${quoted(textsOf(excepted ?? []), "and")}`)(),
+    1,
+  );
+
+  return (value, work) => {
+    if (!isText(value, work) || value === "") return outside;
+    if (hasControl(value)) return withControl;
+    if (climbs(value, work)) return climbing;
+    let isInside = false;
+    for (const folder of folders) {
+      const rest = folder.restOf(value, work);
+      if (rest === undefined) continue;
+      if (exceptions === undefined) return undefined;
+      if (mayNameAnother(value, folder)) return withWildcard;
+      if (exceptions.cover(rest, folder, work)) return isExcepted;
+      isInside = true;
+    }
+    return isInside ? undefined : outside;
+  };
+}
+
+/** A tool may expand `.en?`, and Windows opens `.git` for `GIT~1`. It also takes `<>"` as wildcards. */
+function mayNameAnother(path: string, { isWindows, isRelative }: Folder): boolean {
+  if (isWindows) return /[*?<>"]|~\d/.test(path);
+  return isRelative ? /[*?]|~\d/.test(path) : /[*?]/.test(path);
+}
+
+function mannerOf(folders: readonly Folder[]): string {
+  if (folders.some(({ isRelative }) => isRelative))
+    return "; start a relative path with ./ if its first name starts with a sign or has a colon";
+  return folders.some(({ isWindows }) => isWindows)
+    ? ", with no device name, no second colon and no name that ends in a dot or a space"
+    : "";
+}

@@ -1,0 +1,43 @@
+// Folding makes one text of all those that some file system or tool takes for the same.
+
+import { inPieces, trimWhitespace, utf8Length } from "../../text.ts";
+import type { Work } from "../work.ts";
+
+/** Normalizing can make eighteen characters of three bytes, and each is then copied several times. */
+const STEPS_FOR_AN_EXTRA_BYTE = 32;
+
+/** Sorting a run of marks takes quadratic time, and no language has one this long. */
+const MANY_MARKS = /[\p{M}\uff9e\uff9f]{30}/gu;
+
+export function isAscii(text: string): boolean {
+  return !/[^\0-\x7f]/.test(text);
+}
+
+/** NFKC, without default-ignorable code points, and in one case. */
+export function fold(text: string, work?: Work): string {
+  work?.spend(text.length);
+  if (isAscii(text)) return text.toLowerCase();
+  work?.spend(2 * text.length + STEPS_FOR_AN_EXTRA_BYTE * (utf8Length(text) - text.length));
+  return (
+    normalize(text, "NFKC")
+      .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+      // Down, for `ẞ` to meet `ß`; up, for that to meet `SS`; and down again.
+      .toLowerCase()
+      .toUpperCase()
+      .toLowerCase()
+      // Only this letter's lower case depends on what follows it.
+      .replaceAll("ς", "σ")
+  );
+}
+
+/** In linear time: long runs of marks are broken as in Unicode's Stream-Safe Text Format (UAX 15). */
+export function normalize(text: string, form: "NFC" | "NFD" | "NFKC"): string {
+  return text.replace(MANY_MARKS, "$&\u034f").normalize(form);
+}
+
+/** The same for names that differ only in case, `_`, `-` or the white space around them. */
+export function looseName(name: string, work?: Work): string {
+  work?.spend(4 * name.length);
+  if (/^[a-z\d]*?$/.test(name)) return name;
+  return trimWhitespace(inPieces(fold(name, work), (piece) => piece.replace(/[_-]/g, "")));
+}

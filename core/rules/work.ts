@@ -1,0 +1,19 @@
+import { LimitError } from "../json/value.ts";
+
+/** A step is about what it takes to search one character. */
+export const MOST_STEPS = 67_108_864;
+
+/**
+ * What is left of one call's budget, for all the grants of all the tokens in a chain. Any holder of
+ * a delegable token can write rules, so neither they nor the arguments are trusted to be cheap.
+ */
+export class Work {
+  #left = MOST_STEPS;
+
+  /** @throws {LimitError} */
+  spend(steps: number): void {
+    this.#left -= steps;
+    if (this.#left < 0)
+      throw new LimitError(`more than ${MOST_STEPS} steps of work to check against its rules`);
+  }
+}

@@ -1,0 +1,167 @@
+// A policy, as people write it. `compile.ts` makes a scope of it.
+
+import {
+  type ArgumentMap,
+  anyJson,
+  argumentMap,
+  boolean,
+  Constraint,
+  dictionary,
+  errorAt,
+  expected,
+  type Fields,
+  isPlainObject,
+  list,
+  Money,
+  type OneOrMany,
+  omissible,
+  oneOf,
+  oneOrMany,
+  quoteName,
+  record,
+  type Shape,
+  type TypeOf,
+  text,
+  u32,
+  withDefault,
+} from "#core";
+import { DURATIONS, secondsIn } from "../duration.ts";
+import { refuseUnknownKeywords } from "./rule-mistakes.ts";
+import { didYouMean } from "./suggest.ts";
+
+export interface Policy {
+  /** For each server, by the name that calls give it. */
+  readonly servers?: Readonly<Record<string, readonly PolicyEntry[]>>;
+  /** The URIs that may be read and subscribed to. A last `*` stands for any ending. */
+  readonly resources?: OneOrMany<string>;
+  /** The names of the prompts that may be got, likewise. */
+  readonly prompts?: OneOrMany<string>;
+  /** How long a token lasts, as `8h` or in seconds, unless whoever signs it says otherwise. */
+  readonly ttl?: string | number;
+  /** Whether the holder may delegate. */
+  readonly delegable?: boolean;
+  /** Ignored. It is a place for YAML anchors. */
+  readonly definitions?: unknown;
+  /** Not signed. `capgate test` runs them. */
+  readonly tests?: readonly PolicyTest[];
+  /** Ignored. It tells an editor where the JSON Schema is. */
+  readonly $schema?: string;
+}
+
+export interface PolicyEntry {
+  /** A name, a list of names that share the entry's limits, or `*` for the tools that no entry names. */
+  readonly tools: OneOrMany<string>;
+  readonly deny?: boolean;
+  /** If it is absent, the tools may be given no arguments. */
+  readonly arguments?: ArgumentMap | "any";
+  /** A call needs a person's approval. */
+  readonly ask?: boolean;
+  readonly constraints?: readonly Constraint[];
+  readonly max_invocations?: number;
+  readonly max_cost_per_invocation?: Money;
+  readonly max_total_cost?: Money;
+  readonly dpop_required?: boolean;
+}
+
+export interface PolicyTest {
+  /** For the report, if the test fails. */
+  readonly name?: string;
+  readonly server: string;
+  readonly tool: string;
+  /** Default: `{}`. */
+  readonly arguments?: unknown;
+  readonly expect: "pass" | "ask" | "deny";
+}
+
+/** As `record`, but it says what an unknown member was probably meant to be. */
+function members<F extends Fields>(fields: F, fixes: Readonly<Record<string, string>> = {}) {
+  const read = record(fields);
+  const shape: typeof read = (value, place) => {
+    const unknown = Object.keys(isPlainObject(value) ? value : {}).find(
+      (name) => !Object.hasOwn(fields, name),
+    );
+    if (unknown === undefined) return read(value, place);
+    const fix = didYouMean(unknown, Object.keys(fields), fixes);
+    throw errorAt({ parent: place, name: unknown }, `unknown member ${quoteName(unknown)}; ${fix}`);
+  };
+  return shape;
+}
+
+/** An empty list is a slip, and would silently grant or deny nothing. */
+function some<T>(shape: Shape<readonly T[]>): Shape<readonly T[]> {
+  return (value, place) => {
+    const items = shape(value, place);
+    if (items.length === 0) throw errorAt(place, "the list is empty; fill it in or leave it out");
+    return items;
+  };
+}
+
+const duration: Shape<number> = (value, place) =>
+  (["string", "number"].includes(typeof value) && secondsIn(String(value))) ||
+  expected(`a duration such as ${DURATIONS}`, value, place);
+
+const argumentsOrAny: Shape<ArgumentMap | "any"> = (value, place) => {
+  if (value === "any") return value;
+  if (!isPlainObject(value))
+    throw errorAt(place, "expected a rule for each argument's name, or the word any");
+  refuseUnknownKeywords(value, place);
+  return argumentMap(value, place);
+};
+
+// These are functions, so that a bundler can leave them out of a page that only checks tokens.
+
+const entryShape = () =>
+  members(
+    {
+      tools: some(oneOrMany(text)),
+      deny: omissible(boolean),
+      arguments: omissible(argumentsOrAny),
+      ask: omissible(boolean),
+      constraints: omissible(some(list(Constraint))),
+      max_invocations: omissible(u32),
+      max_cost_per_invocation: omissible(Money),
+      max_total_cost: omissible(Money),
+      dpop_required: omissible(boolean),
+    },
+    {
+      args: "arguments",
+      params: "arguments",
+      parameters: "arguments",
+      name: "tools",
+      tool_name: "tools",
+    },
+  );
+export type Entry = TypeOf<ReturnType<typeof entryShape>>;
+
+const entries: Shape<readonly Entry[]> = (value, place) => {
+  if (Array.isArray(value)) return some(list(entryShape()))(value, place);
+  throw errorAt(place, 'a server has a list of entries, each of which starts with "- tools:"');
+};
+
+const testShape = () =>
+  members(
+    {
+      name: omissible(text),
+      server: text,
+      tool: text,
+      arguments: withDefault(anyJson, {}),
+      expect: oneOf("pass", "ask", "deny"),
+    },
+    { args: "arguments", server_id: "server", tool_name: "tool" },
+  );
+export type Test = TypeOf<ReturnType<typeof testShape>>;
+
+export const policyShape = () =>
+  members(
+    {
+      servers: withDefault(dictionary(entries), {}),
+      resources: withDefault(some(oneOrMany(text)), []),
+      prompts: withDefault(some(oneOrMany(text)), []),
+      ttl: omissible(duration),
+      delegable: omissible(boolean),
+      definitions: () => undefined,
+      tests: withDefault(list(testShape()), []),
+      $schema: omissible(text),
+    },
+    { grants: "servers", tools: "servers", mcpServers: "servers" },
+  );

@@ -1,0 +1,87 @@
+// Single patterns that are well formed, but are written in another language's syntax or fit nothing.
+
+import { type Keywords, quoteName } from "#core";
+import { listOf, meets } from "./rules.ts";
+
+type Test = (pattern: string, rule: Keywords) => string | undefined;
+
+const TESTS: Readonly<Record<string, Test>> = {
+  like: likeMistake,
+  not_like: (pattern) => likeMistake(pattern) ?? forbiddenMistake(pattern),
+  under: folderMistake,
+  except: exceptionMistake,
+  command: commandMistake,
+  flags: flagMistake,
+};
+
+export function patternMistake(
+  keyword: string,
+  pattern: string,
+  rule: Keywords,
+): string | undefined {
+  const test = TESTS[keyword];
+  if (test === undefined) return undefined;
+  return pattern === "" ? "the pattern is empty" : test(pattern, rule);
+}
+
+function likeMistake(pattern: string): string | undefined {
+  const unescaped = pattern.replace(/\\[^\p{L}\p{N}]/gu, "_");
+  if (unescaped.includes("\\"))
+    return "\\ only makes the next character literal; write \\\\ for a backslash, or use under for a path";
+  return /^\^|\$$/.test(unescaped)
+    ? "a pattern is no regular expression: it fits the whole string, and * is its one wildcard; write \\ before a ^ or $ that is meant"
+    : undefined;
+}
+
+function forbiddenMistake(pattern: string): string | undefined {
+  if (/^\*+$/.test(pattern)) return "this forbids every string; leave the argument out";
+  return pattern === pattern.trim()
+    ? undefined
+    : "the value is trimmed first, so a pattern with white space at an end forbids nothing; put a * there";
+}
+
+function folderMistake(folder: string): string | undefined {
+  if (folder.includes("*"))
+    return `${quoteName(folder)} is no pattern: a folder takes no star, and covers all that is under it`;
+  if (folder !== folder.trim()) return `${quoteName(folder)} starts or ends with white space`;
+  if (/(?:^|[/\\])(?:\$[A-Za-z_{(]|%\w+%)/.test(folder))
+    return "variables are not expanded; write the folder as calls will give it";
+  if (/^\w{2,}:\/\//.test(folder)) return "a folder is no URL; use the keyword url";
+  return meets(folder, { under: folder })
+    ? undefined
+    : `no path can be under ${quoteName(folder)}; start a relative folder with ./`;
+}
+
+function exceptionMistake(pattern: string, { under, except }: Keywords): string | undefined {
+  if (/\?|\{.*,.*\}|\*[^/]*\[.+\]|\[.+\][^/]*\*/.test(pattern))
+    return "except knows only *, ** and a first !, and would read ?, [] and {} as themselves; list each name";
+  if (listOf(except).every((each) => each.startsWith("!")))
+    return "a ! pattern only readmits what an earlier pattern excepts, and there is none";
+  const path = pattern.replace(/^!/, "");
+  const isInFolder = (folder: string): boolean =>
+    /^(?:[/\\~]|[a-z]:).*\w/i.test(folder) && meets(path.replaceAll("*", "a"), { under: folder });
+  const startsElsewhere = /^(?:~|[a-z]:)[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)/i.test(path);
+  return startsElsewhere || listOf(under).some(isInFolder)
+    ? "an except pattern starts below the folder; write .env for that name at any depth, or /.env for the top"
+    : undefined;
+}
+
+function commandMistake(pattern: string): string | undefined {
+  const words = pattern.split(" ").filter((word) => word !== "");
+  if (words.some((word) => /^(?:&&?|\|\|?|\d?[<>].*)$|;$/.test(word)))
+    return "a pattern is one simple command, with no operator or redirection; list each command";
+  if (words.some((word) => /^["']|(?<!\\)["']$/.test(word)))
+    return "a pattern is split at its spaces and has no quoting; write ** for one word of any text";
+  if (words.slice(0, -1).includes("..."))
+    return "... stands for further words only at the end; write * for one word";
+  return words.map(likeMistake).find(Boolean);
+}
+
+function flagMistake(pattern: string, { command }: Keywords): string | undefined {
+  if (!listOf(command).some((each) => each.trimEnd().endsWith(" ...")))
+    return "flags stand for the ... of a command pattern, and none of these ends in ...";
+  if (/\s/.test(pattern)) return "a flag is one word; list each, and leave its value to operands";
+  return pattern.startsWith("-")
+    ? likeMistake(pattern)
+    : 'a flag fits only a pattern that starts with -; write "-**" for any flag';
+}
