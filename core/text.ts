@@ -25,7 +25,8 @@ export function compareUtf8(left: string, right: string): number {
 }
 
 export function asciiLowerCase(text: string): string {
-  return text.replace(/[A-Z]+/g, (run) => run.toLowerCase());
+  // Most text has no capital, and a search finds that out sooner than `replace` does.
+  return /[A-Z]/.test(text) ? text.replace(/[A-Z]+/g, (run) => run.toLowerCase()) : text;
 }
 
 /** Unicode White_Space: unlike `trim`, it includes U+0085 and excludes U+FEFF. */

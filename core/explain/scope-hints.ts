@@ -6,7 +6,13 @@ import { looseName } from "../rules/text/fold.ts";
 import type { MatchOptions } from "../scope/match.ts";
 import { nearestByRules } from "../scope/out-of-scope.ts";
 import { quoteName, shorten } from "../text.ts";
-import { CAPGATE_SCHEMA, type Token, type ToolGrant, toolsOf } from "../token/format.ts";
+import {
+  CAPGATE_SCHEMA,
+  type Scope,
+  type Token,
+  type ToolGrant,
+  toolsOf,
+} from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
 import { lackedOperation, type TokenOutcome } from "./findings.ts";
 import { mergeConstraints } from "./merge-constraints.ts";
@@ -102,12 +108,18 @@ function missingGrantHints({ schema, scope }: Token, call: ToolCall): Hints {
     schema === CAPGATE_SCHEMA
       ? `a token whose policy has the tool ${quoteName(grant.tool_name)} on the server ${quoteName(grant.server_id)}.`
       : `a token with the grant ${JSON.stringify(grant)}.`;
-  if (near === undefined) return { operator: `Get ${addition}` };
+  if (near === undefined) return { operator: `${whyNotAny(scope, grant)}Get ${addition}` };
   const name = quoteName(`${near.server_id}/${near.tool_name}`);
   if (/.\*|\*./.test(near.tool_name))
     return { operator: `${name} is not a pattern: only a lone * is. Get ${addition}` };
   const question = `Did you mean ${name}?`;
   return { operator: `${question} If not, get ${addition}`, caller: question };
+}
+
+/** Why the server's `*` grant, if it has one, did not apply to a tool that no grant names. */
+function whyNotAny({ grants = [] }: Scope, { server_id }: Tool): string {
+  const hasAny = grants.some((grant) => grant.server_id === server_id && grant.tool_name === "*");
+  return hasAny ? "The name is too like that of a denied tool to fall to *. " : "";
 }
 
 type Tool = Pick<ToolCall, "server_id" | "tool_name">;

@@ -32,8 +32,9 @@ export function email(source: Source): Check {
   const none = absent(other);
 
   function isAllowed(address: string, work: Work): boolean {
-    const [local = "", domain = "", more] = address.split("@", 3);
-    const isPlain = more === undefined && LOCAL_PART.test(local) && !/[:[]/.test(domain);
+    const at = address.indexOf("@");
+    const [local, domain] = [address.slice(0, at), address.slice(at + 1)];
+    const isPlain = at > 0 && LOCAL_PART.test(local) && !/[@:[]/.test(domain);
     const host = isPlain ? readHost(domain, work) : undefined;
     if (host === undefined) return false;
     const name = local.toLowerCase();

@@ -2,7 +2,7 @@
 // some file system or tool would open.
 
 import { trimEnd } from "../../text.ts";
-import { fold, isAscii } from "../text/fold.ts";
+import { fold } from "../text/fold.ts";
 import type { Folder } from "../text/folder.ts";
 import { Glob } from "../text/glob.ts";
 import { decodings } from "../text/readings.ts";
@@ -29,6 +29,9 @@ interface Segment {
 }
 
 const STEPS_TO_SPLIT = 16;
+
+/** An engine may refuse to compile a much longer expression. */
+const MOST_MARKS = 128;
 
 /** A string says why the text is no pattern. */
 export function readException(text: string): Exception | string {
@@ -58,6 +61,7 @@ export class Exceptions {
   readonly #all: readonly Exception[];
   readonly #marks: readonly string[];
   readonly #folders: readonly Folder[];
+  #needsALook: RegExp | undefined;
 
   constructor(all: readonly Exception[], folders: readonly Folder[]) {
     this.#all = all;
@@ -78,13 +82,17 @@ export class Exceptions {
     );
   }
 
-  /** Most paths have one spelling only, and nothing of any pattern in them. */
+  /** Most paths have one spelling only, and nothing of any pattern in them. One search finds that. */
   #isPlainlyFree(rest: string, work: Work): boolean {
-    if (!isAscii(rest) || rest.includes("%")) return false;
+    if (this.#marks.length > MOST_MARKS) return false;
     work.spend((rest.length + 1) * this.#marks.length);
-    const folded = rest.toLowerCase();
-    for (const mark of this.#marks) if (folded.includes(mark)) return false;
-    return true;
+    this.#needsALook ??= new RegExp(
+      [String.raw`[%\x80-\uffff]`, ...this.#marks.map((mark) => mark.replace(/\W/g, "\\$&"))].join(
+        "|",
+      ),
+      "i",
+    );
+    return !this.#needsALook.test(rest);
   }
 
   /** At each depth the last pattern that fits decides, and nothing below an excepted folder returns. */

@@ -26,6 +26,10 @@ export class LikePattern {
     return this.#glob.hasStar;
   }
 
+  seemsToFit(text: string): boolean {
+    return this.#glob.hasEndsOf(text);
+  }
+
   fits(text: string, work: Work): boolean {
     const glob = this.#glob;
     if (!glob.fits(text, work)) return false;
@@ -37,11 +41,17 @@ export class LikePattern {
 
 export function like(source: Source): Check {
   const all = source.read("like", patterns(LikePattern.read));
-  const unlike = miss("like", () => `a string like ${quoted(textsOf(all))}`);
+  const demand = (manner: string): string => `a string like ${quoted(textsOf(all))}${manner}`;
+  const unlike = miss("like", () => demand(""));
+  const tooFar = miss(
+    "like",
+    () => demand(", where * stops at a slash or a control, and no star stands for .. or a first -"),
+    1,
+  );
   return (value, work) => {
     if (!isText(value, work)) return unlike;
     for (const { prepared } of all) if (prepared.fits(value, work)) return undefined;
-    return unlike;
+    return all.some(({ prepared }) => prepared.seemsToFit(value)) ? tooFar : unlike;
   };
 }
 

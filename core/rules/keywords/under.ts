@@ -1,9 +1,10 @@
 // `under`, with its `except`.
 
 import { type Check, isText, type Pattern, patterns, type Source, textsOf } from "../check.ts";
-import { listed, miss, quoted } from "../miss.ts";
+import { listed, miss, quoted, type RuleMiss } from "../miss.ts";
 import { Folder } from "../text/folder.ts";
 import { climbs, hasControl } from "../text/readings.ts";
+import type { Work } from "../work.ts";
 import { type Exception, Exceptions, readException } from "./except.ts";
 
 export function under(source: Source): Check {
@@ -30,16 +31,30 @@ function pathCheck(
       folders,
     );
 
-  const demand = (manner: string) => () => `under ${listed(textsOf(written))}${manner}`;
-  const outside = miss("under", () => demand(mannerOf(folders))());
-  const withControl = miss("under", demand(", with no control character"));
-  const climbing = miss("under", demand(", with no .. segment"));
-  const withWildcard = miss("except", demand(", with no wildcard or short name (except)"), 1);
+  const demand = (manner: string): string => `under ${listed(written.map(shownFolder))}${manner}`;
+  const outside = miss("under", () => demand(""));
+  const withControl = miss("under", () => demand(", with no control character"));
+  const climbing = miss("under", () => demand(", with no .. segment"));
+  const withOddStart = miss("under", () =>
+    demand("; write ./ before a file's name that starts with a sign or has a colon"),
+  );
+  const withOddName = miss("under", () =>
+    demand(", with no device name, no second colon and no name that ends in a dot or a space"),
+  );
+  const withWildcard = miss("except", () => demand(", with no wildcard or short name (except)"), 1);
   const isExcepted = miss(
     "except",
-    () => demand(`, except ${quoted(textsOf(excepted ?? []), "and")}`)(),
+    () => demand(`, except ${quoted(textsOf(excepted ?? []), "and")}`),
     1,
   );
+
+  /** For a path that may look as if it were inside. */
+  function whyOutside(path: string, work: Work): RuleMiss {
+    const isMendedByADot = (folder: Folder): boolean =>
+      folder.isRelative && !/^[/\\]/.test(path) && folder.restOf(`./${path}`, work) !== undefined;
+    if (folders.some(isMendedByADot)) return withOddStart;
+    return folders.find(({ isWindows }) => isWindows)?.refusesANameIn(path) ? withOddName : outside;
+  }
 
   return (value, work) => {
     if (!isText(value, work) || value === "") return outside;
@@ -54,7 +69,7 @@ function pathCheck(
       if (exceptions.cover(rest, folder, work)) return isExcepted;
       isInside = true;
     }
-    return isInside ? undefined : outside;
+    return isInside ? undefined : whyOutside(value, work);
   };
 }
 
@@ -64,10 +79,7 @@ function mayNameAnother(path: string, { isWindows, isRelative }: Folder): boolea
   return isRelative ? /[*?]|~\d/.test(path) : /[*?]/.test(path);
 }
 
-function mannerOf(folders: readonly Folder[]): string {
-  if (folders.some(({ isRelative }) => isRelative))
-    return "; start a relative path with ./ if its first name starts with a sign or has a colon";
-  return folders.some(({ isWindows }) => isWindows)
-    ? ", with no device name, no second colon and no name that ends in a dot or a space"
-    : "";
+/** A bare `.` would be read as the end of the sentence. */
+function shownFolder({ text, prepared }: Pattern<Folder>): string {
+  return prepared.isRelative ? `"${text}"` : text;
 }

@@ -64,6 +64,13 @@ export class Folder {
     return value.slice(at);
   }
 
+  /** Whether the path fails for a name that Windows would not open as it is written. */
+  refusesANameIn(value: string): boolean {
+    return (
+      this.isWindows && NOT_A_WINDOWS_FILE.test(this.#comparable(value).slice(this.#root.length))
+    );
+  }
+
   /** If this folder is inside `outer`, case aside: one list, of the folded names that lead to it. */
   namesBelow(outer: Folder, work: Work): string[][] {
     work.spend(STEPS_FOR_A_SEGMENT * (1 + this.#segments.length));
@@ -97,6 +104,8 @@ function spellingsOf(name: string): string[] {
 
 /** Not `~`, `$HOME`, `@file`, `-rf`, `file:`, `host:` or a quote, however it is read. */
 function startsAsRelative(path: string, work: Work): boolean {
+  // Most first names are of these characters, and so have one reading.
+  if (/^[\w.][\w.-]{0,255}(?:\/|$)/.test(path)) return true;
   const isPlain = (reading: string): boolean =>
     /^[\p{L}\p{Nd}._[(+]/u.test(reading) && !/^[^/:]*?:/.test(reading);
   return decodings(path.split("/", 1)[0] as string, work).every(

@@ -42,6 +42,16 @@ export class Glob {
     this.#pieces = pieces;
   }
 
+  /** Whether it has just one star, and the text has what stands on either side of that. */
+  hasEndsOf(text: string): boolean {
+    const tail = this.#pieces.length === 2 ? this.#pieces[1]?.literal : undefined;
+    return (
+      tail !== undefined &&
+      text.startsWith(this.head) &&
+      text.slice(this.head.length).endsWith(tail)
+    );
+  }
+
   /**
    * Each piece is taken at its first place. If a `*` cannot reach that, no earlier `*` can help, so
    * only the latest `**` is ever made longer.
