@@ -2,6 +2,7 @@
 
 const PARTS = [
   "checks",
+  "rules",
   "runtimes",
   "cold-start",
   "sizes",

@@ -10,6 +10,7 @@ import {
   issuer,
   mintChild,
   mintGrants,
+  mintOwn,
   mintParent,
 } from "../e2e/support/tokens.ts";
 import { times } from "./job.js";
@@ -18,6 +19,7 @@ import { contestant, printTable, race, round3 } from "./measure.js";
 const trustedIssuers = [issuer.hex];
 
 const prefix = (value) => constraint("path_prefix", value);
+const ruled = (rule) => grant([], { arguments: { x: rule } });
 const isDecided = ({ code }) => code === "capability_only" || code === "out_of_scope";
 
 /** Each makes grants and arguments for a scale of 1 or 10. */
@@ -60,12 +62,24 @@ const SEEN = {
     [grant([constraint("max_length", 1e7)])],
     { content: 'é "text"\n'.repeat(60_000 * scale) },
   ],
+  "paths under `except`": (scale) => [
+    [ruled({ each: { under: "/w", except: [".env*", "!.env.example", "*.pem"] } })],
+    { x: times(1000 * scale, (n) => `/w/é/${n}/.env.example`) },
+  ],
+  "text under `not_like`": (scale) => [
+    [ruled({ not_like: ["*secret*", "*password*"] })],
+    { x: "some text → more\n".repeat(10_000 * scale) },
+  ],
+  "words of a command": (scale) => [
+    [ruled({ command: "cat ..." })],
+    { x: `cat${" 'a b.txt'".repeat(5000 * scale)}` },
+  ],
 };
 
 function seen(make, scale) {
   const [grants, args] = make(scale);
   const kernel = createKernel({ trustedIssuers });
-  const token = canonical(mintGrants(...grants));
+  const token = canonical(grants[0].arguments ? mintOwn(grants) : mintGrants(...grants));
   return contestant(
     () => call(args),
     (request) => kernel.check(token, request),

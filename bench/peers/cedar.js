@@ -7,14 +7,26 @@ const policyOf = ({ server, tool, prefix }) =>
 
 /** Policy only: Cedar has no token to verify. */
 export function cedar() {
-  preparsePolicySet("grants", { staticPolicies: GRANTS.map(policyOf).join("\n") });
-  return contestant(callNumber, (call) => {
+  return deciding("grants", GRANTS.map(policyOf).join("\n"), callNumber);
+}
+
+export function cedarWhen(condition, callOf) {
+  return deciding(
+    "condition",
+    `permit(principal, action, resource) when { ${condition} };`,
+    callOf,
+  );
+}
+
+function deciding(id, staticPolicies, callOf) {
+  preparsePolicySet(id, { staticPolicies });
+  return contestant(callOf, (call) => {
     const answer = statefulIsAuthorized({
       principal: { type: "Agent", id: "agent" },
       action: { type: "Action", id: call.tool_name },
       resource: { type: "Server", id: call.server_id },
       context: call.arguments,
-      preparsedPolicySetId: "grants",
+      preparsedPolicySetId: id,
       entities: [],
     });
     return answer.response?.decision === "allow";
