@@ -18,6 +18,7 @@ import { range } from "./keywords/range.ts";
 import { under } from "./keywords/under.ts";
 import { url } from "./keywords/url.ts";
 import { PreparedMap } from "./map.ts";
+import { STEPS_TO_APPLY } from "./work.ts";
 
 /** In the order of checking. The first three can find that a value counts as absent. */
 const READERS: Readonly<Record<Keyword, ((source: Source) => Check) | undefined>> = {
@@ -54,8 +55,6 @@ const NEEDS: Readonly<Partial<Record<Keyword, Keyword>>> = {
 /** An argument's own rule is the first. */
 const DEEPEST = 16;
 
-const STEPS_TO_APPLY = 8;
-
 const ANYTHING: PreparedRule = { check: () => undefined, mayBeAbsent: true };
 
 /** @throws {InputError} naming the cause and the place. */
@@ -86,10 +85,13 @@ function readRule(value: unknown, place: Place, depth: number): PreparedRule {
 }
 
 function allOf(checks: readonly Check[], isOptional: boolean): PreparedRule {
+  // Most rules are one check, and a call less for each argument is a tenth of their time.
+  const [only] = checks;
+  if (only && checks.length === 1 && !isOptional) return { check: only, mayBeAbsent: false };
   const check: Check = (value, work) => {
-    work.spend(STEPS_TO_APPLY);
     if (isOptional && value === null) return undefined;
     for (const each of checks) {
+      work.spend(STEPS_TO_APPLY);
       const miss = each(value, work);
       if (miss !== undefined) return isOptional && miss.isAbsent ? undefined : miss;
     }

@@ -3,6 +3,9 @@ import { LimitError } from "../json/value.ts";
 /** A step is about what it takes to search one character. */
 export const MOST_STEPS = 67_108_864;
 
+/** Whoever applies a rule or a keyword to a value pays this, and the check pays for the rest. */
+export const STEPS_TO_APPLY = 8;
+
 /**
  * What is left of one call's budget, for all the grants of all the tokens in a chain. Any holder of
  * a delegable token can write rules, so neither they nor the arguments are trusted to be cheap.

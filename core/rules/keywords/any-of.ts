@@ -3,17 +3,19 @@
 import { list } from "../../json/shape.ts";
 import type { Check, Source } from "../check.ts";
 import { listed, miss, type RuleMiss } from "../miss.ts";
+import { STEPS_TO_APPLY } from "../work.ts";
 
 export function anyOf(source: Source): Check {
   const rules = source.read("any_of", list(source.rule));
   return (value, work) => {
     const misses: RuleMiss[] = [];
     for (const { check } of rules) {
+      // And as much again, for keeping the miss.
+      work.spend(2 * STEPS_TO_APPLY);
       const found = check(value, work);
       if (found === undefined) return undefined;
       misses.push(found);
     }
-    work.spend(16 * misses.length);
     return misses.find(({ isAbsent }) => isAbsent) ?? nearestOf(misses);
   };
 }

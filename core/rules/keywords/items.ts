@@ -2,6 +2,7 @@
 
 import { type Check, count, type Source } from "../check.ts";
 import { absent, miss, missAt } from "../miss.ts";
+import { STEPS_TO_APPLY } from "../work.ts";
 
 export function items(source: Source): Check {
   const each = source.has("each") ? source.read("each", source.rule).check : undefined;
@@ -18,7 +19,7 @@ export function items(source: Source): Check {
     if (most !== undefined && value.length > most) return other;
     if (each === undefined) return undefined;
     for (let index = 0; index < value.length; index++) {
-      work.spend(1);
+      work.spend(STEPS_TO_APPLY);
       const inner = each(value[index], work);
       if (inner !== undefined) return missAt(index, inner);
     }

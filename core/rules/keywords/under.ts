@@ -7,6 +7,9 @@ import { climbs, hasControl } from "../text/readings.ts";
 import type { Work } from "../work.ts";
 import { type Exception, Exceptions, readException } from "./except.ts";
 
+/** One search in place of three: a path with none of this has no control, `..` or wildcard. */
+const UNUSUAL = /[^\w/\\:. -]|\.\./;
+
 export function under(source: Source): Check {
   return pathCheck(
     source.read("under", patterns(Folder.read)),
@@ -58,14 +61,15 @@ function pathCheck(
 
   return (value, work) => {
     if (!isText(value, work) || value === "") return outside;
-    if (hasControl(value)) return withControl;
-    if (climbs(value, work)) return climbing;
+    const isUnusual = UNUSUAL.test(value);
+    if (isUnusual && hasControl(value)) return withControl;
+    if (isUnusual && climbs(value, work)) return climbing;
     let isInside = false;
     for (const folder of folders) {
       const rest = folder.restOf(value, work);
       if (rest === undefined) continue;
       if (exceptions === undefined) return undefined;
-      if (mayNameAnother(value, folder)) return withWildcard;
+      if (isUnusual && mayNameAnother(value, folder)) return withWildcard;
       if (exceptions.cover(rest, folder, work)) return isExcepted;
       isInside = true;
     }

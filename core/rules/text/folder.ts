@@ -123,7 +123,8 @@ function afterEmptySegments(path: string, start: number): number {
 function endOfName(path: string, at: number, spellings: readonly string[]): number {
   for (const name of spellings) {
     const end = at + name.length;
-    if (path.startsWith(name, at) && (end === path.length || path[end] === "/")) return end;
+    // Quicker than `startsWith`, which compares one character at a time.
+    if ((end === path.length || path[end] === "/") && path.slice(at, end) === name) return end;
   }
   return -1;
 }

@@ -1,6 +1,6 @@
 // What else a reader may make of a string, with the work counted.
 
-import { climbs as hasParentSegment } from "../../scope/text/parent-segment.ts";
+import { climbs as hasParentSegment, mayClimb } from "../../scope/text/parent-segment.ts";
 import { hasEscape, percentDecode } from "../../scope/text/percent-decode.ts";
 import type { Work } from "../work.ts";
 
@@ -14,6 +14,7 @@ export function hasControl(text: string): boolean {
 /** Whether some reader would find a `..` segment. */
 export function climbs(text: string, work: Work): boolean {
   work.spend(text.length);
+  if (!mayClimb(text)) return false;
   payForDecoding(text, work);
   return hasParentSegment(text);
 }

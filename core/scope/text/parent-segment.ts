@@ -31,10 +31,14 @@ const PARENT_SEGMENT = /* @__PURE__ */ new RegExp(
  * `..data` and `main..HEAD` have none.
  */
 export function climbs(text: string): boolean {
-  // Most text has nothing that could become two dots, and this search is the quicker one.
-  if (!/\.\.|[%\x80-\uffff]/.test(text)) return false;
+  if (!mayClimb(text)) return false;
   // Such a segment has no `%`, so it outlasts decoding and the last reading stands for all.
   return PARENT_SEGMENT.test(decodeTwice(text));
+}
+
+/** Most text has nothing that could become two dots, and this search is the quicker one. */
+export function mayClimb(text: string): boolean {
+  return /\.\.|[%\x80-\uffff]/.test(text);
 }
 
 /** `climbs`, for text that need not be a path. With no separator, `...` is only an ellipsis. */
