@@ -7,6 +7,7 @@ import {
   scalarFault,
 } from "../json/value.ts";
 import type { Limits } from "../limits.ts";
+import { append } from "./append.ts";
 import { CompactSize } from "./compact-size.ts";
 import { type KeyRole, roleOf } from "./text/key-roles.ts";
 import { shownPlace } from "./text/secrets.ts";
@@ -38,7 +39,7 @@ export class ArgumentWalk {
 
   readonly #limits: Limits;
   readonly #reads: TextFilter | undefined;
-  #collectors: readonly Collector[] = [];
+  #collectors: Collector[] = [];
   #passedOver = 0;
 
   /** @param reads Only for explaining a miss. A verdict reads everything. */
@@ -52,8 +53,7 @@ export class ArgumentWalk {
   collector<C extends Collector>(Class: new () => C): C {
     for (const known of this.#collectors) if (known.constructor === Class) return known as C;
     const added = new Class();
-    // Not `push`, which would make room for seventeen on every check.
-    this.#collectors = this.#collectors.length === 0 ? [added] : [...this.#collectors, added];
+    this.#collectors = append(this.#collectors, added);
     return added;
   }
 

@@ -3,6 +3,7 @@
 import { looseName } from "../rules/text/fold.ts";
 import type { Work } from "../rules/work.ts";
 import { CAPGATE_SCHEMA, type ToolGrant, toolsOf } from "../token/format.ts";
+import { append } from "./append.ts";
 
 export interface GrantChoice {
   /** Their indexes, whatever their operations. */
@@ -38,9 +39,10 @@ class ChioChoice implements GrantChoice {
   }
 
   applying(server: string, tool: string): number[] {
-    const indexes: number[] = [];
+    let indexes: number[] = [];
     for (let index = 0; index < this.#grants.length; index++)
-      if (namesTool(this.#grants[index] as ToolGrant, server, tool)) indexes.push(index);
+      if (namesTool(this.#grants[index] as ToolGrant, server, tool))
+        indexes = append(indexes, index);
     return indexes;
   }
 

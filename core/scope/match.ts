@@ -12,6 +12,7 @@ import {
   type ToolGrant,
 } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
+import { append } from "./append.ts";
 import { ArgumentWalk } from "./argument-walk.ts";
 import { Candidate, type GrantRejection } from "./candidate.ts";
 import { type GrantChoice, grantChoice } from "./grant-choice.ts";
@@ -120,7 +121,7 @@ export class ScopeMatcher {
     else if (parent.matches.length === 0)
       return { matches: [], rejections: [], refusal: parent.refusal, parent };
 
-    const covering: Candidate[] = [];
+    let covering: Candidate[] = [];
     const rejections: GrantRejection[] = [];
     for (const candidate of candidates) {
       const rejection = candidate.rejection(
@@ -129,7 +130,7 @@ export class ScopeMatcher {
         work,
         matching.refusesUndecidable,
       );
-      if (rejection === undefined) covering.push(candidate);
+      if (rejection === undefined) covering = append(covering, candidate);
       else rejections.push(rejection);
       if (rejection?.miss.cause === "undecidable")
         return { matches: [], rejections, refusal: rejection.constraint?.type, parent };
@@ -142,13 +143,13 @@ export class ScopeMatcher {
   }
 
   #candidates(server: string, tool: string, work?: Work): Candidate[] {
-    const candidates: Candidate[] = [];
+    let candidates: Candidate[] = [];
     for (const index of this.#choice.applying(server, tool, work)) {
       const grant = this.#grants[index] as ToolGrant;
       if (!this.#counts(grant)) continue;
       const candidate = this.#prepared[index] ?? new Candidate(index, grant);
       this.#prepared[index] = candidate;
-      candidates.push(candidate);
+      candidates = append(candidates, candidate);
     }
     return candidates;
   }
