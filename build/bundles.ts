@@ -106,6 +106,9 @@ const REQUIRE =
 // The two packages that every check needs stay dependencies, so that users can update them.
 const LIBRARY: BuildOptions = { external: ["@noble/ed25519", "@noble/hashes"] };
 
+/** The build for Node is CommonJS, and prints what it parses if `LOG_TOKENS` is set. */
+const PORTABLE_YAML = { yaml: "./node_modules/yaml/browser/index.js" };
+
 const BUNDLES: readonly Bundle[] = [
   ...(["node", "web"] as const).flatMap((runtime): Bundle[] => [
     { entry: "host/public.ts", outfile: `dist/${runtime}.js`, runtime, options: LIBRARY },
@@ -128,6 +131,12 @@ const BUNDLES: readonly Bundle[] = [
     outfile: "dist/worker.js",
     runtime: "web",
     options: LIBRARY,
+  },
+  {
+    entry: "host/issuing/policy/public.ts",
+    outfile: "dist/policy.js",
+    runtime: "web",
+    options: { ...LIBRARY, alias: PORTABLE_YAML },
   },
   // With its libraries inside, so that a page can load it without a bundler.
   {
@@ -162,7 +171,16 @@ const BUNDLES: readonly Bundle[] = [
     outfile: CLI,
     runtime: "node",
     hasPostQuantum: true,
-    options: { banner: { js: `${SHEBANG}\n${REQUIRE}` } },
+    // What a command loads with `import()` gets a file of its own, which the others do not read.
+    options: {
+      banner: { js: `${SHEBANG}\n${REQUIRE}` },
+      alias: PORTABLE_YAML,
+      splitting: true,
+      outfile: undefined,
+      outdir: "dist",
+      entryNames: "cli",
+      chunkNames: "cli-[hash]",
+    },
   },
   // One file, which is all that Lambda needs. CommonJS, because Node takes a file with no
   // extension for that, and starts it sooner.

@@ -48,7 +48,7 @@ function mayImport(file, specifier) {
   if (!specifier.startsWith(".")) return libraries?.test(specifier) === true;
   const target = join(dirname(file), specifier);
   if (placeOf(target) === place) return true;
-  const isIndex = ["index", "public"].some((name) => target === `${placeOf(target)}/${name}.ts`);
+  const isIndex = /\/(?:index|public)\.ts$/.test(target);
   return places.includes(placeOf(target)) && (isIndex || !APPS.includes(place));
 }
 

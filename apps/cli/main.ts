@@ -11,6 +11,7 @@ import { addKeygen } from "./commands/keygen.ts";
 import { addReplay } from "./commands/replay.ts";
 import { addShell } from "./commands/shell.ts";
 import { addSignProof } from "./commands/sign-proof.ts";
+import { addTest } from "./commands/test.ts";
 import { addVerifyAudit } from "./commands/verify-audit.ts";
 import { addVerifyReceipt } from "./commands/verify-receipt.ts";
 import { EXIT } from "./exit.ts";
@@ -21,9 +22,9 @@ import { parseAndRun } from "./parse.ts";
 const { version } = createRequire(import.meta.url)("../package.json");
 
 const program = withHelp(new Command("capgate"), {
-  summary: "Checks Chio capability tokens.",
+  summary: "Turns policies into signed tokens, and checks tool calls against them.",
   notes: "A file may be - for standard input. Each command has its own --help.",
-  example: `capgate check token.json --trust issuer.pub --server fs --tool read_file --args '{"path":"/a"}'`,
+  example: "capgate test policy.yaml",
 })
   .version(version, "--version", "Print the version")
   .helpOption("-h, --help", "Print this help")
@@ -33,6 +34,7 @@ addKeygen(program);
 addIssue(program);
 addDelegate(program);
 addInspect(program);
+addTest(program);
 addCheck(program);
 addReplay(program);
 addVerifyReceipt(program);

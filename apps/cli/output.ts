@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { stringifyJson } from "#core";
 import { type Diagnostic, describeTime, visible } from "../../host/kernel/index.ts";
 
@@ -8,6 +9,11 @@ export function table(rows: readonly (readonly [string, string])[]): string {
   return rows
     .map(([left, right]) => `  ${visible(left).padEnd(width)}  ${visible(right)}`.trimEnd())
     .join("\n");
+}
+
+/** Waits for a slow reader, so that long output does not gather in memory. */
+export async function printInTurn(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, "drain");
 }
 
 export function printError(message: string): void {

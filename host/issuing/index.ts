@@ -3,4 +3,5 @@
 export { DURATIONS, secondsIn } from "./duration.ts";
 export { mistakesIn } from "./mistakes.ts";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.ts";
+export { isSlipFor } from "./policy/suggest.ts";
 export { readScope, refuseMistakes, type TokenTerms } from "./terms.ts";

@@ -4,9 +4,18 @@ import { readPublicKey, readPublicKeys } from "../../../host/crypto/index.ts";
 import { type Call, createKernel, type KernelOptions } from "../../../host/public.ts";
 import { addCommand, type FlagsOf, JSON_OPTION, missing, repeatable } from "../command.ts";
 import { EXIT, Misuse } from "../exit.ts";
-import { nameOf, parseTime, readJsonFlag, readKeysFlag, readText } from "../input.ts";
+import { nameOf, namingFile, parseTime, readJsonFlag, readKeysFlag, readText } from "../input.ts";
+import {
+  EXPECTATIONS,
+  type Expectation,
+  isExpectation,
+  isExpected,
+  type Outcome,
+  outcomeOf,
+} from "../outcome.ts";
 import { describeDiagnostic, jsonLine, printError } from "../output.ts";
-import { checkCalls, isVerdictName } from "./check-calls.ts";
+import { loadPolicy, type Trial, trialOf } from "../policy-file.ts";
+import { checkCalls } from "./check-calls.ts";
 
 export function addCheck(program: Command): void {
   defineCheck(program).action(async (file, flags) => {
@@ -16,12 +25,17 @@ export function addCheck(program: Command): void {
 
 function defineCheck(program: Command) {
   return addCommand(program, "check", {
-    summary: "Say whether a token covers a call, and why not",
+    summary: "Say whether a policy or a token covers a call, and why not",
     notes:
       'Exits with 1 for deny, 2 for misuse and 3 for pending_approval. A pass authorizes nothing,\nso it is not 0 unless --expect asks for it. A line of --calls may have an "expect" of its own.',
-    example: `capgate check token.json --trust issuer.pub --server fs --tool read_file --args '{"path":"/workspace/a"}'`,
+    example: `capgate check --policy policy.yaml --server fs --tool read_file --args '{"path":"/workspace/a"}'\n  capgate check token.json --trust issuer.pub --server fs --tool read_file --args '{"path":"/workspace/a"}'`,
   })
-    .argument("<token file>")
+    .argument("[token file]")
+    .addOption(
+      new Option("--policy <file>", "In place of a token: a policy, which needs no keys").conflicts(
+        ["trust", "agent", "parent"],
+      ),
+    )
     .addOption(
       repeatable(
         "--trust <key|file>",
@@ -50,7 +64,7 @@ function defineCheck(program: Command) {
       "--options <json|@file>",
       "Other kernel options, such as cryptoFloor or opaqueArguments",
     )
-    .option("--expect <verdict>", "deny or pending_approval: exit 0 if every verdict is that")
+    .option("--expect <verdict>", `${EXPECTATIONS}: exit 0 if every call gets that`)
     .option(
       "--include-inputs",
       "Print JSON that can be replayed. It holds the token, so it is a credential",
@@ -60,29 +74,29 @@ function defineCheck(program: Command) {
 
 type Flags = FlagsOf<typeof defineCheck>;
 
-/** Gives the exit code. */
-async function check(file: string, flags: Flags): Promise<number> {
-  const { expect, calls, json = false, includeInputs = false } = flags;
-  if (expect !== undefined && !isVerdictName(expect))
-    throw new Misuse("--expect takes deny or pending_approval");
+/** What the calls are checked against. */
+interface Checked extends Trial {
+  readonly parent?: string | undefined;
+  /** Why a file is no token. */
+  readonly damage?: string | undefined;
+}
 
-  const kernel = createKernel(await kernelOptionsOf(flags));
-  const token = await readText(file);
-  const parent = flags.parent === undefined ? undefined : await readText(flags.parent);
+/** Gives the exit code. */
+async function check(file: string | undefined, flags: Flags): Promise<number> {
+  const { expect, calls, policy, json = false, includeInputs = false } = flags;
+  if (expect !== undefined && !isExpectation(expect))
+    throw new Misuse(`--expect takes ${EXPECTATIONS}`);
+  if (file !== undefined && policy !== undefined)
+    throw new Misuse("give a token file or --policy, not both");
+
+  const { kernel, token, capability, parent, damage } =
+    policy === undefined
+      ? await fromToken(file ?? missing("a token file or --policy"), flags)
+      : await fromPolicy(policy, flags);
   const agent_id =
     flags.agent === undefined
       ? undefined
       : readPublicKey(await readKeysFlag([flags.agent], "agent"), "--agent");
-  const capability = await kernel.load(token, { parent });
-  const { code, reason } = capability.problem ?? {};
-  // A parent that is no token has the same code as one that is not this token's.
-  const isParentDamaged =
-    code === "invalid_parent" &&
-    (await kernel.load(parent as string)).problem?.code === "malformed_token";
-  const damage =
-    code === "malformed_token" || isParentDamaged
-      ? `${nameOf(isParentDamaged ? (flags.parent as string) : file)}: ${reason}`
-      : undefined;
   if (damage !== undefined) {
     // An empty file, left by a failed `capgate issue`, would pass every test that expects a deny.
     if (expect !== undefined) throw new Misuse(damage);
@@ -90,10 +104,10 @@ async function check(file: string, flags: Flags): Promise<number> {
   }
 
   if (calls !== undefined) {
-    const { verdicts, met, missed } = await checkCalls(capability, calls, agent_id, json);
+    const { outcomes, met, missed } = await checkCalls(capability, calls, agent_id, json);
     if (damage !== undefined && met + missed > 0) return EXIT.misuse;
     if (missed > 0) return EXIT.no;
-    return verdicts.size === 0 ? EXIT.ok : exitCode(verdicts, expect);
+    return outcomes.size === 0 ? EXIT.ok : exitCode([...outcomes], expect);
   }
 
   const call: Call = {
@@ -105,24 +119,49 @@ async function check(file: string, flags: Flags): Promise<number> {
   };
   const diagnostic = await kernel.explain(token, call, { includeInputs });
   console.log(json || includeInputs ? jsonLine(diagnostic) : describeDiagnostic(diagnostic));
-  return exitCode(new Set([diagnostic.verdict.verdict]), expect);
+  return exitCode([outcomeOf(diagnostic.verdict)], expect);
 }
 
-function exitCode(verdicts: ReadonlySet<string>, expected: string | undefined): number {
-  if (expected !== undefined && verdicts.size === 1 && verdicts.has(expected)) return EXIT.ok;
-  return verdicts.has("deny") ? EXIT.no : EXIT.pending;
+function exitCode(outcomes: readonly Outcome[], expected: Expectation | undefined): number {
+  if (expected !== undefined && outcomes.every((each) => isExpected(each, expected)))
+    return EXIT.ok;
+  return outcomes.includes("deny") ? EXIT.no : EXIT.pending;
 }
 
-async function kernelOptionsOf(flags: Flags): Promise<KernelOptions> {
-  const options = await readJsonFlag(flags.options ?? "{}", "options");
-  if (!isPlainObject(options) || "trustedIssuers" in options)
-    throw new Misuse("--options takes a JSON object; trusted issuers go in --trust");
+async function fromPolicy(file: string, flags: Flags): Promise<Checked> {
+  const options = await kernelOptionsOf(flags);
+  const { policy } = await loadPolicy(file);
+  return await namingFile(file, () => trialOf(policy, options));
+}
 
+async function fromToken(file: string, flags: Flags): Promise<Checked> {
+  const options = await kernelOptionsOf(flags);
   const variable = process.env.CHIO_TRUSTED_ISSUERS;
   const trustedIssuers =
     flags.trust === undefined && variable
       ? readPublicKeys(variable, "CHIO_TRUSTED_ISSUERS")
       : await readKeysFlag(flags.trust ?? missing("--trust"), "trust");
+  const kernel = createKernel({ ...options, trustedIssuers });
+  const token = await readText(file);
+  const parent = flags.parent === undefined ? undefined : await readText(flags.parent);
+  const capability = await kernel.load(token, { parent });
+  const { code, reason } = capability.problem ?? {};
+  // A parent that is no token has the same code as one that is not this token's.
+  const isParentDamaged =
+    code === "invalid_parent" &&
+    (await kernel.load(parent as string)).problem?.code === "malformed_token";
+  const damage =
+    code === "malformed_token" || isParentDamaged
+      ? `${nameOf(isParentDamaged ? (flags.parent as string) : file)}: ${reason}`
+      : undefined;
+  return { kernel, token, capability, parent, damage };
+}
+
+async function kernelOptionsOf(flags: Flags): Promise<Omit<KernelOptions, "trustedIssuers">> {
+  const options = await readJsonFlag(flags.options ?? "{}", "options");
+  if (!isPlainObject(options) || "trustedIssuers" in options)
+    throw new Misuse("--options takes a JSON object; trusted issuers go in --trust");
+
   const now = flags.at === undefined ? undefined : parseTime(flags.at, "at");
   if (flags.opaque && "opaqueArguments" in options)
     throw new Misuse("--opaque does not go with opaqueArguments in --options");
@@ -130,7 +169,6 @@ async function kernelOptionsOf(flags: Flags): Promise<KernelOptions> {
     ...(flags.opaque && { opaqueArguments: opaqueArgumentsOf(flags.opaque) }),
     ...options,
     ...(now !== undefined && { clock: () => now }),
-    trustedIssuers,
   };
 }
 

@@ -22,3 +22,10 @@ export function didYouMean(
   const likely = likelyName(name, known, fixes);
   return likely === undefined ? `expected one of ${known.join(", ")}` : `write ${likely}`;
 }
+
+/** Whether the two differ only in case or punctuation, by one character, or by two that are swapped. */
+export function isSlipFor(name: string, meant: string): boolean {
+  const [one, other] = [looseName(name), looseName(meant)];
+  const sorted = (text: string): string => [...text].sort().join("");
+  return meant !== "*" && editDistance(one, other, 3) <= (sorted(one) === sorted(other) ? 2 : 1);
+}

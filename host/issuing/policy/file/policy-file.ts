@@ -1,0 +1,44 @@
+// From a file's text to its policy, with a line and a column for whatever is wrong on the way.
+
+import { LineCounter } from "yaml";
+import { InputError, type Place, PlacedError, utf8Length } from "#core";
+import { withoutByteOrderMark } from "../../../crypto/bytes.ts";
+import { type CompiledPolicy, compilePolicy } from "../compile.ts";
+import type { Policy } from "../format.ts";
+import { PolicyError, type Refuse } from "./policy-error.ts";
+import { parseYaml } from "./syntax.ts";
+import { ValueReader } from "./values.ts";
+
+const MOST_BYTES = 1_048_576;
+
+export interface PolicyFile extends CompiledPolicy {
+  /** As it is written. */
+  readonly policy: Policy;
+  lineOf(place: Place): number;
+}
+
+/** @throws {PolicyError} */
+export function readPolicyFile(saved: string): PolicyFile {
+  if (saved.length > MOST_BYTES || utf8Length(saved) > MOST_BYTES)
+    throw new PolicyError("", `a policy file may have at most ${MOST_BYTES} bytes`);
+  const text = withoutByteOrderMark(saved).replace(/\r\n?/g, "\n");
+  const refuse: Refuse = (offset, fault) => {
+    throw new PolicyError(text.slice(0, offset), fault);
+  };
+  const lines = new LineCounter();
+  const reader = new ValueReader(text, parseYaml(text, lines, refuse), refuse);
+  try {
+    return {
+      ...compilePolicy(reader.value),
+      policy: reader.value as Policy,
+      lineOf: (place) => lines.linePos(reader.find(place).offset).line,
+    };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    if (!(error instanceof PlacedError)) return refuse(0, error.message);
+    const { offset, value } = reader.find(error.place);
+    // The position is then that of what should have held it.
+    const missing = value === undefined ? `${error.place?.name}: ` : "";
+    return refuse(offset, missing + error.fault);
+  }
+}
