@@ -1,4 +1,5 @@
 import type {
+  ActionChainEntry,
   ActionCheck,
   ActionDetail,
   AuditEvent,
@@ -85,6 +86,13 @@ function factsView(action: ActionDetail): HTMLElement {
   return element("dl", {}, ...rows);
 }
 
+function chainEntryView(entry: ActionChainEntry, depth: number): HTMLElement {
+  const { capability_id, issuer_hex, subject_hex } = entry;
+  const origin = depth === 0 ? `the root, issued by ${issuer_hex} to` : "delegated to";
+  const holder = subject_hex ?? "somebody other than this agent";
+  return element("li", {}, element("code", {}, capability_id), " ", muted(`${origin} ${holder}`));
+}
+
 function checkView({ name, passed, detail }: ActionCheck): HTMLElement {
   const mark = passed
     ? detail
@@ -134,6 +142,7 @@ export function detailView(action: ActionDetail, controls: Child, download: Chil
     factsView(action),
     section("Parameters", jsonView(action.parameters)),
     intent && section("The agent's stated intent", jsonView(intent)),
+    action.chain && section("Delegation", element("ol", {}, ...action.chain.map(chainEntryView))),
     section("Checks", element("ul", { className: "checks" }, ...action.checks.map(checkView))),
     controls,
     (result !== null || omitted !== undefined) && section("Result", omitted ?? jsonView(result)),

@@ -231,7 +231,9 @@ test("a request id that holds a key is refused, and not stored", async () => {
 test("a database of the first schema gains the table, and what it holds stays approvable", async () => {
   const { submit, alice, inside } = await newTenant({ route: {} });
   const held = await submit("refund", { a: 1 });
-  await inside({ sql: "DROP TABLE sealed_calls; UPDATE tenant SET schema_version = 1" });
+  await inside({
+    sql: "DROP TABLE sealed_calls; DROP TABLE family_tokens; UPDATE tenant SET schema_version = 1",
+  });
   await inside({ restart: true });
   expect((await alice.approve(held.id)).status).toBe("executed");
   expect((await submit("t", { key: awsKey() })).status).toBe("executed");

@@ -72,6 +72,15 @@ export interface ActionCheck {
   readonly detail?: string | undefined;
 }
 
+/** One token of a chain that holders delegated. */
+export interface ActionChainEntry {
+  readonly capability_id: string;
+  /** Who signed it: a trusted issuer for the root, and else the subject of the token before. */
+  readonly issuer_hex: string;
+  /** Null if a holder named a subject, and another agent made the call. */
+  readonly subject_hex: string | null;
+}
+
 export interface AuditEvent {
   readonly seq: number;
   readonly type: "proposal_received" | "verdict" | "approval" | "execution";
@@ -107,6 +116,8 @@ export interface Action {
   readonly approval_required_at: Risk;
   readonly review_route: string | null;
   readonly authenticated_principal: string;
+  /** Set if holders delegated the token, and it verified: its root first, and itself last. */
+  readonly chain?: readonly ActionChainEntry[] | undefined;
   readonly policy_hash: string;
   readonly catalog_hash: string;
   /** The hash of the verdict event. */

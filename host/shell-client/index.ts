@@ -2,6 +2,7 @@
 
 export {
   type Action,
+  type ActionChainEntry,
   type ActionCheck,
   type ActionDetail,
   type AuditEvent,

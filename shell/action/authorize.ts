@@ -1,4 +1,4 @@
-import type { PassedGrant } from "../admission/admit.ts";
+import type { PassedCall } from "../admission/admit.ts";
 import { takeLease } from "../admission/budget.ts";
 import { registrationHash } from "../admission/recheck.ts";
 import type { Clock } from "../clock.ts";
@@ -15,11 +15,11 @@ export interface AuthorizeDeps {
  *
  * @throws {CheckFailed}
  */
-export function authorize({ ledger, clock }: AuthorizeDeps, passed: PassedGrant, hold: Hold) {
+export function authorize({ ledger, clock }: AuthorizeDeps, passed: PassedCall, hold: Hold) {
   const parent = passed.lineage[1]?.examined.token;
   return {
     status: "execution_pending",
-    hold: parent ? { ...hold, lease: takeLease(ledger, passed.token, parent) } : hold,
+    hold: parent ? { ...hold, lease: takeLease(ledger, passed.presented.token, parent) } : hold,
     evidence: passed.evidence,
     registration_hash: registrationHash(passed.agent),
     has_reservation: passed.isReserved,

@@ -7,7 +7,13 @@ import { describeTime } from "../../host/kernel/display-text.ts";
 import type { EarlierRun } from "../../host/shell-client/action.ts";
 import { classificationOf, listedOperation } from "../admission/target.ts";
 import { type ClosingDeps, closeIfLapsed } from "../approval/close-pending.ts";
-import { hasSettled, isOutcomeUnknown, type SettledAction, type StoredAction } from "./states.ts";
+import {
+  hasSettled,
+  isOutcomeUnknown,
+  quorumOf,
+  type SettledAction,
+  type StoredAction,
+} from "./states.ts";
 
 export interface JoinDeps extends ClosingDeps {
   /** For each action that calls without a request id are waiting on, the last of them to arrive. */
@@ -32,15 +38,20 @@ export class AlreadyExecuted extends RequestError {
   }
 }
 
-/** The action that decides an identical call's answer. Those that cannot are made unjoinable. */
+/**
+ * The action that decides an identical call's answer. Those that cannot are made unjoinable.
+ *
+ * @param approvals An action that needed fewer than this is passed over.
+ */
 export function findJoinable(
   deps: JoinDeps,
   principal: string,
   callHash: string,
+  approvals = 0,
 ): StoredAction | undefined {
   for (const stored of deps.actions.joinable(principal, callHash)) {
     const action = closeIfLapsed(deps, stored);
-    if (!action.is_joinable) continue;
+    if (!action.is_joinable || quorumOf(action) < approvals) continue;
     if (!hasSettled(action) || stillMatters(deps, action)) return action;
     deps.actions.updateJoining(action, { is_joinable: false });
   }

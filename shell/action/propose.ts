@@ -3,10 +3,10 @@
 
 import { InputError } from "#core";
 import { randomHex } from "../../host/crypto/bytes.ts";
-import { RISKS } from "../../host/shell-client/action.ts";
-import { type AdmissionDeps, admit, type PassedGrant } from "../admission/admit.ts";
-import { readOffer } from "../admission/check-token.ts";
-import { asCheckFailed, type CheckFailed } from "../admission/checks.ts";
+import { type ActionChainEntry, RISKS } from "../../host/shell-client/action.ts";
+import { type AdmissionDeps, admit, type PassedCall } from "../admission/admit.ts";
+import { type RepeatCheck, readOffer } from "../admission/check-token.ts";
+import { asCheckFailed } from "../admission/checks.ts";
 import { takeBudgetAndDecide } from "../admission/decision.ts";
 import { checkLoad, checkRunning } from "../admission/recheck.ts";
 import { listedOperation } from "../admission/target.ts";
@@ -21,6 +21,7 @@ import type { NoticeQueue } from "../store/notices.ts";
 import { digestOf } from "../store/tokens.ts";
 import { type AuthorizeDeps, authorize } from "./authorize.ts";
 import type { ActionRequest, RecordedCall } from "./call.ts";
+import { chainOf } from "./chain.ts";
 import { endingByFailure } from "./close-unrun.ts";
 import { type ReceiptDeps, receiptFor } from "./receipts.ts";
 import type {
@@ -40,13 +41,13 @@ export interface ProposeDeps extends AdmissionDeps, AuthorizeDeps, ProposalDeps,
   readonly locks: KeyedMutex;
 }
 
-/** @param knownFailure Set for a call that has been judged already, and is only to be recorded. */
+/** @param repeat Set if the token has been judged already. A failure is then only to be recorded. */
 export async function propose(
   deps: ProposeDeps,
   key: KeyOf<"agent">,
   request: ActionRequest,
   callHash: string,
-  knownFailure?: CheckFailed,
+  repeat?: RepeatCheck,
 ): Promise<StoredAction> {
   const { call, gate } = request;
   checkRequestId(request.request_id);
@@ -55,14 +56,16 @@ export async function propose(
   const recorded = redactCall(first, claimed);
   const proposed = proposedAction(deps, key, request, callHash);
   let capability: TokenReference | undefined;
+  let chain: ActionChainEntry[] | undefined;
   try {
     checkRunning(deps.settings);
     checkLoad(deps.locks);
-    const offer = readOffer(key, request.credentials);
+    const offer = { ...readOffer(key, request.credentials), isProven: repeat !== undefined };
     const { examined } = offer.capability;
     capability = { id: examined.token.id, digest: digestOf(examined) };
-    if (knownFailure) throw knownFailure;
-    const withToken = { ...proposed, capability };
+    chain = chainOf(examined, key.subject);
+    if (repeat?.failure) throw repeat.failure;
+    const withToken = { ...proposed, capability, chain };
     return await admit(deps, withToken, call, offer, (passed) => {
       if (recorded.redacted) deps.encryptedCalls.add(proposed.id, call);
       return storeAdmitted(deps, withToken, passed, recorded);
@@ -70,9 +73,11 @@ export async function propose(
   } catch (error) {
     const failure = asCheckFailed(error);
     const { configuration } = deps.settings;
-    // The id of a token that did not verify is any text of the caller's.
-    if (capability && failure.check === "capability")
+    // A token that did not verify is any text of the caller's.
+    if (capability && failure.check === "capability") {
       capability = { ...capability, id: redactText(configuration, capability.id) };
+      chain = undefined;
+    }
     const { changes, outcome } = endingByFailure(configuration, proposed, claimed, failure);
     const denied: DeniedAction = {
       ...proposed,
@@ -80,6 +85,7 @@ export async function propose(
       status: "denied",
       decision: "deny",
       capability,
+      chain,
     };
     // The policy may have gained a pattern for secrets while a guard ran.
     const shown = configuration === first ? recorded : redactAgain(configuration, recorded);
@@ -100,11 +106,13 @@ function checkRequestId(id = ""): void {
 function storeAdmitted(
   deps: ProposeDeps,
   proposed: ProposedAction & { readonly capability: TokenReference },
-  passed: PassedGrant,
+  passed: PassedCall,
   recorded: RecordedCall,
 ): QueuedAction | PendingApprovalAction {
   const { decision, checks, hold, isOverThreshold } = takeBudgetAndDecide(deps.ledger, passed);
-  const admitted = { ...proposed, checks, grant_index: passed.matched.index };
+  const [{ index: grant_index }, ...below] = passed.grants;
+  const descendant_grants = below.length > 0 ? below.map(({ index }) => index) : undefined;
+  const admitted = { ...proposed, checks, grant_index, descendant_grants };
   if (decision === "allow") {
     const queued: QueuedAction = { ...admitted, decision, ...authorize(deps, passed, hold) };
     const trace = [receivedEntry(queued, recorded), verdictEntry(queued)];

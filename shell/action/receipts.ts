@@ -39,12 +39,12 @@ export function receiptFor(
   call: RecordedCall,
   { decision, approval, result = null, cost }: Outcome,
 ): Receipt {
-  const { proposal } = action;
+  const { proposal, chain } = action;
   const content = canonicalize(result);
   const body = ReceiptBody({
     id: action.id,
     timestamp: clock.now(),
-    capability_id: action.capability?.id ?? "",
+    capability_id: chain?.[0]?.capability_id ?? action.capability?.id ?? "",
     tool_server: call.server_id,
     tool_name: call.tool_name,
     action: { parameters: call.arguments, parameter_hash: hashJson(backend, call.arguments) },
@@ -61,6 +61,7 @@ export function receiptFor(
       action_id: action.id,
       request_id: action.request_id,
       catalog_hash: action.catalog_hash,
+      ...(chain && { chain }),
       ...(cost && { cost_charged: cost }),
       ...(proposal && {
         threshold_approval: {

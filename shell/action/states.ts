@@ -2,7 +2,12 @@
 // has is pinned to its empty value in the states where it means nothing.
 
 import type { Json } from "#core";
-import { type ActionCheck, isSettled, type Risk } from "../../host/shell-client/action.ts";
+import {
+  type ActionChainEntry,
+  type ActionCheck,
+  isSettled,
+  type Risk,
+} from "../../host/shell-client/action.ts";
 import type { ApprovalToken, Proposal } from "../../host/shell-client/approval.ts";
 import type { AuditHead } from "../../host/shell-client/audit.ts";
 import type { Evidence } from "../guards/evidence.ts";
@@ -59,6 +64,8 @@ interface Common {
   readonly is_joinable: boolean;
   /** Unset when the token could not be read. */
   readonly capability?: TokenReference | undefined;
+  /** Set for a token that holders delegated, once it has verified. */
+  readonly chain?: readonly ActionChainEntry[] | undefined;
   readonly effective_risk: Risk;
   readonly approval_required_at: Risk;
   readonly policy_hash: string;
@@ -84,7 +91,9 @@ export interface TokenReference {
 /** One grant of its token has passed admission. */
 interface Admitted extends Common {
   readonly capability: TokenReference;
+  /** If holders delegated the token, this is in its root, and the next has those of the rest. */
   readonly grant_index: number;
+  readonly descendant_grants?: readonly number[] | undefined;
 }
 
 interface ApprovalRequest {
@@ -164,4 +173,9 @@ export function hasSettled(action: StoredAction): action is SettledAction {
 /** Whether it failed without the shell learning if the tool ran. */
 export function isOutcomeUnknown(action: StoredAction): boolean {
   return action.status === "execution_failed" && (action.unanswered ?? 0) > 0;
+}
+
+/** How many approvers it had to wait for. */
+export function quorumOf({ proposal }: StoredAction): number {
+  return proposal?.threshold ?? 0;
 }

@@ -1,7 +1,7 @@
 // A request is for an action that the shell already has, or else for a new one.
 
 import { RequestError } from "../../host/gate/request-error.ts";
-import { readOffer, whyNotCovered } from "../admission/check-token.ts";
+import { checkRepeat, readOffer } from "../admission/check-token.ts";
 import { asCheckFailed } from "../admission/checks.ts";
 import { closeIfLapsed } from "../approval/close-pending.ts";
 import type { Scheduler } from "../execution/scheduler.ts";
@@ -10,7 +10,7 @@ import { digestOf } from "../store/tokens.ts";
 import { type ActionRequest, hashOfCall } from "./call.ts";
 import { collect, findJoinable, type JoinDeps, refuseRepeat } from "./join.ts";
 import { type ProposeDeps, propose } from "./propose.ts";
-import type { StoredAction } from "./states.ts";
+import { quorumOf, type StoredAction } from "./states.ts";
 
 export interface SubmitDeps extends ProposeDeps, JoinDeps {
   readonly scheduler: Scheduler;
@@ -49,9 +49,11 @@ function joinOrPropose(
   request: ActionRequest,
   callHash: string,
 ): StoredAction | Promise<StoredAction> {
-  const earlier = findJoinable(deps, principalOf(key), callHash);
-  const failure = earlier && whyNotCovered(deps, key, request);
-  if (earlier === undefined || failure) return propose(deps, key, request, callHash, failure);
+  const principal = principalOf(key);
+  if (!findJoinable(deps, principal, callHash)) return propose(deps, key, request, callHash);
+  const repeat = checkRepeat(deps, key, request);
+  const earlier = !repeat.failure && findJoinable(deps, principal, callHash, repeat.approvals);
+  if (!earlier) return propose(deps, key, request, callHash, repeat);
   refuseRepeat(deps, earlier);
   return earlier;
 }
@@ -72,10 +74,21 @@ function repeatOrPropose(
     );
   // A retry must learn what became of its call, even if its token has run out or its proof is spent.
   const isRetry = earlier.status === "denied" || hasSameToken(earlier, key, request);
-  const failure = isRetry ? undefined : whyNotCovered(deps, key, request);
-  if (failure === undefined) return closeIfLapsed(deps, earlier);
-  const message = `this request_id has an action, which may have run, and this token does not cover it: ${failure.message}`;
+  const fault = isRetry ? undefined : whyNotCovered(deps, key, request, earlier);
+  if (fault === undefined) return closeIfLapsed(deps, earlier);
+  const message = `this request_id has an action, which may have run, and this token does not cover it: ${fault}`;
   throw new RequestError(403, "not_covered", message);
+}
+
+function whyNotCovered(
+  deps: SubmitDeps,
+  key: KeyOf<"agent">,
+  request: ActionRequest,
+  earlier: StoredAction,
+): string | undefined {
+  const { failure, approvals } = checkRepeat(deps, key, request);
+  if (quorumOf(earlier) < approvals) return "it asks for approval that the action did not need";
+  return failure?.message;
 }
 
 function hasSameToken(action: StoredAction, key: KeyOf<"agent">, request: ActionRequest): boolean {

@@ -8,8 +8,9 @@ import type { RecordedCall } from "./call.ts";
 import type { ExecutedAction, FailedAction, StoredAction } from "./states.ts";
 
 export function receivedEntry(action: StoredAction, call: RecordedCall): TraceEntry {
-  const { id: action_id, request_id, authenticated_principal, capability } = action;
-  const data = { action_id, request_id, authenticated_principal, capability, ...toApiCall(call) };
+  const { id: action_id, request_id, authenticated_principal, capability, chain } = action;
+  const caller = { authenticated_principal, capability, chain };
+  const data = { action_id, request_id, ...caller, ...toApiCall(call) };
   return { type: "proposal_received", data };
 }
 

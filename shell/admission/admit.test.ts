@@ -13,7 +13,7 @@ import {
   stranger,
 } from "../../e2e/support/tokens.ts";
 import { takeLease } from "./budget.ts";
-import { whyNotCovered } from "./check-token.ts";
+import { checkRepeat } from "./check-token.ts";
 
 const tokenOf = (...grants) => mint({ scope: { grants } });
 const lastCheck = ({ checks }) => checks.at(-1).name;
@@ -98,7 +98,7 @@ function callWith(faults) {
   return {
     tenant: shell.tenant,
     propose: () => shell.propose(tool_name, args, { key, governed_intent, ...credentials }),
-    repeat: () => whyNotCovered(shell.tenant, key, { call, credentials }),
+    repeat: () => checkRepeat(shell.tenant, key, { call, credentials }).failure,
   };
 }
 

@@ -1,6 +1,5 @@
 // Admission, from first step to last. To audit a decision, start here.
 
-import { isCumulative } from "#core";
 import { RISKS } from "../../host/shell-client/action.ts";
 import type { ActionCall } from "../action/call.ts";
 import type { PendingApprovalAction, ProposedAction } from "../action/states.ts";
@@ -8,20 +7,18 @@ import { contentReview } from "../guards/content-review.ts";
 import type { Evidence } from "../guards/evidence.ts";
 import { enforce } from "../guards/guard.ts";
 import { GuardPipeline } from "../guards/pipeline.ts";
-import { PatternSearch } from "../patterns.ts";
 import { redactEvidence } from "../redaction/redact.ts";
 import type { Transactions } from "../store/database.ts";
-import { type Amount, amountOf } from "./amount.ts";
-import { type CumulativeClaim, cumulativeClaim, hasCostCap } from "./budget.ts";
+import { type CumulativeClaim, cumulativeClaim } from "./budget.ts";
 import { checkToken, type Offer, type TokenCheckDeps } from "./check-token.ts";
 import { CheckFailed, type CheckName, DURABLE, GrantFailed } from "./checks.ts";
-import { checkConstraints, type Requirements } from "./constraints.ts";
+import type { Requirements } from "./constraints.ts";
+import { type Candidates, isOwnSchema, type MetGrant, requirementsOf, triesFor } from "./grants.ts";
 import { type GuardContextDeps, type GuardedCall, guardContext } from "./guard-context.ts";
 import { ReleaseFirst, type Reservations } from "./hook.ts";
-import { checkIntent, checkIntentCovers } from "./intent.ts";
-import type { Lineage } from "./lineage.ts";
+import { checkIntent } from "./intent.ts";
+import { type Lineage, storeForAction } from "./lineage.ts";
 import { agentOf, type RecheckDeps, recheck, registrationHash } from "./recheck.ts";
-import type { MatchedGrant } from "./scope.ts";
 
 export interface AdmissionDeps extends TokenCheckDeps, GuardContextDeps, RecheckDeps {
   readonly database: Transactions;
@@ -34,12 +31,14 @@ interface CoveredCall extends GuardedCall {
   readonly lineage: Lineage;
 }
 
-/** A grant that has passed everything but the budget. */
-export interface PassedGrant extends CoveredCall {
-  readonly matched: MatchedGrant;
-  /** Unset when the call has none, or no rule asks for it. */
-  readonly amount: Amount | undefined;
+export interface ChosenGrant extends MetGrant {
   readonly cumulative: CumulativeClaim | undefined;
+}
+
+/** A call that has passed everything but the budget. */
+export interface PassedCall extends CoveredCall {
+  /** One of each token in the chain, root first. A token of Chio's is a chain of one. */
+  readonly grants: readonly [ChosenGrant, ...ChosenGrant[]];
   readonly requirements: Requirements;
   readonly evidence: readonly Evidence[];
   /** Whether the admission hook has reserved something for this call. */
@@ -50,9 +49,9 @@ export interface PassedGrant extends CoveredCall {
 const FURTHEST: readonly CheckName[] = ["budget", "admission_hook", "guards"];
 
 /**
- * Calls `commit` for the first grant that passes, in a transaction that has just rechecked all that
+ * Calls `commit` for the first try that passes, in a transaction that has just rechecked all that
  * can change while guards run. `commit` takes the budget; if it fails the grant, the next is tried.
- * An action that has been approved stays on the grant that it has, and needs no new proof.
+ * An action that has been approved stays on the grants that it has.
  *
  * @throws {CheckFailed}
  */
@@ -61,20 +60,19 @@ export async function admit<T>(
   action: ProposedAction | PendingApprovalAction,
   call: ActionCall,
   offer: Offer,
-  commit: (passed: PassedGrant) => T,
+  commit: (passed: PassedCall) => T,
 ): Promise<T> {
-  const isNew = action.status === "proposed";
   const findAgent = () => agentOf(deps.keys, action);
-  const { grants, ...checked } = checkToken(deps, call, offer, { findAgent, needsProof: isNew });
-  for (const each of checked.lineage) deps.tokens.store(each);
+  const { candidates, choose, ...checked } = checkToken(deps, call, offer, findAgent);
+  // A later child may name one of Chio's tokens as its ancestor. Ours carry theirs.
+  if (!isOwnSchema(checked.presented)) for (const each of checked.lineage) deps.tokens.store(each);
   if (call.governed_intent) checkIntent(call.governed_intent, call);
 
   const covered = { ...checked, action, call };
-  const search = new PatternSearch();
   const failures: GrantFailed[] = [];
-  for (const matched of grants.filter(({ index }) => isNew || index === action.grant_index)) {
+  for (const among of triesFor(checked.presented, openTo(action, candidates))) {
     try {
-      return await commitOrRelease(deps, await checkGrant(deps, covered, matched, search), commit);
+      return await commitOrRelease(deps, await checkTry(deps, covered, choose(among)), commit);
     } catch (error) {
       if (!(error instanceof GrantFailed)) throw error;
       failures.push(error);
@@ -84,47 +82,48 @@ export async function admit<T>(
   throw furthest[0] ?? failures[0];
 }
 
-/** The steps that each grant takes on its own. */
-async function checkGrant(
+function openTo(action: CoveredCall["action"], candidates: Candidates): Candidates {
+  if (action.status === "proposed") return candidates;
+  const held = [action.grant_index, ...(action.descendant_grants ?? [])];
+  return candidates.map((ofToken, depth) => ofToken.filter(({ index }) => index === held[depth]));
+}
+
+/** The steps that each try takes once it has its grants. */
+async function checkTry(
   deps: AdmissionDeps,
   covered: CoveredCall,
-  matched: MatchedGrant,
-  search: PatternSearch,
-): Promise<PassedGrant> {
+  met: readonly MetGrant[],
+): Promise<PassedCall> {
   const { policy, guard } = deps.settings.configuration;
-  const { action, call, agent, token, target } = covered;
-  const { actuator, operation } = target;
-  const { grant } = matched;
-
-  if (call.governed_intent) checkIntentCovers(call.governed_intent, grant);
-  const readAmount = () => amountOf(call, operation, grant);
-  const isMonetary = operation.amount || hasCostCap(grant) || grant.constraints?.some(isCumulative);
-  let amount = isMonetary ? readAmount() : undefined;
-  const facts = { call, operation, agent, search, amount: () => (amount ??= readAmount()) };
-  const requirements = checkConstraints(grant, facts);
+  const { action, call, target } = covered;
+  const requirements = requirementsOf(met);
   if (RISKS.indexOf(action.effective_risk) >= RISKS.indexOf(action.approval_required_at))
     requirements.approval.unshift("risk");
 
-  const context = guardContext(deps, covered, matched.index);
+  const context = guardContext(deps, covered, (met[0] as MetGrant).index);
   const guards = requirements.reviewsContent
     ? new GuardPipeline([guard, contentReview(policy.content_review, "every tool")])
     : guard;
   const found = await enforce(guards, context);
   const evidence = redactEvidence(deps.settings.configuration, call, found);
-  const cumulative = cumulativeClaim(token, grant, amount, actuator, policy);
+  const grants = met.map((each) => ({
+    ...each,
+    cumulative: cumulativeClaim(each, target.actuator, policy),
+  })) as [ChosenGrant, ...ChosenGrant[]];
   const isReserved = await deps.reservations.reserve(context);
-  return { ...covered, matched, amount, cumulative, requirements, evidence, isReserved };
+  return { ...covered, grants, requirements, evidence, isReserved };
 }
 
 async function commitOrRelease<T>(
   deps: AdmissionDeps,
-  passed: PassedGrant,
-  commit: (passed: PassedGrant) => T,
+  passed: PassedCall,
+  commit: (passed: PassedCall) => T,
 ): Promise<T> {
-  const { action, token, isReserved } = passed;
+  const { action, presented, lineage, isReserved } = passed;
   try {
     return deps.database.transaction(() => {
-      recheck(deps, action, token, registrationHash(passed.agent));
+      recheck(deps, action, presented.token, registrationHash(passed.agent));
+      if (isOwnSchema(presented)) storeForAction(deps.tokens, lineage[0]);
       return commit(passed);
     });
   } catch (error) {

@@ -4,7 +4,9 @@
 import {
   BudgetRegistry,
   budgetChargeAdmits,
+  CAPGATE_SCHEMA,
   cumulativeTerms,
+  type ExaminedToken,
   hashJson,
   rootGrantHash,
   type Token,
@@ -24,12 +26,24 @@ export function hasCostCap(grant: ToolGrant): boolean {
   return (grant.max_cost_per_invocation ?? grant.max_total_cost) !== undefined;
 }
 
+type PricedGrant = MatchedGrant & { readonly amount: Amount | undefined };
+
+/**
+ * What keeps the counts of one of our tokens apart from those of any other with its id: the root's
+ * issuer and, since a holder may give one id to two children, the subjects down to the child. A
+ * token that is only renewed keeps its counts. Chio's go by their id alone.
+ */
+function ownerOf({ token, root, lineage }: ExaminedToken): string | undefined {
+  if (token.schema !== CAPGATE_SCHEMA) return undefined;
+  const subjects = token.parent && lineage.map((each) => each.token.subject);
+  return JSON.stringify({ schema: token.schema, issuer: root.token.issuer, subjects });
+}
+
 export function takeBudget(
   ledger: Ledger,
-  token: Token,
-  { index, grant }: MatchedGrant,
-  amount: Amount | undefined,
+  { examined, index, grant, amount }: PricedGrant,
 ): BudgetHold | undefined {
+  const { token } = examined;
   const { max_invocations, max_cost_per_invocation: perCall, max_total_cost: total } = grant;
   const cap = total ?? perCall;
   if (cap === undefined && max_invocations === undefined) return undefined;
@@ -43,7 +57,13 @@ export function takeBudget(
     throw otherCurrency(grant, "budget", `${exhausted}: the amount is in another currency`);
 
   const units = cap && amount ? amount.units : 0;
-  const hold = { capability_id: token.id, grant_index: index, units, currency: cap?.currency };
+  const hold = {
+    capability_id: token.id,
+    owner: ownerOf(examined),
+    grant_index: index,
+    units,
+    currency: cap?.currency,
+  };
   const before = ledger.charge(hold, 0, 0);
   const isAdmitted =
     Number.isSafeInteger(before.cost + units) &&
@@ -61,7 +81,7 @@ export function takeBudget(
 }
 
 export interface CumulativeClaim {
-  /** The account, which a root and all of its children share. */
+  /** The account, which the token that sets the threshold shares with all below it. */
   readonly id: string;
   readonly units: number;
   readonly threshold: U64;
@@ -69,9 +89,7 @@ export interface CumulativeClaim {
 
 /** None of these denials asks for approval, or lets another grant be tried. */
 export function cumulativeClaim(
-  token: Token,
-  grant: ToolGrant,
-  amount: Amount | undefined,
+  { examined, grant, amount }: PricedGrant,
   actuator: Actuator,
   { kernel: { peer } }: Policy,
 ): CumulativeClaim | undefined {
@@ -92,8 +110,8 @@ export function cumulativeClaim(
 
   const root = terms.cumulative_approval_root_binding?.body;
   const id = hashJson(backend, [
-    root?.root_issuer ?? token.issuer,
-    root?.root_capability_id ?? token.id,
+    root?.root_issuer ?? ownerOf(examined) ?? examined.token.issuer,
+    root?.root_capability_id ?? examined.token.id,
     root?.root_grant_hash ?? rootGrantHash(backend, grant),
     terms.approval_budget_id,
     terms.approval_budget_epoch,

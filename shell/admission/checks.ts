@@ -28,7 +28,7 @@ export type CheckName =
 export const SCOPE_PASSED: readonly ActionCheck[] = SCOPE.map((name) => ({ name, passed: true }));
 
 interface Particulars {
-  /** The end of the reason, if a user's own code wrote it. Only this may hold an argument's value. */
+  /** The end of the reason, if it may quote the call, as a user's own code or a rule's miss may. */
   readonly quotation?: string | undefined;
   /** The guard that said no, if one did. */
   readonly guard?: string;

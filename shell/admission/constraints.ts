@@ -17,8 +17,8 @@ export interface Facts {
   amount(): Amount | undefined;
 }
 
-/** Why a person must approve a call: its risk, or a constraint. */
-export type ApprovalTrigger = "risk" | Constraint["type"];
+/** Why a person must approve a call: its risk, its grant's `ask`, or a constraint. */
+export type ApprovalTrigger = "risk" | "ask" | Constraint["type"];
 
 /** What the constraints that passed still ask for. */
 export interface Requirements {
@@ -30,7 +30,8 @@ export interface Requirements {
 type ValueOf<Type> = Extract<Constraint, { type: Type }>["value"];
 
 export function checkConstraints(grant: ToolGrant, facts: Facts): Requirements {
-  const requirements: Requirements = { approval: [], leastQuorum: 1, reviewsContent: false };
+  const approval: ApprovalTrigger[] = grant.ask ? ["ask"] : [];
+  const requirements: Requirements = { approval, leastQuorum: 1, reviewsContent: false };
   for (const constraint of grant.constraints ?? []) {
     try {
       const fault = faultOf(constraint, grant, facts, requirements);

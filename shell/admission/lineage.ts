@@ -6,7 +6,7 @@ import {
   type ExaminedToken,
   type Link,
   type Verification,
-  verifyCapabilityWithoutAdmission,
+  verifyWithLineage,
 } from "#core";
 import { backend } from "#platform";
 import type { TokenEntry } from "../../host/kernel/token-cache.ts";
@@ -15,7 +15,7 @@ import type { Clock } from "../clock.ts";
 import type { Settings } from "../store/settings.ts";
 import { readTokenEntry, type TokenStore } from "../store/tokens.ts";
 import { CheckFailed, UNVERIFIED } from "./checks.ts";
-import { checkRevocation } from "./recheck.ts";
+import { checkRevocation, unavailable } from "./recheck.ts";
 
 export interface LineageDeps {
   readonly settings: Settings;
@@ -25,7 +25,7 @@ export interface LineageDeps {
 
 const LINEAGE = "delegation admission failed: ";
 
-/** The token, then its parent, and so on to the root. */
+/** The token, then the parent that its links name, and so on. Ours has no links: it carries its own. */
 export type Lineage = readonly [TokenEntry, ...TokenEntry[]];
 
 export function readCapability(source: unknown): TokenEntry {
@@ -49,6 +49,13 @@ export function capabilityOf(
   return readCapability(tokens.withDigest(action.capability.digest));
 }
 
+/** One of our tokens is stored for its action's sake alone. It belongs in the action's transaction. */
+export function storeForAction(tokens: TokenStore, entry: TokenEntry): void {
+  if (tokens.storeInFamily(entry)) return;
+  const root = entry.examined.root.token.id;
+  throw unavailable(`too many tokens delegated from ${root} have calls that are held or queued`);
+}
+
 /** @param offered Ancestors that came with the request. The others must be stored. */
 export function verifyLineage(
   deps: LineageDeps,
@@ -65,7 +72,7 @@ export function verifyLineage(
   const own = verify(deps, examined);
   // Without its ancestors a sound child fails chain binding, which would hide the real cause.
   const blamesAncestor = (code: string): boolean =>
-    code === (missing ? "attenuation_violation" : "invalid_parent");
+    links.length > 0 && code === (missing ? "attenuation_violation" : "invalid_parent");
   if (!own.ok && !blamesAncestor(own.code))
     throw new CheckFailed("capability", UNVERIFIED + own.reason);
   checkRevocation(deps.tokens, token);
@@ -116,7 +123,7 @@ function verify(deps: LineageDeps, lineage: readonly ExaminedToken[]): Verificat
     aggregate_invocation_budget: false,
     cumulative_approval_budget: isCumulative,
   };
-  const verification = verifyCapabilityWithoutAdmission(
+  const verification = verifyWithLineage(
     { capability, trustedIssuers, clock: deps.clock.exact, crypto: backend },
     { cryptoFloor, peer: { features }, trustRoot: (issuer) => trustRoots.get(issuer) },
     { parent, directRoot: parent && isCumulative ? lineage.at(-1) : undefined },

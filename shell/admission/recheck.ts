@@ -43,7 +43,7 @@ export function recheck(
   checkConfiguration(settings, action);
 }
 
-function unavailable(cause: string): CheckFailed {
+export function unavailable(cause: string): CheckFailed {
   return new CheckFailed("availability", `shell unavailable: ${cause}`);
 }
 
@@ -58,13 +58,23 @@ export function checkLoad(locks: KeyedMutex): void {
   if (locks.size > MOST_ADMISSIONS) throw unavailable("overload");
 }
 
+/** Revoking a token, or its subject, ends all that was delegated from it. */
 export function checkRevocation(tokens: TokenStore, token: Token): void {
-  if (tokens.isRevoked(token.id))
-    throw new CheckFailed("revocation", `capability has been revoked: ${token.id}`);
-  for (const { capability_id: id } of token.delegation_chain ?? []) {
-    if (tokens.isRevoked(id))
-      throw new CheckFailed("revocation", `delegation chain revoked at ancestor ${id}`);
+  const refuse = (name: string, reason: string): void => {
+    if (tokens.isRevoked(name)) throw new CheckFailed("revocation", `${reason} ${name}`);
+  };
+  refuse(token.id, "capability has been revoked:");
+  refuse(token.subject, "the capability's subject has been revoked:");
+  for (const { id, subject } of ancestorsOf(token)) {
+    refuse(id, "delegation chain revoked at ancestor");
+    refuse(subject, "delegation chain revoked at subject");
   }
+}
+
+/** Root first, whether the token carries them or its links name them. */
+function ancestorsOf({ parent, delegation_chain = [] }: Token): Pick<Token, "id" | "subject">[] {
+  if (parent) return [...ancestorsOf(parent), parent];
+  return delegation_chain.map((link) => ({ id: link.capability_id, subject: link.delegator }));
 }
 
 /** An action is decided, approved and run under one policy and one catalog. */

@@ -5,8 +5,10 @@ import {
   deny,
   denyThrown,
   type ExaminedToken,
+  type GrantRejection,
   type MatchOptions,
-  namesTool,
+  matchesFromRoot,
+  outOfScope,
   type ScopeMatch,
   type ToolCall,
   type ToolGrant,
@@ -31,6 +33,8 @@ const RESERVED_KEYS: ReadonlySet<string> = new Set([
 ]);
 
 export interface MatchedGrant {
+  /** The token of the chain that has the grant. */
+  readonly examined: ExaminedToken;
   readonly index: number;
   readonly grant: ToolGrant;
 }
@@ -41,54 +45,69 @@ export function checkSubject({ token }: ExaminedToken, agent: string): void {
   throw new CheckFailed("subject", deny("subject_mismatch", detail).reason);
 }
 
-/** Best first, and at least one. */
+/** For each token that the presented one carries, and then for itself: at least one, best first. */
 export function matchingGrants(
-  [{ examined }, ...ancestors]: Lineage,
+  [{ examined: presented }, ...ancestors]: Lineage,
   call: ToolCall,
   options: MatchOptions,
-): MatchedGrant[] {
-  const grants = examined.token.scope.grants ?? [];
-  const { matches } = enforceableMatch(examined, call, options);
+): MatchedGrant[][] {
+  const matches = enforceableMatches(presented, call, options);
   // An ancestor's grant that the child left behind may have stopped this very call.
-  for (const ancestor of ancestors) enforceableMatch(ancestor.examined, call, options);
-  if (matches.length > 0)
-    return matches.map((index) => ({ index, grant: grants[index] as ToolGrant }));
-  const detail = `${call.tool_name} on server ${call.server_id} is not in capability scope`;
-  throw new CheckFailed(failedCheck(grants, call), deny("out_of_scope", detail).reason);
+  for (const ancestor of ancestors) enforceableMatches(ancestor.examined, call, options);
+  return matches.map(({ examined, grants, match }) => {
+    if (match.matches.length === 0) throw notInScope(grants, match, call);
+    return match.matches.map((index) => ({ examined, index, grant: grants[index] as ToolGrant }));
+  });
 }
 
-function enforceableMatch(
-  examined: ExaminedToken,
-  call: ToolCall,
-  options: MatchOptions,
-): ScopeMatch {
-  let match: ScopeMatch;
+/** Root first. */
+function enforceableMatches(presented: ExaminedToken, call: ToolCall, options: MatchOptions) {
+  let whole: ScopeMatch;
   try {
-    match = examined.matcher.matchDecidable(call, options);
+    whole = presented.matcher.matchDecidable(call, options);
   } catch (error) {
     throw new CheckFailed("parameter_constraints", denyThrown(error, "call").reason);
   }
-  // As in the core, a constraint counts once it is reached, even if a later one fails the grant.
-  const reached = (index: number, failed?: Constraint): readonly Constraint[] => {
-    const all = examined.token.scope.grants?.[index]?.constraints ?? [];
-    return failed ? all.slice(0, all.indexOf(failed) + 1) : all;
-  };
+  return matchesFromRoot(whole).map((match, depth) => {
+    const examined = presented.lineage[depth] as ExaminedToken;
+    const grants = examined.token.scope.grants ?? [];
+    refuseUnenforceable(grants, match);
+    return { examined, grants, match };
+  });
+}
+
+/** As in the core, a constraint counts once it is reached, even if a later one fails the grant. */
+function refuseUnenforceable(grants: readonly ToolGrant[], match: ScopeMatch): void {
+  const constraintsOf = (index: number) => grants[index]?.constraints ?? [];
   for (const { type, value } of [
-    ...match.matches.flatMap((index) => reached(index)),
-    ...match.rejections.flatMap(({ grantIndex, constraint, isAddedRule }) =>
-      reached(grantIndex, isAddedRule ? undefined : constraint),
-    ),
+    ...match.matches.flatMap(constraintsOf),
+    ...match.rejections.flatMap((each) => reached(constraintsOf(each.grantIndex), each)),
   ]) {
     if (UNENFORCEABLE.has(type)) throw cannotEnforce(type);
     if (type === "custom" && RESERVED_KEYS.has(value[0])) throw cannotEnforce(value[0]);
   }
-  return match;
 }
 
-function failedCheck(grants: readonly ToolGrant[], { server_id, tool_name }: ToolCall): CheckName {
-  const invocable = grants.filter(({ operations }) => operations.includes("invoke"));
-  if (!invocable.some((grant) => [server_id, "*"].includes(grant.server_id))) return "allowlist";
-  return invocable.some((grant) => namesTool(grant, server_id, tool_name))
-    ? "parameter_constraints"
-    : "operation_allowlist";
+/** A grant's argument rules come before its constraints, and the added rules after them. */
+function reached(
+  all: readonly Constraint[],
+  { constraint, isAddedRule }: GrantRejection,
+): readonly Constraint[] {
+  if (isAddedRule) return all;
+  return constraint ? all.slice(0, all.indexOf(constraint) + 1) : [];
+}
+
+/** What the rules add may name a member that the caller chose, so it is redacted as a quotation. */
+function notInScope(grants: readonly ToolGrant[], match: ScopeMatch, call: ToolCall): CheckFailed {
+  const ownWords = outOfScope(call, { ...match, rejections: [] }).reason;
+  const quotation = outOfScope(call, match).reason.slice(ownWords.length);
+  return new CheckFailed(failedCheck(grants, match, call), ownWords, { quotation });
+}
+
+function failedCheck(grants: readonly ToolGrant[], match: ScopeMatch, call: ToolCall): CheckName {
+  // Only a grant that applies to the tool is ever rejected.
+  if (match.rejections.length > 0) return "parameter_constraints";
+  const isOnServer = ({ server_id, operations }: ToolGrant): boolean =>
+    operations.includes("invoke") && [call.server_id, "*"].includes(server_id);
+  return grants.some(isOnServer) ? "operation_allowlist" : "allowlist";
 }

@@ -56,7 +56,8 @@ function checkApprovable(deps: ClosingDeps, action: PendingApprovalAction): void
   const agent = agentOf(deps.keys, action);
   checkSubject(examined, agent.subject);
   checkConfiguration(deps.settings, action);
-  if (isSameJson(eligibleApprovers(deps, action.review_route, agent), action.eligible)) return;
+  if (isSameJson(eligibleApprovers(deps, action.review_route, agent, examined), action.eligible))
+    return;
   const detail = "the proposal no longer matches its route's approvers";
   throw new CheckFailed("approval", GOVERNED + detail);
 }

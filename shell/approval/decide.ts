@@ -155,7 +155,7 @@ async function admitApproved(
   try {
     const call = actions.callOf(action);
     checkCall(action, call);
-    const offer = { capability: capabilityOf(deps.tokens, action), ancestors: [] };
+    const offer = { capability: capabilityOf(deps.tokens, action), ancestors: [], isProven: true };
     return await admit(deps, action, call, offer, (passed) => {
       refuseIfClosed();
       consumeApprovals(deps, action, passed);

@@ -1,10 +1,10 @@
 // Asking for approval: who may give it, and the signed proposal that they answer.
 
-import { hashJson, labelled } from "#core";
+import { type ExaminedToken, hashJson, labelled } from "#core";
 import { backend } from "#platform";
 import { PROPOSAL_SCHEMA } from "../../host/shell-client/approval.ts";
 import type { Approver, StoredAction } from "../action/states.ts";
-import type { PassedGrant } from "../admission/admit.ts";
+import type { PassedCall } from "../admission/admit.ts";
 import { CheckFailed, GOVERNED } from "../admission/checks.ts";
 import { builtIntent } from "../admission/intent.ts";
 import type { Clock } from "../clock.ts";
@@ -21,16 +21,18 @@ export interface ProposalDeps {
   readonly clock: Clock;
 }
 
-/** Those on the route who have a key, but never the agent under another role. */
+/** Those on the route who have a key, but never the agent, or a holder above it, in another role. */
 export function eligibleApprovers(
   { settings, keys }: ProposalDeps,
   routeName: string,
   agent: AgentRegistration,
+  { lineage }: ExaminedToken,
 ): Approver[] {
+  const subjects = lineage.map(({ token }) => token.subject);
   const route = settings.configuration.policy.review_routes.get(routeName);
   return (route?.approvers.toSorted() ?? [])
     .flatMap((name) => keys.approver(name) ?? [])
-    .filter(({ name, public_key }) => name !== agent.name && public_key !== agent.subject)
+    .filter(({ name, public_key }) => name !== agent.name && !subjects.includes(public_key))
     .map(({ name, public_key }) => ({ identifier: name, public_key }));
 }
 
@@ -49,17 +51,22 @@ export function isEligible(action: StoredAction, key: KeyOf<"approver">): boolea
  * All of a proposal but its times and signature. It is worked out again at the quorum, and must
  * then come out the same.
  */
-export function proposalTerms(deps: ProposalDeps, passed: PassedGrant) {
-  const { action, call, agent, token, target, amount, requirements, lineage } = passed;
+export function proposalTerms(deps: ProposalDeps, passed: PassedCall) {
+  const { action, call, agent, presented, target, grants, requirements } = passed;
   const { policy, policy_hash } = deps.settings.configuration;
   const routeName = target.operation.review_route ?? DEFAULT_ROUTE;
   const route = policy.review_routes.get(routeName);
-  const approvers = eligibleApprovers(deps, routeName, agent);
+  const approvers = eligibleApprovers(deps, routeName, agent, presented);
   const threshold = Math.max(route?.quorum ?? 1, requirements.leastQuorum);
   if (route === undefined || approvers.length < threshold) {
     const detail = "request has no matching threshold approval policy requirement";
-    throw new CheckFailed("approval", GOVERNED + detail);
+    const lack = route
+      ? `the review route ${routeName} has ${approvers.length} of the ${threshold} approvers that it needs`
+      : `the shell's policy has no review route ${routeName}`;
+    const cause = requirements.approval.includes("ask") ? `: the grant has ask, and ${lack}` : "";
+    throw new CheckFailed("approval", GOVERNED + detail + cause);
   }
+  const amount = grants.find((each) => each.amount)?.amount;
   const intent = call.governed_intent ?? builtIntent(action.request_id, call, amount);
   const terms = {
     schema: PROPOSAL_SCHEMA,
@@ -67,8 +74,8 @@ export function proposalTerms(deps: ProposalDeps, passed: PassedGrant) {
     proposal_id: `prop_${hashJson(backend, [action.id, action.call_hash])}`,
     request_id: action.request_id,
     governed_intent_hash: hashJson(backend, intent),
-    subject: token.subject,
-    authorizing_capability_digest: digestOf(lineage[0].examined),
+    subject: presented.token.subject,
+    authorizing_capability_digest: digestOf(presented),
     policy_hash,
     threshold,
     eligible_set_digest: backend.sha256(labelled("chio.approver-set.v1", approvers)),
@@ -78,10 +85,13 @@ export function proposalTerms(deps: ProposalDeps, passed: PassedGrant) {
 }
 
 /** Gives it with what it was made from. @throws {CheckFailed} if the route has too few approvers. */
-export function signProposal(deps: ProposalDeps, passed: PassedGrant) {
+export function signProposal(deps: ProposalDeps, passed: PassedCall) {
   const { terms, ...sources } = proposalTerms(deps, passed);
   const now = deps.clock.now();
-  const deadline = Math.min(now + sources.route.timeout_seconds, Number(passed.token.expires_at));
+  const deadline = Math.min(
+    now + sources.route.timeout_seconds,
+    Number(passed.presented.token.expires_at),
+  );
   const times = { proposal_created_at: now, proposal_deadline: deadline };
   return { proposal: deps.signer.sign({ ...terms, ...times }), ...sources };
 }

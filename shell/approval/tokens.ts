@@ -9,7 +9,7 @@ import {
   proposalHash,
 } from "../../host/shell-client/approval.ts";
 import type { Approval, PendingApprovalAction } from "../action/states.ts";
-import type { PassedGrant } from "../admission/admit.ts";
+import type { PassedCall } from "../admission/admit.ts";
 import { CheckFailed, GOVERNED } from "../admission/checks.ts";
 import type { Clock } from "../clock.ts";
 import type { TokenStore } from "../store/tokens.ts";
@@ -59,7 +59,7 @@ export function tokenFault(
 export function consumeApprovals(
   deps: ApprovalTokenDeps,
   action: PendingApprovalAction,
-  passed: PassedGrant,
+  passed: PassedCall,
 ): void {
   const fail = (detail: string): never => {
     throw new CheckFailed("approval", GOVERNED + detail);

@@ -45,14 +45,15 @@ export async function execute(deps: ExecuteDeps, id: string): Promise<StoredActi
   let actuator: Actuator;
   let dispatched: Dispatched;
   try {
-    const { token } = capabilityOf(deps.tokens, queued).examined;
+    const presented = capabilityOf(deps.tokens, queued).examined;
+    const { token } = presented;
     checkConfiguration(settings, queued);
     checkCall(queued, call);
     const target = targetOf(settings.configuration.catalog, deps.variables, call);
     actuator = target.actuator;
     if (queued.attempts > 0 && retryDelay(actuator, queued) === undefined)
       return finish(deps, queued, call);
-    const guarded = { action: queued, call, token, target, agent: agentOf(deps.keys, queued) };
+    const guarded = { action: queued, call, presented, target, agent: agentOf(deps.keys, queued) };
     await revalidate(settings.configuration.guard, guardContext(deps, guarded, queued.grant_index));
     // A handshake is not begun for a call that may not run. HTTP has none.
     if (actuator.type === "mcp") recheck(deps, queued, token, queued.registration_hash);

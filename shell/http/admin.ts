@@ -1,7 +1,8 @@
 // Configuration, revocation and the stop.
 
 import * as v from "valibot";
-import { InputError } from "#core";
+import { InputError, isPlainObject } from "#core";
+import { readPublicKey } from "../../host/crypto/public-keys.ts";
 import { parse, plainObject, record, text } from "../../host/gate/schema.ts";
 import type { ShellStatus } from "../../host/shell-client/action.ts";
 import { endpointFault } from "../config/endpoint.ts";
@@ -70,7 +71,13 @@ function documentRoutes(name: DocumentName) {
 }
 
 const TokenId = record({ capability_id: text });
+const Subject = record({ subject: v.unknown() });
 const Stop = record({ reason: v.optional(shortText(1024), "stopped") });
+
+function readRevocation(body: unknown): { capability_id: string } | { subject: string } {
+  if (!isPlainObject(body) || body.subject === undefined) return parse(TokenId, body);
+  return { subject: readPublicKey(parse(Subject, body).subject, "/subject") };
+}
 
 export const adminRoutes = createRouter<Api>()
   .route("/policy", documentRoutes("policy"))
@@ -78,9 +85,12 @@ export const adminRoutes = createRouter<Api>()
   .get("/revocations", admin, (c) => json({ revocations: c.var.tenant.tokens.revocations() }))
   .post("/revocations", admin, (c) => {
     const { tenant } = c.var;
-    const { capability_id } = parse(TokenId, jsonBody(c));
-    tenant.tokens.revoke(capability_id, tenant.clock.now());
-    return json({ capability_id, revoked: true });
+    const named = readRevocation(jsonBody(c));
+    tenant.tokens.revoke(
+      "subject" in named ? named.subject : named.capability_id,
+      tenant.clock.now(),
+    );
+    return json({ ...named, revoked: true });
   })
   .get("/budgets", admin, (c) => {
     const { capability_id } = parse(TokenId, query(c));

@@ -36,6 +36,7 @@ export function viewOf({ actions, clock }: ViewDeps, action: StoredAction): Acti
     approval_required_at: action.approval_required_at,
     review_route: action.review_route,
     authenticated_principal: action.authenticated_principal,
+    chain: action.chain,
     policy_hash: action.policy_hash,
     catalog_hash: action.catalog_hash,
     audit_ref: action.audit_ref,

@@ -123,7 +123,8 @@ class Redactor {
   #whole(value: unknown): unknown {
     if (value === undefined || value === null || typeof value === "boolean") return value;
     if (typeof value === "string") return this.#hide(value);
-    for (const text of stringsIn(value)) this.#hide(text);
+    const keysAndValues: string[] = [];
+    for (const text of stringsIn(value, keysAndValues, keysAndValues)) this.#hide(text);
     return this.#hide(stringifyJson(value));
   }
 
@@ -200,7 +201,7 @@ export function remarkRedactor(
   };
 }
 
-/** The shell's own words stay. They may repeat a name that the caller gave, or quote a user's code. */
+/** The shell's own words stay. They may repeat a name that the caller gave, or quote the call. */
 export function redactReason(
   configuration: Configuration,
   call: ActionCall,

@@ -18,7 +18,9 @@ beforeEach(() => {
 });
 
 function take(grant, amount, { id = "token", index = 0 } = {}) {
-  return database.transaction(() => takeBudget(ledger, { id }, { index, grant }, amount));
+  return database.transaction(() =>
+    takeBudget(ledger, { examined: { token: { id } }, index, grant, amount }),
+  );
 }
 
 const totals = (invocations, cost) => [{ grant_index: 0, invocations, cost }];

@@ -7,10 +7,14 @@ export interface Hold {
   readonly budget?: BudgetHold | undefined;
   readonly account?: { readonly id: string; readonly units: number } | undefined;
   readonly lease?: Lease | undefined;
+  /** If holders delegated the token, the members above are its root's, and these are the rest's. */
+  readonly descendants?: readonly Hold[] | undefined;
 }
 
 export interface BudgetHold {
   readonly capability_id: string;
+  /** A JSON object that tells our tokens with this id apart. Unset for a token of Chio's. */
+  readonly owner?: string | undefined;
   readonly grant_index: number;
   readonly units: number;
   /** Unset when the grant counts calls and not money. */
@@ -38,15 +42,15 @@ export class Ledger {
 
   /** Adds to a grant's budget, and gives its totals, held and spent together. */
   charge(
-    { capability_id, grant_index }: BudgetHold,
+    { capability_id, owner = "{}", grant_index }: BudgetHold,
     invocations: number,
     cost: number,
   ): { invocations: number; cost: number } {
     return this.#add(
-      `INSERT INTO budgets VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+      `INSERT INTO budgets VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
        SET invocations = invocations + excluded.invocations, cost = cost + excluded.cost
        RETURNING invocations, cost`,
-      [capability_id, grant_index, invocations, cost],
+      [capability_id, owner, grant_index, invocations, cost],
     );
   }
 
@@ -83,21 +87,23 @@ export class Ledger {
   }
 
   /** For a call that never ran. */
-  release({ budget, account, lease }: Hold): void {
+  release({ budget, account, lease, descendants = [] }: Hold): void {
     if (budget) this.charge(budget, -1, -budget.units);
     if (account) this.post(account.id, -account.units, 0);
     if (lease) this.lease(lease, -1);
+    for (const each of descendants) this.release(each);
   }
 
   /** For a call about to be sent. The count and the share are spent; only its cost is still open. */
-  capture({ budget, account }: Hold): Hold {
+  capture({ budget, account, descendants }: Hold): Hold {
     if (account) this.post(account.id, -account.units, account.units);
-    return { budget };
+    return { budget, descendants: descendants?.map((each) => this.capture(each)) };
   }
 
-  /** Gives back what the call did not cost, and says what it is charged. */
-  settle({ budget }: Hold, reported: Cost | undefined): Cost | undefined {
-    if (budget?.currency === undefined) return undefined;
+  /** Gives back what the call did not cost, and says what the topmost token with a cap is charged. */
+  settle({ budget, descendants = [] }: Hold, reported: Cost | undefined): Cost | undefined {
+    const below = descendants.map((each) => this.settle(each, reported));
+    if (budget?.currency === undefined) return below.find(Boolean);
     const { currency } = budget;
     const units = Math.min(
       budget.units,
@@ -108,8 +114,11 @@ export class Ledger {
   }
 
   budgetsOf(capabilityId: string): unknown[] {
-    const query = "SELECT grant_index, invocations, cost FROM budgets WHERE capability_id = ?";
-    return this.#database.all(query, capabilityId);
+    const query =
+      "SELECT owner, grant_index, invocations, cost FROM budgets WHERE capability_id = ?";
+    return this.#database
+      .all<{ owner: string }>(query, capabilityId)
+      .map(({ owner, ...totals }) => ({ ...JSON.parse(owner), ...totals }));
   }
 
   #add<Totals extends Record<string, number>>(query: string, row: (string | number)[]): Totals {

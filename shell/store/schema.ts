@@ -42,4 +42,17 @@ export const MIGRATIONS: readonly string[] = [
      holders INTEGER NOT NULL, PRIMARY KEY (parent_id, child_id)) WITHOUT ROWID;`,
 
   "CREATE TABLE sealed_calls (action_id TEXT PRIMARY KEY, bytes BLOB NOT NULL);",
+
+  // For tokens of our own schema. A row of Chio's has the owner `{}`.
+  `CREATE TABLE owned_budgets (
+     capability_id TEXT NOT NULL, owner TEXT NOT NULL, grant_index INTEGER NOT NULL,
+     invocations INTEGER NOT NULL, cost INTEGER NOT NULL,
+     PRIMARY KEY (capability_id, owner, grant_index)) WITHOUT ROWID;
+   INSERT INTO owned_budgets SELECT capability_id, '{}', grant_index, invocations, cost FROM budgets;
+   DROP TABLE budgets;
+   ALTER TABLE owned_budgets RENAME TO budgets;
+
+   CREATE TABLE family_tokens (
+     digest TEXT PRIMARY KEY, family TEXT NOT NULL, bytes INTEGER NOT NULL, json TEXT NOT NULL);
+   CREATE INDEX family_tokens_by_family ON family_tokens (family, bytes);`,
 ];

@@ -1,6 +1,13 @@
 // Tokens that have verified, revocations, and what may be used only once.
 
-import { canonicalize, DEFAULT_LIMITS, type ExaminedToken, hashJson, type Link } from "#core";
+import {
+  canonicalize,
+  DEFAULT_LIMITS,
+  type ExaminedToken,
+  hashJson,
+  type Link,
+  utf8Length,
+} from "#core";
 import { backend } from "#platform";
 import { TokenCache, type TokenEntry } from "../../host/kernel/token-cache.ts";
 import type { Database } from "./database.ts";
@@ -8,6 +15,9 @@ import type { Database } from "./database.ts";
 // Tenants in one isolate share its memory, so they share this. It holds nothing that depends on trust.
 const cache = new TokenCache(backend, { ...DEFAULT_LIMITS, cacheBytes: 16 * 1024 * 1024 });
 const digests = new WeakMap<ExaminedToken, string>();
+
+/** What is stored of one root and all that its holders delegate. */
+export const FAMILY_QUOTA = { tokens: 1024, bytes: 16 * 1024 * 1024 };
 
 export function digestOf(examined: ExaminedToken): string {
   const digest = digests.get(examined) ?? hashJson(backend, examined.token);
@@ -27,7 +37,7 @@ export class TokenStore {
     this.#database = database;
   }
 
-  /** Only for a token that has just verified. */
+  /** Only for a token of Chio's that has just verified. It is kept for good. */
   store(entry: TokenEntry): void {
     cache.keep(entry);
     const { token } = entry.examined;
@@ -43,9 +53,55 @@ export class TokenStore {
     this.#database.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", ...row, canonicalize(token));
   }
 
+  /**
+   * Only for a token of ours that has just verified. Holders can mint any number of those, so a
+   * family that is full loses the ones that no unfinished action needs. Says whether there was room.
+   */
+  storeInFamily(entry: TokenEntry): boolean {
+    cache.keep(entry);
+    const { token, root } = entry.examined;
+    const digest = digestOf(entry.examined);
+    if (this.#database.one("SELECT 1 FROM family_tokens WHERE digest = ?", digest)) return true;
+    const family = hashJson(backend, [root.token.issuer, root.token.id]);
+    const json = canonicalize(token);
+    const bytes = utf8Length(json);
+    if (!this.#hasRoom(family, bytes)) {
+      this.#dropUnneeded(family);
+      if (!this.#hasRoom(family, bytes)) return false;
+    }
+    this.#database.run(
+      "INSERT INTO family_tokens VALUES (?, ?, ?, ?)",
+      digest,
+      family,
+      bytes,
+      json,
+    );
+    return true;
+  }
+
+  #hasRoom(family: string, bytes: number): boolean {
+    const used = this.#database.one(
+      "SELECT count(*) AS tokens, total(bytes) AS bytes FROM family_tokens WHERE family = ?",
+      family,
+    ) as typeof FAMILY_QUOTA;
+    return used.tokens < FAMILY_QUOTA.tokens && used.bytes + bytes <= FAMILY_QUOTA.bytes;
+  }
+
+  #dropUnneeded(family: string): void {
+    this.#database.run(
+      `DELETE FROM family_tokens WHERE family = ? AND digest NOT IN (
+         SELECT json_extract(json, '$.capability.digest') FROM actions
+         WHERE status IN ('pending_approval', 'execution_pending'))`,
+      family,
+    );
+  }
+
   withDigest(digest: string): string | undefined {
-    return this.#database.one<{ json: string }>("SELECT json FROM tokens WHERE digest = ?", digest)
-      ?.json;
+    return this.#database.one<{ json: string }>(
+      `SELECT json FROM tokens WHERE digest = ?1
+       UNION ALL SELECT json FROM family_tokens WHERE digest = ?1`,
+      digest,
+    )?.json;
   }
 
   /** The token that a link names. An issuer may have renewed it, so the longest-lived is taken. */
@@ -59,6 +115,7 @@ export class TokenStore {
     )?.json;
   }
 
+  /** @param id A token's id, or a subject's key. */
   revoke(id: string, now: number): void {
     this.#database.run("INSERT OR IGNORE INTO revocations VALUES (?, ?)", id, now);
   }

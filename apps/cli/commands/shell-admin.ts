@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { type FlagsOf, missing, repeatable } from "../command.ts";
+import { Misuse } from "../exit.ts";
 import { readJsonFlag, readKeysFlag, readText } from "../input.ts";
 import { addShellCommand, ask } from "./shell-command.ts";
 
@@ -104,9 +105,16 @@ function addTokenCommands(group: Command): void {
     summary: "Revoke a token, and all that were delegated from it, for good",
     example: EXAMPLE_TOKEN_ID,
   })
-    .argument("<token id>")
-    .action((id, flags) =>
-      ask(flags, (shell) => shell.request("POST", `${ADMIN}/revocations`, { capability_id: id })),
+    .argument("[token id]")
+    .option("--subject <key|file>", "In place of an id: every token of this public key")
+    .action((id, { subject, ...flags }) =>
+      ask(flags, async (shell) => {
+        if (id && subject) throw new Misuse("give a token id or --subject, not both");
+        const named = subject
+          ? { subject: await readKeysFlag([subject], "subject") }
+          : { capability_id: id ?? missing("a token id or --subject") };
+        return shell.request("POST", `${ADMIN}/revocations`, named);
+      }),
     );
 
   addShellCommand(group, "budget", {
