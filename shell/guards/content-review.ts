@@ -103,7 +103,8 @@ function paymentFault(context: ShellGuardContext): string | undefined {
   const { scope, matched_grant_index, request, operation, governed_intent } = context;
   const grant = scope.grants?.[matched_grant_index];
   if (grant === undefined) return "no matched grant";
-  if (!hasThreshold(grant)) return "no approval threshold";
+  // With `ask`, a person sees every payment, however small.
+  if (!hasThreshold(grant) && !grant.ask) return "no approval threshold";
   return statedAmount(request.arguments, operation, governed_intent)
     ? undefined
     : "amount unreadable";
