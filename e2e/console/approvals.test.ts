@@ -4,7 +4,16 @@ import { signApproval } from "capgate/shell";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launchChromium } from "../support/browser.ts";
 import { useShell } from "../support/shell.ts";
-import { canonical, keyNamed } from "../support/tokens.ts";
+import {
+  agent,
+  canonical,
+  delegable,
+  delegate,
+  issuer,
+  keyNamed,
+  mintHeld,
+  mintOwn,
+} from "../support/tokens.ts";
 
 const shell = useShell();
 let browser;
@@ -57,6 +66,20 @@ test("an amount is shown in its currency's own decimals", async () => {
   catalog.actuators.s.operations.refund.amount = { field: "amount", currency: "JPY" };
   await admin("PUT", "catalog", catalog);
   expect((await alice.list()).actions.filter((each) => each.amount)).toEqual([]);
+});
+
+test("a call that a token asks about shows why it is held, and who delegated it", async () => {
+  const { addKey, alice } = await shell.tenant();
+  const capability = mintHeld(mintOwn([delegable([], { ask: true })], { id: "<i>root" }));
+  const helper = await addKey({ role: "agent", name: "helper", capability });
+  await helper.submit({ actuator: "s", operation: "t", parameters: {} });
+  const page = await open(alice);
+  const detail = await page.detail();
+  expect(detail).toContain('the token "<i>root" allows this call only if a person agrees');
+  expect(detail).toContain(`<i>root the root, issued by ${issuer.hex} to ${agent.hex}`);
+  expect(detail).toContain(`<i>root/child delegated to ${delegate.hex}`);
+  await page.button("Approve").click();
+  await expect.poll(page.badge, PATIENCE).toBe("Executed");
 });
 
 test("a stop is shown with its reason, and the action is approved after it", async () => {

@@ -214,6 +214,8 @@ test("an admin's whole job can be done from a terminal, and lasts through a rest
 
   admin(`revoke ${tokenId}`);
   expect(submit("demo/echo --request-id 3").stdout).toContain("has been revoked");
+  expect(admin("revoke --subject bot.pub").subject).toBe(read("bot.pub").trim());
+  expect(sh("capgate shell revoke", dev.admin_key).stderr).toContain("a token id or --subject");
   expect(admin("stop --reason drill").emergency_stop).toBe("drill");
   admin(`remove-key ${bot.id}`);
   expect(submit("demo/echo --request-id 4")).toMatchObject({

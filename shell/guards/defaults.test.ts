@@ -334,6 +334,7 @@ test("content review is opt-in, and skips no monetary check in silence", async (
     "no matched grant",
   ]);
   expect(await found({ amount: 5 })).toEqual(["deny", "no approval threshold"]);
+  expect((await found({ amount: 5 }, { scope: { grants: [{ ask: true }] } }))[0]).toBe("allow");
   expect(await found({}, { constraints: [THRESHOLD] })).toEqual(["deny", "amount unreadable"]);
   expect(await found({}, { operation: { amount: false } })).toEqual([
     "allow",
