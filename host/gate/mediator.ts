@@ -2,8 +2,9 @@
 
 import { messageOf, parseJson } from "#core";
 import type { Call } from "../kernel/call.ts";
+import type { ChainEntry } from "../kernel/chain.ts";
 import { toJsonText } from "../kernel/token-text.ts";
-import type { WireVerdict } from "../kernel/wire-verdict.ts";
+import type { PendingVerdict, WireVerdict } from "../kernel/wire-verdict.ts";
 import { type Action, type ShellStatus, toApiCall } from "../shell-client/action.ts";
 import {
   askShell,
@@ -33,19 +34,20 @@ export function isForMediator(caller: Caller, { code, capability_id }: WireVerdi
 }
 
 /**
- * For a message that the shell never sees: whether the request's agent key is registered to this
- * subject, which is what the shell takes for possession.
+ * For a message that the shell never sees: whether the request's agent key is registered to the
+ * presented token's subject, which is what the shell takes for possession.
  */
 export async function askPossession(
   mediator: ShellAddress,
   header: HeaderReader,
-  subject: string,
+  { chain }: PendingVerdict,
 ): Promise<Outcome> {
   const key = header(AGENT_KEY_HEADER);
   if (!key) return "no_agent_key";
   try {
     const status = await askShell<ShellStatus>({ url: mediator, key }, "GET", "/v1/status");
-    return status.subject === subject ? "authorized" : "declined";
+    const isSubject = status.subject === (chain.at(-1) as ChainEntry).subject_hex;
+    return isSubject ? "authorized" : "declined";
   } catch (error) {
     return error instanceof ShellError && error.status === 401 ? "declined" : "authority_failed";
   }

@@ -73,7 +73,7 @@ async function askAuthority<Context>(
 ): Promise<Outcome | "relayed"> {
   const needsPossession = verdict.unenforced.includes("possession_required");
   if (gate.mediator)
-    return needsPossession ? askPossession(gate.mediator, header, verdict.subject_hex) : "relayed";
+    return needsPossession ? askPossession(gate.mediator, header, verdict) : "relayed";
   if (!needsPossession && !reachesData) return "relayed";
   const { _meta, ...args } = params;
   const call = { server_id: server.server_id, tool_name: `mcp:${method}`, arguments: args };
