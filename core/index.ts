@@ -86,6 +86,7 @@ export {
   argumentMap,
   CapgateScope,
   MOST_TOKENS_IN_A_CHAIN,
+  rulePartsOf,
   schemaOf,
 } from "./token/capgate-format.ts";
 export {
@@ -140,6 +141,7 @@ export type {
   Scalar,
 } from "./rules/grammar.ts";
 export { KEYWORDS } from "./rules/read-rule.ts";
+export { BYTES_FOR_A_PART } from "./rules/size.ts";
 export { looseName } from "./rules/text/fold.ts";
 export { ruleTest } from "./rules/try-rule.ts";
 

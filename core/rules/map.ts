@@ -3,12 +3,10 @@
 
 import { expected, type Shape, text } from "../json/shape.ts";
 import { isPlainObject, type Place } from "../json/value.ts";
-import type { PreparedRule } from "./check.ts";
+import { namesOf, type PreparedRule } from "./check.ts";
 import { absent, miss, missAt, quoted, type RuleMiss } from "./miss.ts";
 import { looseName } from "./text/fold.ts";
-import type { Work } from "./work.ts";
-
-const STEPS_FOR_A_MEMBER = 16;
+import { STEPS_FOR_A_MISS, type Work } from "./work.ts";
 
 export class PreparedMap {
   readonly #keyword: "arguments" | "members";
@@ -39,8 +37,7 @@ export class PreparedMap {
     if (!isPlainObject(value)) return [miss(this.#keyword, () => "an object")];
     let found: RuleMiss[] | undefined;
     let lacking = this.#required.length;
-    for (const name in value) {
-      work.spend(STEPS_FOR_A_MEMBER);
+    for (const name of namesOf(value, work)) {
       const member = value[name];
       // `JSON.stringify` leaves it out, so it never reaches the tool.
       if (member === undefined) continue;
@@ -48,6 +45,7 @@ export class PreparedMap {
       if (rule?.mayBeAbsent === false) lacking--;
       const inner = rule ? rule.check(member, work) : this.#checkUnlisted(name, member, work);
       if (inner === undefined) continue;
+      work.spend(STEPS_FOR_A_MISS);
       found ??= [];
       if (found.push(missAt(name, inner)) === most) return found;
     }
@@ -76,7 +74,7 @@ export class PreparedMap {
   }
 
   #missing(value: Readonly<Record<string, unknown>>, work: Work): RuleMiss[] {
-    work.spend(STEPS_FOR_A_MEMBER * this.#required.length);
+    work.spend(STEPS_FOR_A_MISS * (1 + this.#required.length));
     const isGiven = (name: string): boolean =>
       Object.prototype.propertyIsEnumerable.call(value, name) && value[name] !== undefined;
     return this.#required

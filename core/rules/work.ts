@@ -6,6 +6,9 @@ export const MOST_STEPS = 67_108_864;
 /** Whoever applies a rule or a keyword to a value pays this, and the check pays for the rest. */
 export const STEPS_TO_APPLY = 8;
 
+/** To make a miss, or to keep one. */
+export const STEPS_FOR_A_MISS = 32;
+
 /**
  * What is left of one call's budget, for all the grants of all the tokens in a chain. Any holder of
  * a delegable token can write rules, so neither they nor the arguments are trusted to be cheap.

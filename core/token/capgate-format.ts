@@ -5,6 +5,7 @@ import { list, many, omissible, onlyTrue, record, type Shape, text } from "../js
 import { errorAt, isPlainObject, LimitError, type Place } from "../json/value.ts";
 import type { ArgumentMap } from "../rules/grammar.ts";
 import { readArgumentMap } from "../rules/read-rule.ts";
+import { limitParts, partsOf } from "../rules/size.ts";
 import { isCumulative } from "./cumulative.ts";
 import {
   CAPGATE_SCHEMA,
@@ -35,6 +36,8 @@ const toolNames: Shape<string | readonly string[]> = (value, place) =>
 
 /** It is signed as written. A cached token keeps the prepared rules only of grants that are used. */
 export const argumentMap: Shape<ArgumentMap> = (value, place) => {
+  // Before it takes the memory.
+  partsOf(value);
   readArgumentMap(value, place);
   return value as ArgumentMap;
 };
@@ -73,7 +76,14 @@ export function anyToken(value: unknown, place?: Place): Token {
   // Or a root could pass for the child of another, and be revoked and counted as that.
   if (token.parent === undefined && token.id.includes("/"))
     throw errorAt({ parent: place, name: "id" }, "the id of a token with no parent has no /");
+  limitParts(rulePartsOf(token));
   return token;
+}
+
+/** With those of the tokens that it carries. */
+export function rulePartsOf({ scope: { grants = [] }, parent }: Token): number {
+  const above = parent ? rulePartsOf(parent) : 0;
+  return grants.reduce((parts, grant) => parts + partsOf(grant.arguments), above);
 }
 
 function parentToken(value: unknown, place?: Place): Token {

@@ -1,4 +1,11 @@
-import { BoundedMap, type CryptoPort, detached, ExaminedToken } from "#core";
+import {
+  BoundedMap,
+  BYTES_FOR_A_PART,
+  type CryptoPort,
+  detached,
+  ExaminedToken,
+  rulePartsOf,
+} from "#core";
 import type { KernelLimits } from "./options.ts";
 import { toJsonText, tokenText } from "./token-text.ts";
 
@@ -45,8 +52,8 @@ export class TokenCache {
 }
 
 /** An upper estimate of the heap that an entry holds: its text, its parse and its prepared rules. */
-function weigh({ text }: TokenEntry): number {
-  return 1024 + 20 * text.length;
+function weigh({ text, examined }: TokenEntry): number {
+  return 1024 + 20 * text.length + BYTES_FOR_A_PART * rulePartsOf(examined.token);
 }
 
 /**

@@ -3,19 +3,20 @@
 import { list } from "../../json/shape.ts";
 import type { Check, Source } from "../check.ts";
 import { listed, miss, type RuleMiss } from "../miss.ts";
-import { STEPS_TO_APPLY } from "../work.ts";
+import { STEPS_FOR_A_MISS, STEPS_TO_APPLY } from "../work.ts";
 
 export function anyOf(source: Source): Check {
   const rules = source.read("any_of", list(source.rule));
   return (value, work) => {
     const misses: RuleMiss[] = [];
     for (const { check } of rules) {
-      // And as much again, for keeping the miss.
-      work.spend(2 * STEPS_TO_APPLY);
+      work.spend(STEPS_TO_APPLY);
       const found = check(value, work);
       if (found === undefined) return undefined;
+      work.spend(STEPS_FOR_A_MISS);
       misses.push(found);
     }
+    work.spend(STEPS_FOR_A_MISS);
     return misses.find(({ isAbsent }) => isAbsent) ?? nearestOf(misses);
   };
 }

@@ -36,6 +36,7 @@ export function command(source: Source): Check {
   const assignment = miss("operands", () => "a command whose operands have no =", 1);
 
   function furtherMiss(word: string, work: Work): RuleMiss | undefined {
+    work.spend(8 + word.length);
     if (word.startsWith("-")) {
       const isListed = flags.some(({ prepared }) => prepared.fits(word, work));
       return isListed && !word.includes("..") ? undefined : otherFlag;

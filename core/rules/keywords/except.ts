@@ -1,6 +1,7 @@
 // `except`: gitignore's patterns, which here also catch each other spelling of an excepted name that
 // some file system or tool would open.
 
+import { LimitError } from "../../json/value.ts";
 import { trimEnd } from "../../text.ts";
 import { fold } from "../text/fold.ts";
 import type { Folder } from "../text/folder.ts";
@@ -28,7 +29,10 @@ interface Segment {
   readonly cut: string;
 }
 
-const STEPS_TO_SPLIT = 16;
+const STEPS_FOR_A_SEGMENT = 32;
+
+/** No system opens a longer path, and its segments in all their readings would fill the memory. */
+const LONGEST_PATH = 32_768;
 
 /** An engine may refuse to compile a much longer expression. */
 const MOST_MARKS = 128;
@@ -71,6 +75,8 @@ export class Exceptions {
 
   /** @param rest The part of a path that is below `folder`. */
   cover(rest: string, folder: Folder, work: Work): boolean {
+    if (rest.length > LONGEST_PATH)
+      throw new LimitError(`made with a path of more than ${LONGEST_PATH} characters`);
     if (this.#isPlainlyFree(rest, work)) return false;
     const insets = [[], ...this.#folders.flatMap((other) => other.namesBelow(folder, work))];
     return readingsOf(rest, work).some((segments) =>
@@ -119,14 +125,16 @@ function depthsThatFit(
   for (const step of steps) {
     const [least] = depths;
     if (least === undefined) break;
-    work.spend(STEPS_TO_SPLIT * (segments.length + 1));
+    work.spend(8 + 2 * segments.length);
     if (step === ANY_DEPTH) {
-      depths = Array.from({ length: segments.length - least + 1 }, (_, more) => least + more);
+      depths = [];
+      for (let depth = least; depth <= segments.length; depth++) depths.push(depth);
       continue;
     }
     const fits = ({ written, folded, cut }: Segment): boolean =>
       step.written.fits(written, work) ||
-      (!isNegated && (step.folded.fits(folded, work) || step.folded.fits(cut, work)));
+      (!isNegated &&
+        (step.folded.fits(folded, work) || (cut !== folded && step.folded.fits(cut, work))));
     depths = depths
       .filter((depth) => depth < segments.length && fits(segments[depth] as Segment))
       .map((depth) => depth + 1);
@@ -137,7 +145,7 @@ function depthsThatFit(
 /** Each way in which a path may be split. Folding can make a separator, and cutting an empty name. */
 function readingsOf(path: string, work: Work): Segment[][] {
   const split = (spelling: string): Segment[] => {
-    work.spend(STEPS_TO_SPLIT * spelling.length);
+    work.spend(4 * STEPS_FOR_A_SEGMENT + 2 * spelling.length);
     return namesIn(spelling).map((name) => segmentOf(name, work));
   };
   return decodings(path, work)
@@ -153,12 +161,13 @@ function readingsOf(path: string, work: Work): Segment[][] {
 }
 
 function segmentOf(written: string, work: Work): Segment {
+  work.spend(STEPS_FOR_A_SEGMENT);
   const folded = fold(written, work);
   return { written, folded, cut: trimEnd(folded.split(":", 1)[0] as string, ". ") };
 }
 
 function startsWith(segments: readonly Segment[], names: readonly string[], work: Work): boolean {
-  work.spend(STEPS_TO_SPLIT * (segments.length + 1));
+  work.spend(STEPS_FOR_A_SEGMENT + 8 * segments.length);
   return names.every((name, index) =>
     [segments[index]?.folded, segments[index]?.cut].includes(name),
   );

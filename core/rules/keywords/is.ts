@@ -6,6 +6,7 @@ import type { Place } from "../../json/value.ts";
 import type { Check, Source } from "../check.ts";
 import { listed, miss } from "../miss.ts";
 import { isNumber, oneFormOf } from "../text/number.ts";
+import type { Work } from "../work.ts";
 
 const scalar: Shape<unknown> = (value, place) => {
   if (typeof value === "string") return text(value, place);
@@ -25,14 +26,14 @@ export function bareValues(written: unknown, place: Place): Check {
 }
 
 function oneOf(values: readonly unknown[]): Check {
-  const allowed = new Set(values.map(comparable));
+  const allowed = new Set(values.map((each) => comparable(each)));
   const other = miss("is", () => listed(values.map((each) => canonicalize(each))));
   return (value, work) => {
     if (typeof value === "string") work.spend(value.length);
-    return allowed.has(comparable(value)) ? undefined : other;
+    return allowed.has(comparable(value, work)) ? undefined : other;
   };
 }
 
-function comparable(value: unknown): unknown {
-  return typeof value !== "string" && isNumber(value) ? oneFormOf(value) : value;
+function comparable(value: unknown, work?: Work): unknown {
+  return typeof value !== "string" && isNumber(value) ? oneFormOf(value, work) : value;
 }

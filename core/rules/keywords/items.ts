@@ -2,7 +2,7 @@
 
 import { type Check, count, type Source } from "../check.ts";
 import { absent, miss, missAt } from "../miss.ts";
-import { STEPS_TO_APPLY } from "../work.ts";
+import { STEPS_FOR_A_MISS, STEPS_TO_APPLY } from "../work.ts";
 
 export function items(source: Source): Check {
   const each = source.has("each") ? source.read("each", source.rule).check : undefined;
@@ -21,7 +21,9 @@ export function items(source: Source): Check {
     for (let index = 0; index < value.length; index++) {
       work.spend(STEPS_TO_APPLY);
       const inner = each(value[index], work);
-      if (inner !== undefined) return missAt(index, inner);
+      if (inner === undefined) continue;
+      work.spend(STEPS_FOR_A_MISS);
+      return missAt(index, inner);
     }
     return undefined;
   };

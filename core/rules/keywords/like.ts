@@ -35,7 +35,7 @@ export class LikePattern {
     if (!glob.fits(text, work)) return false;
     if (!glob.hasStar) return true;
     const isOption = glob.head === "" && text.startsWith("-");
-    return !isOption && !text.includes("\0") && !climbs(text, work);
+    return !isOption && !climbs(text, work) && !text.includes("\0");
   }
 }
 

@@ -1,7 +1,7 @@
 // `members` and `keys`.
 
 import { isPlainObject } from "../../json/value.ts";
-import type { Check, Source } from "../check.ts";
+import { type Check, namesOf, type Source } from "../check.ts";
 import { PreparedMap } from "../map.ts";
 import { miss } from "../miss.ts";
 
@@ -18,9 +18,7 @@ export function keys(source: Source): Check {
   const noObject = miss("keys", () => "an object");
   return (value, work) => {
     if (!isPlainObject(value)) return noObject;
-    const names = Object.keys(value);
-    work.spend(16 * names.length);
-    for (const name of names) {
+    for (const name of namesOf(value, work)) {
       const inner = value[name] === undefined ? undefined : check(name, work);
       // The name is the value here, so it is not repeated.
       if (inner) return miss("keys", () => `an object whose keys are each ${inner.demand()}`, 1);

@@ -26,7 +26,7 @@ export function range(source: Source): Check {
 
   return (value, work) => {
     let number: number | bigint | string;
-    if (isNumber(value)) number = oneFormOf(value);
+    if (isNumber(value)) number = oneFormOf(value, work);
     else if (isPlainDecimal(value, work)) number = value;
     else return noNumber;
     if (min !== undefined && compareNumbers(number, min, work) < 0) return low;

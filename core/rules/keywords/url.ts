@@ -32,6 +32,7 @@ const DEFAULT_PORTS: ReadonlyMap<string, string> = /* @__PURE__ */ new Map([
   ["ftp", "21"],
 ]);
 
+const STEPS_FOR_A_URL = 48;
 const STEPS_FOR_A_PATTERN = 8;
 
 export function url(source: Source): Check {
@@ -70,6 +71,7 @@ function fits({ scheme, port, path }: Url, pattern: UrlPattern): boolean {
 }
 
 function readUrl(text: string, work: Work): Url | undefined {
+  work.spend(STEPS_FOR_A_URL);
   const origin = FORBIDDEN.test(text) ? null : ORIGIN.exec(text);
   if (origin === null) return undefined;
   const scheme = (origin[1] as string).toLowerCase();

@@ -1,10 +1,11 @@
 // Folding makes one text of all those that some file system or tool takes for the same.
 
-import { inPieces, trimWhitespace, utf8Length } from "../../text.ts";
+import { inPieces, trimWhitespace } from "../../text.ts";
 import type { Work } from "../work.ts";
 
-/** Normalizing can make eighteen characters of three bytes, and each is then copied several times. */
-const STEPS_FOR_AN_EXTRA_BYTE = 32;
+/** NFKC makes up to eighteen characters of one of these, and at most four of any other. */
+const LIGATURE = /[\u3200-\u33ff\ufdf0-\ufdfc]/g;
+const STEPS_FOR_A_LIGATURE = 256;
 
 /** Sorting a run of marks takes quadratic time, and no language has one this long. */
 const MANY_MARKS = /[\p{M}\uff9e\uff9f]{30}/gu;
@@ -17,7 +18,8 @@ export function isAscii(text: string): boolean {
 export function fold(text: string, work?: Work): string {
   work?.spend(text.length);
   if (isAscii(text)) return text.toLowerCase();
-  work?.spend(2 * text.length + STEPS_FOR_AN_EXTRA_BYTE * (utf8Length(text) - text.length));
+  work?.spend(64 + 4 * text.length);
+  work?.spend(STEPS_FOR_A_LIGATURE * (text.length - text.replace(LIGATURE, "").length));
   return (
     normalize(text, "NFKC")
       .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
@@ -25,8 +27,9 @@ export function fold(text: string, work?: Work): string {
       .toLowerCase()
       .toUpperCase()
       .toLowerCase()
-      // Only this letter's lower case depends on what follows it.
-      .replaceAll("ς", "σ")
+      // Only this letter's lower case depends on what follows it. `replaceAll` would hold millions
+      // of matches in the heap.
+      .replace(/ς/g, "σ")
   );
 }
 

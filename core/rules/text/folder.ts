@@ -85,7 +85,8 @@ export class Folder {
   }
 
   #comparable(path: string): string {
-    return this.isWindows ? asciiLowerCase(path).replaceAll("\\", "/") : path;
+    // `replaceAll` would hold millions of matches in the heap.
+    return this.isWindows ? asciiLowerCase(path).replace(/\\/g, "/") : path;
   }
 
   #hasItsForm(path: string, work: Work): boolean {

@@ -14,7 +14,7 @@ const STOPS_A_STAR = /[/\\\0-\x1f\x7f-\x9f\u2028\u2029]/;
 /** An engine's search may take the product of the two lengths, so it is given no more than this. */
 const LONGEST_SOUGHT = 16;
 
-const STEPS_FOR_A_PIECE = 8;
+const STEPS_FOR_A_PIECE = 4;
 
 /** `\` makes the next character literal. A string says why the text is no pattern. */
 export function readPieces(pattern: string): Piece[] | string {
@@ -57,7 +57,8 @@ export class Glob {
    * only the latest `**` is ever made longer.
    */
   fits(text: string, work: Work): boolean {
-    work.spend(STEPS_FOR_A_PIECE + this.head.length);
+    const isAlike = text.charCodeAt(0) === this.head.charCodeAt(0);
+    work.spend(STEPS_FOR_A_PIECE + (isAlike ? this.head.length : 0));
     if (!this.hasStar) return text === this.head;
     if (!text.startsWith(this.head)) return false;
 

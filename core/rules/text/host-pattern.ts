@@ -26,7 +26,7 @@ const NUMBER = /^(?:\d+|0x[\da-f]*)$/;
 export function readHost(text: string, work: Work): string | undefined {
   if (text.length > LONGEST_NAME) return undefined;
   if (/:|^[\d.]+$/.test(text)) {
-    work.spend(512);
+    work.spend(512 + 8 * text.length);
     return addressBits(text);
   }
   const name = asciiLowerCase(text);

@@ -14,10 +14,13 @@ export function isNumber(value: unknown): value is JsonNumber {
 }
 
 /** Equal numbers have one form: a `bigint` for a whole one past 2^53 - 1, and otherwise a `number`. */
-export function oneFormOf(value: JsonNumber): number | bigint {
+export function oneFormOf(value: JsonNumber, work?: Work): number | bigint {
   const number = Number(value);
   if (Math.abs(number) <= Number.MAX_SAFE_INTEGER) return number;
-  return typeof value === "bigint" ? value : BigInt(plainDecimal(number));
+  if (typeof value === "bigint") return value;
+  // It may have 309 digits.
+  work?.spend(256);
+  return BigInt(plainDecimal(number));
 }
 
 /** `10` or `-2.5`. Readers differ on `010`, `1e3` and `+1`. */

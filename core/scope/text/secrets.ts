@@ -18,6 +18,6 @@ export function mayHoldSecret(text: string): boolean {
 export function shownPlace(place: Place): Place {
   if (place === undefined) return undefined;
   const { parent, name } = place;
-  const isHidden = typeof name === "string" && (name.includes("?") || mayHoldSecret(name));
+  const isHidden = typeof name === "string" && (mayHoldSecret(name) || name.includes("?"));
   return { parent: shownPlace(parent), name: isHidden ? "…" : name };
 }
