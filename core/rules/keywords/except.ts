@@ -41,7 +41,8 @@ const MOST_MARKS = 128;
 export function readException(text: string): Exception | string {
   const isNegated = text.startsWith("!");
   const pattern = trimEnd(text.slice(isNegated ? 1 : 0), " ");
-  const names = namesIn(pattern);
+  // To git, a longer run of stars is `**` too.
+  const names = namesIn(pattern.replace(/\*{3,}/g, "**"));
   if (names.length === 0) return "an except pattern must name something";
 
   const isAnchored = /[/\\]/.test(trimEnd(pattern, "/\\"));
