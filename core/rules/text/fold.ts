@@ -20,17 +20,14 @@ export function fold(text: string, work?: Work): string {
   if (isAscii(text)) return text.toLowerCase();
   work?.spend(64 + 4 * text.length);
   work?.spend(STEPS_FOR_A_LIGATURE * (text.length - text.replace(LIGATURE, "").length));
-  return (
-    normalize(text, "NFKC")
-      .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
-      // Down, for `ẞ` to meet `ß`; up, for that to meet `SS`; and down again.
-      .toLowerCase()
-      .toUpperCase()
-      .toLowerCase()
-      // Only this letter's lower case depends on what follows it. `replaceAll` would hold millions
-      // of matches in the heap.
-      .replace(/ς/g, "σ")
-  );
+  const lower = normalize(text, "NFKC")
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+    // Down, for `ẞ` to meet `ß`; up, for that to meet `SS`; and down again.
+    .toLowerCase()
+    .toUpperCase()
+    .toLowerCase();
+  // Only this letter's lower case depends on what follows it.
+  return lower.includes("ς") ? inPieces(lower, (piece) => piece.replaceAll("ς", "σ")) : lower;
 }
 
 /** In linear time: long runs of marks are broken as in Unicode's Stream-Safe Text Format (UAX 15). */

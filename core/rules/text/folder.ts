@@ -1,6 +1,6 @@
 // A folder of `under`. How it is written says which system's paths can lie in it.
 
-import { asciiLowerCase } from "../../text.ts";
+import { asciiLowerCase, inPieces } from "../../text.ts";
 import { Work } from "../work.ts";
 import { fold, isAscii, normalize } from "./fold.ts";
 import { climbs, decodings, hasControl } from "./readings.ts";
@@ -85,8 +85,9 @@ export class Folder {
   }
 
   #comparable(path: string): string {
-    // `replaceAll` would hold millions of matches in the heap.
-    return this.isWindows ? asciiLowerCase(path).replace(/\\/g, "/") : path;
+    return this.isWindows
+      ? inPieces(path, (piece) => asciiLowerCase(piece).replaceAll("\\", "/"))
+      : path;
   }
 
   #hasItsForm(path: string, work: Work): boolean {
