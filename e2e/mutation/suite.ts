@@ -31,6 +31,7 @@ const SLOW_NAMES = [
   /more than 2\^20|> too large|> 22 KB|> every character|in a long text|a run of millions/,
   // These start the command line, or count a property's cases.
   /> verify-receipt|> a path that passes|> no other string|> whatever passes/,
+  /> a child passes a call/,
   /> makes the call pass/,
 ];
 
