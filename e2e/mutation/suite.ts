@@ -13,12 +13,15 @@ const PROJECT = process.cwd();
 export const TEST_FILES = [
   ...readdirSync("core", { recursive: true })
     .filter((name) => name.endsWith(".test.ts"))
+    // Its tests are all of properties.
+    .filter((name) => name !== "rules/real-readers.test.ts")
     .map((name) => `core/${name}`),
   "e2e/mutation/corpus.test.ts",
   "e2e/conformance/overreach.test.ts",
   "e2e/receipts/receipts.test.ts",
   "host/kernel/kernel.test.ts",
   "e2e/kernel/explain.test.ts",
+  "e2e/kernel/explain-rules.test.ts",
   "e2e/kernel/lineage.test.ts",
   "e2e/receipts/unsigned.test.ts",
   "e2e/kernel/diagnostic-secrets.test.ts",

@@ -1,7 +1,7 @@
 // What the apps use of this folder, beyond what is public.
 
-export type { Diagnostic } from "./diagnostic.ts";
 export { readCall } from "./call.ts";
+export type { Diagnostic } from "./diagnostic.ts";
 export { asEscapes, describeTime, visible } from "./display-text.ts";
 export { readSettings, systemClock } from "./options.ts";
 export { toJsonText } from "./token-text.ts";

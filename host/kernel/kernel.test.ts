@@ -14,6 +14,7 @@ import {
   mint,
   mintChild,
   mintGrants,
+  mintOwn,
   mintParent,
   NOW,
   stranger,
@@ -152,6 +153,18 @@ describe.each([
     }
     expect(verify).toHaveBeenCalledTimes(3);
     if (verify !== backend.verify) expect(backend.verify).toHaveBeenCalledTimes(0);
+  });
+
+  test("a token's rules count against the cache, since they are far larger than their text", async () => {
+    const { kernel, verify } = watched({ limits: { cacheBytes: 100_000 } });
+    const verifications = async (rule) => {
+      const ruled = mintOwn([grant([], { arguments: { a: rule } })]);
+      verify.mockClear();
+      for (const _ of [1, 2]) await kernel.check(ruled, call());
+      return verify.mock.calls.length;
+    };
+    expect(await verifications({ is: Array(100).fill(1) })).toBe(1);
+    expect(await verifications({ any_of: Array(100).fill(1) })).toBe(2);
   });
 
   test("a flood of bad tokens evicts no good one, and a flood of good ones does", async () => {
