@@ -8,20 +8,18 @@ import { dirname, join, resolve } from "node:path";
 import { beforeAll, expect, onTestFinished } from "vitest";
 import { blocksOf } from "../support/examples.ts";
 import { freePort } from "../support/lambda.ts";
-import { useProject } from "../support/manual.ts";
+import { useStartedProject } from "../support/manual.ts";
 
 const INSTALL = /^npm install (?:--save-dev )?(.*)\n/gm;
 const { devDependencies } = JSON.parse(fs.readFileSync("package.json"));
 
-/** A project with the keys of getting-started.md, in which free ports stand for the guide's own. */
+/** A project with the files of getting-started.md, in which free ports stand for the guide's own. */
 export function useGuide(name) {
   const page = `docs/guides/${name}.md`;
-  const project = useProject();
+  const project = useStartedProject();
   const { cwd, env } = project;
   const ports = {};
   beforeAll(async () => {
-    const gettingStarted = blocksOf("docs/guides/getting-started.md", "sh").join("");
-    await project.sh(gettingStarted.match(/^.* keygen .*$/gm).join("\n"));
     ports[3000] = await freePort();
     do ports[8787] = await freePort();
     while (ports[8787] === ports[3000]);

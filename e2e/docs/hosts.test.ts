@@ -135,9 +135,7 @@ describe("deploy-the-gate.md", () => {
     const body = envelope.replace(/"<the token.*>"/, read("reader.json"));
     const url = `http://127.0.0.1:${ports[8787]}/v1/evaluate`;
     const answer = await fetch(url, { method: "POST", body });
-    expect((await answer.json()).reason).toContain(
-      "read_file on server fs is not in capability scope",
-    );
+    expect((await answer.json()).code).toBe("capability_only");
 
     const dryRun = without("npx wrangler login", deploy).replaceAll("deploy", "deploy --dry-run");
     expect((await sh(dryRun)).match(/Total Upload/g)).toHaveLength(3);

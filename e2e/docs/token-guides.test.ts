@@ -1,39 +1,15 @@
-// Follows the guides that go on from getting-started.md's keys and token.
+// Follows the guides that go on from getting-started.md's policy, keys and token.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { launchChromium } from "../support/browser.ts";
-import { blocksOf } from "../support/examples.ts";
 import { freePort } from "../support/lambda.ts";
-import { useProject, without } from "../support/manual.ts";
+import { stepsOf, useStartedProject, without } from "../support/manual.ts";
 
-const { cwd, env, write, sh } = useProject();
-beforeAll(() => sh(blocksOf("docs/guides/getting-started.md", "sh").join("")));
-
-const FILE = /Save this as `(?<name>\S+)`:\n\n```\w+\n(?<text>.*?)^```/;
-const COMMANDS = /^```sh\n(?<commands>.*?)^```\n(?:[^`#]*```text\n(?<output>.*?)^```)?/;
-const STEP = new RegExp(`${FILE.source}|${COMMANDS.source}`, "gms");
-
-/** The files that a guide has its reader save and the commands that it has them run, in order. */
-const stepsOf = (guide) =>
-  [...readFileSync(`docs/guides/${guide}.md`, "utf8").matchAll(STEP)].map(({ groups }) => groups);
-
-/** Commands must print what the guide shows after them, and nothing else. A last `…` is the rest. */
-async function follow(steps) {
-  for (const { name, text, commands, output = "" } of steps) {
-    if (name) {
-      write(name, text);
-      continue;
-    }
-    // `capgate check` exits with 1 or 3, so a failure is known by what it prints.
-    const printed = await sh(`exec 2>&1; set +e\n${commands}exit 0`);
-    const shown = output.replace(/…\n$/, "");
-    expect(shown === output ? printed : printed.slice(0, shown.length), commands).toBe(shown);
-  }
-}
+const { cwd, env, read, sh, follow } = useStartedProject();
 
 test("the guide to delegating ends in a narrow child, and a token for the agent's own calls", async () => {
   await follow(stepsOf("issue-and-delegate"));
@@ -50,7 +26,22 @@ test("the guide to delegating ends in a narrow child, and a token for the agent'
 test("the guide to a denial ends in a file that replays its explanation", async () => {
   const steps = stepsOf("explain-a-denial");
   await follow(steps);
-  expect(await sh("capgate replay denial.json")).toContain(steps[1].output);
+  expect(await sh("capgate replay denial.json")).toContain(steps[0].output);
+});
+
+test("the guide to a denial lists reasons that its token gives", async () => {
+  const page = readFileSync("docs/guides/explain-a-denial.md", "utf8");
+  const reasons = page.match(/(?<=^\| `).*?(?=`)/gm);
+  const calls = [{ path: "/workspace/a", tail: 1 }, {}, { path: "a.txt" }];
+  const check = "capgate check --policy policy.yaml --server fs --tool read_file --expect deny";
+  const printed = calls.map((args) => sh(`${check} --args '${JSON.stringify(args)}'`));
+  expect(await Promise.all(printed)).toEqual(reasons.map((each) => expect.stringContaining(each)));
+});
+
+test("the guide for Chio signs only tokens of Chio's schema", async () => {
+  await follow(stepsOf("issue-tokens-for-chio"));
+  for (const name of ["writer.json", "chio-parent.json", "chio-child.json"])
+    expect(JSON.parse(read(name)).schema, name).toBe("chio.capability.v1");
 });
 
 test("the guide to a page ends in buttons that follow the token", async ({ onTestFinished }) => {

@@ -6,27 +6,24 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createKernel } from "capgate";
 import * as core from "capgate/core";
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { readToken, signedTokenText } from "#core";
 import { launchChromium, openEmptyPage, serveFiles } from "../support/browser.ts";
 import { blocksOf, runExample } from "../support/examples.ts";
-import { GIVEN, runPage, useProject } from "../support/manual.ts";
+import { GIVEN, runPage, useStartedProject } from "../support/manual.ts";
 import { agent, canonical, issuer, NOW } from "../support/tokens.ts";
+import { shownAs } from "./host-guides.ts";
 
-const { write, sh } = useProject();
-beforeAll(() => sh(blocksOf("docs/guides/getting-started.md", "sh").join("")));
+const { write, sh } = useStartedProject();
 
-const PAGES = [
-  "README.md",
-  ...["kernel", "keys", "issuing", "explaining", "receipts", "chio-binding"].map(
-    (name) => `docs/reference/${name}.md`,
-  ),
-];
+const PAGES = ["kernel", "keys", "issuing", "explaining", "receipts", "chio-binding"].map(
+  (name) => `docs/reference/${name}.md`,
+);
 
 async function expectCommentsPrinted(example) {
   write("check.mjs", example);
   const promised = [...example.matchAll(/^console\.log.* \/\/ (.*\n)/gm)].map(([, line]) => line);
-  expect(await sh("node check.mjs")).toBe(promised.join(""));
+  expect(await sh("node check.mjs")).toMatch(shownAs(promised.join("")));
 }
 
 test("getting started prints what its comments say", async () => {
@@ -35,8 +32,14 @@ test("getting started prints what its comments say", async () => {
   for (const example of examples) await expectCommentsPrinted(example);
 });
 
-test("the README's example prints what its comments say", () =>
-  expectCommentsPrinted(blocksOf("README.md", "js")[0]));
+test("the README's policy holds, and its example prints what its comments say", async () => {
+  const [policy, commands, example] = ["yaml", "sh", "js"].map(
+    (tag) => blocksOf("README.md", tag)[0],
+  );
+  write("policy.yaml", policy);
+  expect(await sh(commands)).toBe(commands.split("# ")[1]);
+  await expectCommentsPrinted(example);
+});
 
 test.each(PAGES)("the examples in %s run, and give what they say", (page) => {
   const examples = blocksOf(page, "js");

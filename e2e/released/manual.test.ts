@@ -16,7 +16,7 @@ import { testExamples, variables } from "../support/example-apps.ts";
 import { blocksOf, runExample } from "../support/examples.ts";
 import { findOnPath } from "../support/install-chromium.ts";
 import { freePort, startExtension } from "../support/lambda.ts";
-import { GIVEN, useProject, without } from "../support/manual.ts";
+import { GIVEN_AT_RELEASE as GIVEN, useProject, without } from "../support/manual.ts";
 import { agent, canonical, issuer, mint } from "../support/tokens.ts";
 import { FIXTURES } from "./fixtures.ts";
 

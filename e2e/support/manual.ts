@@ -5,14 +5,29 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, beforeAll } from "vitest";
+import { afterAll, beforeAll, expect } from "vitest";
 import { blocksOf, runExample, WRANGLER_ENV } from "./examples.ts";
-import { agent, canonical, constraint, grant, issuer, mintGrants } from "./tokens.ts";
+import { agent, canonical, constraint, grant, issuer, mintGrants, mintOwn } from "./tokens.ts";
 
 /** What the examples take as given. */
 export const GIVEN = {
   issuerKey: issuer.hex,
   agentKey: agent.hex,
+  token: canonical(
+    mintOwn([
+      grant([], {
+        server_id: "fs",
+        tool_name: "read_file",
+        arguments: { path: { under: "/workspace", except: ".env" } },
+      }),
+      grant([], { server_id: "files", tool_name: "read" }),
+    ]),
+  ),
+};
+
+/** The same for the released manual, whose token is Chio's. */
+export const GIVEN_AT_RELEASE = {
+  ...GIVEN,
   token: canonical(
     mintGrants(
       grant([constraint("path_prefix", "/workspace")], { server_id: "fs", tool_name: "read_file" }),
@@ -25,6 +40,16 @@ export const GIVEN = {
 export function runPage(page, before, after, edit = (code) => code) {
   runExample([before, edit(blocksOf(page, "js").join("")), after].join("\n"), GIVEN);
 }
+
+const FILE = /Save this as\s`(?<name>\S+)`:\n\n```\w+\n(?<text>.*?)^```/;
+const COMMANDS = /^```sh\n(?<commands>.*?)^```\n(?:[^`#]*```text\n(?<output>.*?)^```)?/;
+const STEP = new RegExp(`${FILE.source}|${COMMANDS.source}`, "gms");
+
+/** The files that a guide has its reader save and the commands that it has them run, in order. */
+export const stepsOf = (guide) =>
+  [...fs.readFileSync(`docs/guides/${guide}.md`, "utf8").matchAll(STEP)].map(
+    ({ groups }) => groups,
+  );
 
 export const without = (command, script) => script.replace(new RegExp(`^${command}.*\n`, "m"), "");
 
@@ -39,6 +64,21 @@ export function useProject() {
   const write = (name, text) => fs.writeFileSync(join(cwd, name), text);
   const sh = async (script) =>
     (await promisify(execFile)("sh", ["-ec", script], { cwd, env })).stdout;
+
+  /** Commands must print what the guide shows after them, and nothing else. A last `…` is the rest. */
+  async function follow(steps) {
+    for (const { name, text, commands, output = "" } of steps) {
+      if (name) {
+        write(name, text);
+        continue;
+      }
+      // `capgate check` exits with 1 or 3, so a failure is known by what it prints.
+      const printed = await sh(`exec 2>&1; set +e\n${commands}exit 0`);
+      const shown = output.replace(/…\n$/, "");
+      expect(shown === output ? printed : printed.slice(0, shown.length), commands).toBe(shown);
+    }
+  }
+
   beforeAll(() => {
     fs.mkdirSync(join(cwd, "node_modules/.bin"), { recursive: true });
     fs.mkdirSync(join(cwd, "dist"));
@@ -53,5 +93,12 @@ export function useProject() {
     write("package.json", "{}");
   });
   afterAll(() => fs.rmSync(cwd, { recursive: true }));
-  return { cwd, env, read, write, sh };
+  return { cwd, env, read, write, sh, follow };
+}
+
+/** A project with the policy, the keys and the token of getting-started.md. */
+export function useStartedProject() {
+  const project = useProject();
+  beforeAll(() => project.follow(stepsOf("getting-started")));
+  return project;
 }

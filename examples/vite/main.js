@@ -4,13 +4,14 @@ import { createKernel, generateKey, issue } from "capgate/browser";
 
 // A real page is given its token, and knows its issuer's public key.
 const key = await generateKey();
-const tool = { server_id: "files", tool_name: "read" };
-const constraints = [{ type: "path_prefix", value: "/workspace" }];
-const scope = { grants: [{ ...tool, operations: ["invoke"], constraints }] };
-const token = await issue({ key, subject: key.publicKey, scope });
+const policy = {
+  servers: { files: [{ tools: "read", arguments: { path: { under: "/workspace" } } }] },
+};
+const token = await issue({ key, subject: key.publicKey, policy });
 
 const capability = await createKernel({ trustedIssuers: [key.publicKey] }).load(token);
 for (const button of document.querySelectorAll("button")) {
-  const { verdict } = capability.check({ ...tool, arguments: { path: button.value } });
+  const call = { server_id: "files", tool_name: "read", arguments: { path: button.value } };
+  const { verdict } = capability.check(call);
   button.disabled = verdict === "deny";
 }
