@@ -182,6 +182,13 @@ const BUNDLES: readonly Bundle[] = [
       chunkNames: "cli-[hash]",
     },
   },
+  // `capgate init` runs this as a process of its own.
+  {
+    entry: "apps/cli/draft/init/mcp-client.ts",
+    outfile: "dist/cli-mcp-client.js",
+    runtime: "node",
+    options: { banner: { js: REQUIRE }, minify: true },
+  },
   // One file, which is all that Lambda needs. CommonJS, because Node takes a file with no
   // extension for that, and starts it sooner.
   {

@@ -143,7 +143,7 @@ export type {
 export { KEYWORDS } from "./rules/read-rule.ts";
 export { BYTES_FOR_A_PART } from "./rules/size.ts";
 export { looseName } from "./rules/text/fold.ts";
-export { ruleTest } from "./rules/try-rule.ts";
+export { ruleTest, wordsOfCommand } from "./rules/try-rule.ts";
 
 // What a grant's constraints leave open, for whoever writes or shows one.
 

@@ -63,7 +63,7 @@ export function command(source: Source): Check {
   };
 }
 
-function wordsOf(value: unknown, work: Work): readonly string[] | undefined {
+export function wordsOf(value: unknown, work: Work): readonly string[] | undefined {
   const isWord = (word: unknown): word is string => isText(word, work) && !word.includes("\0");
   if (!Array.isArray(value)) return isWord(value) ? splitWords(value, work) : undefined;
   work.spend(8 * value.length);

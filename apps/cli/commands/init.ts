@@ -1,0 +1,53 @@
+import { type Command, Option } from "commander";
+import { addCommand, repeatable } from "../command.ts";
+import type { Address } from "../draft/init/server.ts";
+import { Misuse } from "../exit.ts";
+import { parseDuration } from "../input.ts";
+
+export function addInit(program: Command): void {
+  addCommand(program, "init", {
+    summary: "Ask an MCP server for its tools, and print a draft of a policy for them",
+    notes: "Tools that only read are granted, and the rest ask. No tool is called.",
+    example: "capgate init -- npx @modelcontextprotocol/server-filesystem ~/work > policy.yaml",
+  })
+    .usage("[options] (-- <command...> | --url <url>)")
+    .argument("[command...]", "What starts the server on stdio")
+    .option("--url <url>", "Reach the server over HTTP instead")
+    .addOption(repeatable("--header <header>", "With --url, such as 'Authorization: Bearer …'"))
+    .addOption(
+      repeatable(
+        "--folder <folder>",
+        "Where paths may lead (default: the folders among the server's arguments, or else the current one)",
+      ),
+    )
+    .option("--server <name>", "The server's name in the policy (default: from its own name)")
+    .addOption(new Option("--timeout <duration>", "How long to wait for the tools").default("2m"))
+    .action(async (command, { url, header = [], folder = [], server, timeout }) => {
+      const address = addressOf(command, url, header);
+      const seconds = parseDuration(timeout, "timeout");
+      const { init } = await import("../draft/init/init.ts");
+      process.stdout.write(await init(address, { folders: folder, server, seconds }));
+    });
+}
+
+/** No error repeats the URL or a header, since either may hold a key. */
+function addressOf(command: string[], url: string | undefined, headers: string[]): Address {
+  if (command.length > 0 === (url !== undefined))
+    throw new Misuse("give either the server's command, after --, or its --url");
+  if (url === undefined) {
+    if (headers.length > 0) throw new Misuse("--header goes with --url");
+    return { command };
+  }
+  if (!URL.canParse(url) || !/^https?:\/\/[^/@]+(?:\/|$)/i.test(url))
+    throw new Misuse(
+      "--url takes an http or https URL with no user name; give a key with --header",
+    );
+  return { url, headers: headers.map(headerOf) };
+}
+
+function headerOf(header: string): [string, string] {
+  const [, name, value] = /^([\w!#$%&'*+.^`|~-]+):([\t\x20-\x7e]*)$/.exec(header) ?? [];
+  if (name === undefined || value === undefined)
+    throw new Misuse("--header takes 'Name: value', in ASCII on one line");
+  return [name, value.trim()];
+}

@@ -1,0 +1,45 @@
+// What an argument's name says that it holds.
+
+/** Each is the keyword for such a value. */
+export type Kind = "under" | "url" | "host" | "email" | "command";
+
+/** On a name's words. The first that fits counts. */
+const KINDS: readonly (readonly [Kind, RegExp])[] = [
+  ["url", /(?:ur[il]|(?:^| )(?:href|endpoint|webhook|link))s?$/],
+  ["host", /(?:^| )(?:host|host ?name|domain)s?$/],
+  [
+    "email",
+    /(?:^| )(?:b?cc|reply to|recipients?|e ?mails?(?: address(?:es)?)?|to address(?:es)?)$/,
+  ],
+  ["command", /(?:^| )(?:commands?|cmds?|command ?line|argv)$/],
+  [
+    "under",
+    /(?<!(?:^| )(?:x|json|url|api|key|field|import) ?)path(?: ?name)?s?$|(?:^| )(?:(?:in|out|log|docker|make)?file|file ?name|(?:work|out|sub)?dir|(?:sub)?director(?:y|ies)|(?:sub)?folder|cwd|root)s?$/,
+  ],
+];
+
+/** `file_path`, `filePath` and `FILE-PATH` all give `file path`. */
+export function wordsOf(name: string): string {
+  const spaced = name.replace(/([a-z])(?=[A-Z])/g, "$1 ").toLowerCase();
+  return spaced.replace(/[^a-z]+/g, " ").trim();
+}
+
+export function kindOfName(name: string): Kind | undefined {
+  const words = wordsOf(name);
+  return KINDS.find(([, pattern]) => pattern.test(words))?.[0];
+}
+
+/** A name that may be a path's, a URL's or a recipient's, or a branch's, a date's or a language's. */
+export function isPlaceName(name: string): boolean {
+  return /^(?:source|src|destination|dest|dst|target|from|to|input|output|location)s?$/.test(
+    wordsOf(name),
+  );
+}
+
+export function isEndOfMove(name: string): boolean {
+  return /^(?:source|src|dest|dst)/i.test(name);
+}
+
+export function speaksOfFiles(text: string): boolean {
+  return /\b(?:files?|director(?:y|ies)|dirs?|folders?|paths?)\b/.test(wordsOf(text));
+}

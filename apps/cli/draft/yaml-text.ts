@@ -1,0 +1,156 @@
+// Writes a draft as YAML. Its names and comments are other people's text, and a YAML library would
+// write line separators and bidirectional characters raw, where they hide what a file says.
+
+import { shorten } from "#core";
+import { asEscapes, visible } from "../../../host/kernel/index.ts";
+
+/** On an object: a remark at the end of its first line. */
+export const NOTE = Symbol("note");
+/** On an entry or a test: the comments above it. */
+export const HEADING = Symbol("heading");
+/** On `{}`: keywords that are written inside it as a comment, and hold once the `#` is removed. */
+export const TO_FILL_IN = Symbol("to fill in");
+
+export interface Comments {
+  readonly [NOTE]?: string | undefined;
+  readonly [HEADING]?: readonly string[];
+  readonly [TO_FILL_IN]?: object;
+}
+
+/** A list that is written once, under `definitions`, if anything in the draft is that very list. */
+export interface Anchor {
+  readonly name: string;
+  readonly list: readonly string[];
+  readonly comments: readonly string[];
+}
+
+export interface Draft {
+  readonly comments: readonly string[];
+  readonly anchors: readonly Anchor[];
+  readonly servers: ReadonlyMap<string, readonly object[]>;
+  /** Lines that the user may uncomment, and what they are for. */
+  readonly afterServers?: readonly string[];
+  readonly tests?: readonly object[];
+}
+
+const LINE_LENGTH = 100;
+const COMMENT_LENGTH = 160;
+
+/** Text that no version of YAML reads as anything else, inside brackets or out. */
+const PLAIN =
+  /^(?!(?:y|n|yes|no|on|off|true|false|null|\.inf|\.nan)$)(?:[a-z_/]|\.[a-z])[\w./-]*$/i;
+
+export function yamlText({ comments, anchors, servers, afterServers, tests }: Draft): string {
+  const writer = new Writer(anchors);
+  const serverLines = [...servers].flatMap(([name, entries]) => [
+    `${scalar(name)}:`,
+    ...indent(entries.flatMap((entry) => [...writer.item(entry), ""]).slice(0, -1)),
+  ]);
+  const testLines = (tests ?? []).flatMap((test) => writer.item(test));
+  const definitions = anchors
+    .filter((anchor) => writer.used.has(anchor))
+    .flatMap(({ name, list, comments: about }) => [
+      ...about.map(comment),
+      ...after(`${name}: &${name}`, new Writer([]).lines(list)),
+    ]);
+  const sections = [
+    comments.map(comment),
+    section("definitions", definitions),
+    section("servers", serverLines),
+    (afterServers ?? []).map(comment),
+    section("tests", testLines),
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => `${lines.join("\n")}\n`)
+    .join("\n");
+}
+
+/** In the lines of a value, the first is what follows its key, and is empty before a block. */
+class Writer {
+  readonly used = new Set<Anchor>();
+  readonly #anchors: readonly Anchor[];
+
+  constructor(anchors: readonly Anchor[]) {
+    this.#anchors = anchors;
+  }
+
+  item(value: Comments): string[] {
+    return [...(value[HEADING] ?? []).map(comment), ...asItem(["", ...indent(this.#block(value))])];
+  }
+
+  lines(value: unknown): string[] {
+    if (!isCollection(value)) return [this.#flow(value)];
+    const { [NOTE]: note, [TO_FILL_IN]: toFillIn } = value as Comments;
+    const noted = (text: string): string => (note ? `${text} ${comment(note)}`.trim() : text);
+    if (toFillIn) return [noted("{"), `  # ${this.#flow(toFillIn).slice(2, -2)}`, "}"];
+    const flow = this.#flow(value);
+    if (flow.length <= LINE_LENGTH - 20 && !holdsComments(value)) return [noted(flow)];
+    return [noted(""), ...indent(this.#block(value))];
+  }
+
+  #block(value: object): string[] {
+    return Array.isArray(value)
+      ? value.flatMap((item) => asItem(this.lines(item)))
+      : Object.entries(value).flatMap(([key, item]) => after(`${scalar(key)}:`, this.lines(item)));
+  }
+
+  #flow(value: unknown): string {
+    if (!isCollection(value)) return scalar(value);
+    const anchor = this.#anchors.find(({ list }) => list === value);
+    if (anchor) {
+      this.used.add(anchor);
+      return `*${anchor.name}`;
+    }
+    if (Array.isArray(value)) return `[${value.map((item) => this.#flow(item)).join(", ")}]`;
+    const pairs = Object.entries(value).map(([key, item]) => `${scalar(key)}: ${this.#flow(item)}`);
+    return pairs.length === 0 ? "{}" : `{ ${pairs.join(", ")} }`;
+  }
+}
+
+function isCollection(value: unknown): value is object {
+  return typeof value === "object" && value !== null;
+}
+
+function holdsComments(value: object): boolean {
+  return Object.values(value).some(
+    (each) =>
+      isCollection(each) &&
+      ((each as Comments)[NOTE] || (each as Comments)[TO_FILL_IN] || holdsComments(each)),
+  );
+}
+
+function after(lead: string, [first, ...rest]: readonly string[]): string[] {
+  return [first ? `${lead} ${first}` : lead, ...rest];
+}
+
+/** A block starts on the line of its dash. */
+function asItem(lines: readonly string[]): string[] {
+  const [first, second = "", ...rest] = lines;
+  return after("-", first ? lines : [second.trimStart(), ...rest]);
+}
+
+function section(name: string, lines: readonly string[]): string[] {
+  return lines.length === 0 ? [] : [`${name}:`, ...indent(lines)];
+}
+
+function indent(lines: readonly string[]): string[] {
+  return lines.map((line) => line && `  ${line}`);
+}
+
+function scalar(value: unknown): string {
+  if (typeof value !== "string") return String(value);
+  if (PLAIN.test(value)) return value;
+  // A policy file refuses what looks like a Windows path in double quotes.
+  if (value.includes("\\") && printable(value) === value) return `'${value.replaceAll("'", "''")}'`;
+  return `"${printable(value.replace(/["\\]/g, asEscapes))}"`;
+}
+
+function comment(text: string): string {
+  return `# ${printable(shorten(text.replace(/\s+/g, " ").trim(), COMMENT_LENGTH).toWellFormed())}`.trimEnd();
+}
+
+/** YAML also forbids these two characters. */
+function printable(text: string): string {
+  return visible(text).replace(/[\ufffe\uffff]/g, asEscapes);
+}

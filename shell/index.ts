@@ -1,0 +1,3 @@
+// What the apps use of this folder, beyond what is public.
+
+export { SECRET_KEY, withoutCredentials } from "./redaction/secret-text.ts";
