@@ -2,6 +2,7 @@
 
 import { execFileSync } from "node:child_process";
 import { chmod, readFile, rm, writeFile } from "node:fs/promises";
+import { POLICY_SCHEMA } from "../host/issuing/policy/json-schema.ts";
 import { bundleAdapters, bundleCore, CLI, CORE, EXTENSION } from "./bundles.ts";
 import { buildInspector } from "./inspector.ts";
 import { writeLayer } from "./layer.ts";
@@ -13,6 +14,7 @@ await rm("dist", { recursive: true, force: true });
 await bundleCore();
 await assertPortable(await readFile(CORE, "utf8"));
 await writeLicences(await bundleAdapters());
+await writeFile("dist/policy.schema.json", `${JSON.stringify(POLICY_SCHEMA, null, 2)}\n`);
 await buildInspector();
 await assertSizes();
 for (const executable of [CLI, EXTENSION]) await chmod(executable, 0o755);

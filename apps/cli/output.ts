@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { stringifyJson } from "#core";
+import { type GrantFinding, stringifyJson } from "#core";
 import { type Diagnostic, describeTime, visible } from "../../host/kernel/index.ts";
 
 export { describeTime, visible };
@@ -25,19 +25,8 @@ export function jsonLine(value: unknown): string {
   return visible(stringifyJson(value));
 }
 
-export function describeDiagnostic({
-  verdict,
-  checks,
-  grants,
-  token,
-  now,
-  hint,
-}: Diagnostic): string {
-  const headline =
-    verdict.verdict === "deny"
-      ? `deny (${verdict.code}): ${visible(verdict.reason)}`
-      : `pending_approval: grant ${verdict.matched_grant_index} covers the call. That is not an authorization.`;
-
+export function describeDiagnostic(diagnostic: Diagnostic): string {
+  const { verdict, checks, grants, token, now, hint } = diagnostic;
   const rows = checks.flatMap(({ step, status }): [string, string][] => {
     const row: [string, string] = [
       step,
@@ -46,28 +35,7 @@ export function describeDiagnostic({
         : status.replace("_", " "),
     ];
     if (step !== "scope") return [row];
-    return [
-      row,
-      ...grants.map(
-        ({
-          index,
-          server_id,
-          tool_name,
-          status: outcome,
-          constraint,
-          detail,
-          read,
-        }): [string, string] => {
-          const rule = constraint
-            ? `${constraint.type} ${JSON.stringify(constraint.value) ?? ""}: `
-            : "";
-          const finding = detail
-            ? `${rule}${detail}${read === undefined ? "" : ` (${JSON.stringify(read)})`}`
-            : outcome.replace("_", " ");
-          return ["", `grant ${index}, ${server_id}/${tool_name}: ${finding}`];
-        },
-      ),
-    ];
+    return [row, ...grants.map((each): [string, string] => ["", describeFinding(each)])];
   });
   const notes: [string, string][] = [];
   if (token && now !== null && (verdict.code === "expired" || verdict.code === "not_yet_valid")) {
@@ -77,5 +45,28 @@ export function describeDiagnostic({
     );
   }
   notes.push(hint === null ? ["unenforced", verdict.unenforced.join(", ")] : ["hint", hint]);
-  return `${headline}\n\n${table([...rows, ["", ""], ...notes])}`;
+  return `${headlineOf(diagnostic)}\n\n${table([...rows, ["", ""], ...notes])}`;
+}
+
+function headlineOf({ verdict, grants }: Diagnostic): string {
+  if (verdict.verdict === "deny") return `deny (${verdict.code}): ${visible(verdict.reason)}`;
+  const covering = grants.some(({ capability_id }) => capability_id !== undefined)
+    ? "every token of the chain"
+    : `grant ${verdict.matched_grant_index}`;
+  const approval = verdict.unenforced.includes("approval")
+    ? ", which needs a person's approval"
+    : "";
+  return `pending_approval: ${covering} covers the call${approval}. That is not an authorization.`;
+}
+
+function describeFinding(finding: GrantFinding): string {
+  const { capability_id, index, server_id, tool_name, keyword, constraint, detail, read } = finding;
+  const token = capability_id === undefined ? "" : `token ${capability_id}, `;
+  const grant = `${token}grant ${index}, ${server_id}/${tool_name}`;
+  if (!detail) return `${grant}: ${finding.status.replace("_", " ")}`;
+  const rule = constraint
+    ? `${constraint.type} ${JSON.stringify(constraint.value) ?? ""}`
+    : keyword && `rule ${keyword}`;
+  const text = read === undefined ? "" : ` (${JSON.stringify(read)})`;
+  return `${grant}: ${rule ? `${rule}: ` : ""}${detail}${text}`;
 }

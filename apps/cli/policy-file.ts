@@ -11,9 +11,13 @@ import {
 } from "../../host/public.ts";
 import { nameOf, readText } from "./input.ts";
 
+/** On demand, so that no other command waits for the YAML library. */
+export function loadPolicyLibrary() {
+  return import("../../host/issuing/policy/index.ts");
+}
+
 export async function loadPolicy(file: string): Promise<PolicyFile> {
-  // Here, so that no other command waits for the YAML library.
-  const { readPolicyFile } = await import("../../host/issuing/policy/index.ts");
+  const { readPolicyFile } = await loadPolicyLibrary();
   const text = await readText(file);
   return prefixErrors(nameOf(file), () => readPolicyFile(text));
 }

@@ -15,13 +15,20 @@ const scope = {
 const checking = (path, more = "", file = "token.json") =>
   `capgate check ${file} --trust issuer.pub --server fs --tool read_file --args '{"path":"${path}"}' ${more}`;
 
+const policyFor = (folder) =>
+  `servers: { fs: [{ tools: read_file, arguments: { path: { under: ${folder} } } }] }`;
+
 beforeAll(() => {
+  write("policy.yaml", policyFor("/workspace"));
+  write("helper.yaml", policyFor("/workspace/docs"));
   expect(
     sh(
       `${exampleOf("keygen")} && capgate keygen agent.pem > agent.pub && capgate keygen helper.pem > helper.pub`,
     ).status,
   ).toBe(0);
-  expect(sh(exampleOf("issue").replace(">", "--delegable >")).stderr).toBe("");
+  const issuing =
+    "capgate issue --key issuer.pem --subject agent.pub --grant fs/read_file --path-prefix /workspace --delegable";
+  expect(sh(`${issuing} > token.json`).stderr).toBe("");
 });
 
 test("a key file is private, and is never overwritten", () => {
@@ -57,8 +64,17 @@ test("check exits 3 for a pass and 1 for a deny, and 0 only as expected", () => 
   );
 });
 
-test("a child is delegated, and checked beside its parent", () => {
-  expect(sh(exampleOf("delegate")).stderr).toBe("");
+test("the examples in the help sign a policy, and narrow it", () => {
+  const examples = [exampleOf("issue").replace(">", "--delegable >"), exampleOf("delegate")];
+  expect(sh(examples.join(" && ").replaceAll("token.json", "own.json")).stderr).toBe("");
+  const statusOf = (path) => sh(checking(path, "", "child.json")).status;
+  expect(["/workspace/docs/a", "/workspace/a"].map(statusOf)).toEqual([3, 1]);
+});
+
+test("a child of Chio's schema is delegated, and checked beside its parent", () => {
+  const delegating =
+    "capgate delegate token.json --key agent.pem --issuer-key issuer.pem --subject helper.pub --grant fs/read_file --path-prefix /workspace --path-prefix /workspace/docs";
+  expect(sh(`${delegating} > child.json`).stderr).toBe("");
   const codeOf = (path, more) =>
     JSON.parse(sh(checking(path, `--json ${more}`, "child.json")).stdout).verdict.code;
   expect(codeOf("/workspace/docs/a", "--parent token.json --agent helper.pub")).toBe(

@@ -16,9 +16,15 @@ import { shownAs } from "./host-guides.ts";
 
 const { write, sh } = useStartedProject();
 
-const PAGES = ["kernel", "keys", "issuing", "explaining", "receipts", "chio-binding"].map(
-  (name) => `docs/reference/${name}.md`,
-);
+const PAGES = [
+  "kernel",
+  "keys",
+  "issuing",
+  "policies",
+  "explaining",
+  "receipts",
+  "chio-binding",
+].map((name) => `docs/reference/${name}.md`);
 
 async function expectCommentsPrinted(example) {
   write("check.mjs", example);

@@ -36,6 +36,10 @@ export async function childOf(
     );
   const { scope, ttl, source } = readGranted(terms, CAPGATE_SCHEMA);
   if (Object.keys(scope).length === 0) throw new InputError(`${source}: it has no grants`);
+  if (!scope.resource_grants && !scope.prompt_grants && !scope.grants?.some(isInvocable))
+    throw new InputError(
+      `${source}: it only denies, and a child has only what it grants; for the parent's other tools, add { tools: "*", arguments: any }`,
+    );
   for (const ancestor of examined.lineage) {
     const excess = excessOf(scope, ancestor);
     const whose =

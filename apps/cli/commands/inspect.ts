@@ -1,16 +1,17 @@
 import type { Command } from "commander";
-import { canonicalize, ExaminedToken, prefixErrors, type Token, type ToolGrant } from "#core";
+import { ExaminedToken, prefixErrors, type Token } from "#core";
 import { backend, platform } from "#platform";
 import { readPublicKeys, signerOf } from "../../../host/crypto/index.ts";
 import { toJsonText } from "../../../host/kernel/index.ts";
 import { addCommand, JSON_OPTION } from "../command.ts";
 import { Misuse } from "../exit.ts";
 import { nameOf, readText } from "../input.ts";
-import { describeTime, jsonLine, table } from "../output.ts";
+import { jsonLine } from "../output.ts";
+import { describeToken, faultIn } from "./describe-token.ts";
 
 export function addInspect(program: Command): void {
   addCommand(program, "inspect", {
-    summary: "Show what a token says, or the public key in a PEM or JWK file",
+    summary: "Show a token as a policy, or the public key in a PEM or JWK file",
     notes: "It does not ask whether the issuer is trusted; `capgate check` does.",
     example: "capgate inspect token.json",
   })
@@ -29,14 +30,13 @@ export function addInspect(program: Command): void {
         return;
       }
       const examined = examine(text, file);
-      const signature_valid = examined.isSigned();
-      // Without its signature the output is not a credential.
-      const token = { ...examined.token, signature: undefined };
-      console.log(
-        json
-          ? jsonLine({ token, scope_hash: examined.scopeHash(), signature_valid })
-          : describe(examined),
-      );
+      const report = {
+        token: unsigned(examined.token),
+        scope_hash: examined.scopeHash(),
+        signature_valid: examined.lineage.every((each) => each.isSigned()),
+        fault: faultIn(examined),
+      };
+      console.log(json ? jsonLine(report) : await describeToken(examined));
     });
 }
 
@@ -48,74 +48,7 @@ function examine(text: string, file: string): ExaminedToken {
   return prefixErrors(nameOf(file), () => new ExaminedToken(toJsonText(text), backend));
 }
 
-type Row = [string, string];
-
-function describe(examined: ExaminedToken): string {
-  const { token } = examined;
-  const { grants = [], resource_grants = [], prompt_grants = [] } = token.scope;
-  const fault = examined.validationFault() ?? examined.chainFault()?.text;
-  return table([
-    ["id", token.id],
-    ["issuer", token.issuer],
-    ["subject", token.subject],
-    [
-      "valid",
-      `${describeTime(token.issued_at)} to ${describeTime(token.expires_at)}${timeNote(token)}`,
-    ],
-    [
-      "signature",
-      examined.isSigned() ? "made by that issuer; whether to trust it is not checked" : "INVALID",
-    ],
-    ...(fault === undefined ? [] : [["fault", fault] satisfies Row]),
-    ["scope hash", examined.scopeHash()],
-    ...(token.delegation_chain ?? []).map(
-      (link, index): Row => [
-        `link ${index}`,
-        `from ${link.capability_id}: ${link.delegator} to ${link.delegatee}`,
-      ],
-    ),
-    ...(["budget_share_bps", "aggregate_invocation_budget"] as const).flatMap((name): Row[] => {
-      const value = token[name];
-      return value === undefined
-        ? []
-        : [
-            [
-              name,
-              typeof value === "number" ? `${value}` : `${value.max_invocations} (${value.scope})`,
-            ],
-          ];
-    }),
-    ...grants.flatMap(grantRows),
-    ...resource_grants.map(
-      ({ uri_pattern, operations }): Row => [
-        "resource",
-        `${uri_pattern} (${operations.join(", ")})`,
-      ],
-    ),
-    ...prompt_grants.map(
-      ({ prompt_name, operations }): Row => ["prompt", `${prompt_name} (${operations.join(", ")})`],
-    ),
-  ]);
-}
-
-function timeNote({ issued_at, expires_at }: Token): string {
-  const now = Date.now() / 1000;
-  if (now < issued_at) return " (not yet valid)";
-  return now < expires_at ? "" : " (expired)";
-}
-
-function grantRows(
-  { server_id, tool_name, operations, constraints = [], ...limits }: ToolGrant,
-  index: number,
-): Row[] {
-  const terms = [
-    ...constraints.map(({ type, value }) => [type, value] as const),
-    ...Object.entries(limits),
-  ];
-  return [
-    [`grant ${index}`, `${server_id}/${tool_name} (${operations.join(", ")})`],
-    ...terms.map(
-      ([name, value]): Row => ["", `  ${name} ${value === undefined ? "" : canonicalize(value)}`],
-    ),
-  ];
+/** Without its signatures the output is not a credential, nor are the ancestors in it. */
+function unsigned(token: Token): object {
+  return { ...token, signature: undefined, parent: token.parent && unsigned(token.parent) };
 }

@@ -40,7 +40,7 @@ export function addDelegate(program: Command): void {
   const command = addCommand(program, "delegate", {
     summary: "Sign a narrower token for another agent, and print it",
     notes:
-      "The child covers a call only if its parent does too, so its policy need say only what it narrows.\nThe child of a token of Chio's schema takes --issuer-key, and --scope or --grant, and must\nrepeat each constraint of its parent's grant.",
+      "The child covers a call only if its parent does too, so it need not repeat its parent's rules.\nThe child of a token of Chio's schema takes --issuer-key, and --scope or --grant, and must\nrepeat each constraint of its parent's grant.",
     example:
       "capgate delegate token.json --key agent.pem --subject helper.pub --policy helper.yaml --ttl 10m > child.json",
   });

@@ -30,6 +30,8 @@ export interface CompiledPolicy {
   readonly tests: readonly Test[];
 }
 
+const SERVERS: Place = { parent: undefined, name: "servers" };
+
 /** @throws {InputError} for the first mistake. It is a `PlacedError` if that is at one place. */
 export function compilePolicy(policy: unknown): CompiledPolicy {
   if (typeof policy === "string")
@@ -41,7 +43,7 @@ export function compilePolicy(policy: unknown): CompiledPolicy {
   const also: Operation[] = delegable ? ["delegate"] : [];
 
   const placed = Object.entries(servers).flatMap(([server, entries]) => {
-    const parent: Place = { parent: { parent: undefined, name: "servers" }, name: server };
+    const parent: Place = { parent: SERVERS, name: server };
     refuseName(server, parent, "a grant is on one server, so list each");
     const grants = entries.map((entry, name): PlacedGrant => {
       const place = { parent, name };
@@ -70,11 +72,12 @@ function refuseOversized(policy: unknown): void {
   const measure = (value: unknown, depth: number): void => {
     room -= typeof value === "string" ? value.length + 1 : 1;
     if (room < 0)
-      throw new InputError(
+      throw errorAt(
+        SERVERS,
         `servers is larger than a token may be, which is ${DEFAULT_LIMITS.tokenBytes} bytes`,
       );
     if (depth > DEFAULT_LIMITS.nesting)
-      throw new InputError(`servers is nested more than ${DEFAULT_LIMITS.nesting} levels deep`);
+      throw errorAt(SERVERS, `servers is nested more than ${DEFAULT_LIMITS.nesting} levels deep`);
     if (typeof value === "object" && value !== null)
       for (const member of Object.values(value)) measure(member, depth + 1);
   };

@@ -2,6 +2,7 @@
 // evident the answer is no.
 
 import type { ArgumentMap, ArgumentRule, Keywords } from "#core";
+import { haveOtherFolders } from "./folders.ts";
 import {
   clashAmong,
   hasRange,
@@ -48,8 +49,19 @@ function excludes(one: Keywords, other: Keywords): boolean {
   return (
     (hasRange(one) && hasRange(other) && rangeOf(one)[1] < rangeOf(other)[0]) ||
     one.any_of?.every((branch) => areDisjoint(branch, other)) === true ||
-    (one.like !== undefined && listOf(one.like).every(isForbidden))
+    (one.like !== undefined && listOf(one.like).every(isForbidden)) ||
+    (one.command !== undefined && listOf(one.command).every((each) => isOtherCommand(each, other)))
   );
+}
+
+/** Whether the pattern is one exact command, which the rule's flags or operands refuse. */
+function isOtherCommand(
+  pattern: string,
+  { command, flags = [], operands = { under: "." } }: Keywords,
+): boolean {
+  const { fixed, takesMore } = commandWords(pattern);
+  const isExact = !takesMore && !/[*\\]/.test(pattern);
+  return isExact && command !== undefined && !meets(fixed, { command, flags, operands });
 }
 
 function haveDisjointPatterns(one: Keywords, other: Keywords): boolean {
@@ -63,19 +75,13 @@ function haveDisjointPatterns(one: Keywords, other: Keywords): boolean {
       listOf(other[keyword]).every((right) => test(left, right)),
     );
   return (
-    (hasNoFolderIn(one, other) && hasNoFolderIn(other, one)) ||
+    haveOtherFolders(one, other) ||
     inAllPairs("like", haveOtherEnds) ||
     inAllPairs("host", areOtherHosts) ||
     inAllPairs("url", areOtherUrls) ||
     inAllPairs("email", areOtherAddresses) ||
     inAllPairs("command", areOtherCommands)
   );
-}
-
-/** A folder that is excepted has nothing in it that passes. */
-function hasNoFolderIn(one: Keywords, { under, except }: Keywords): boolean {
-  if (one.under === undefined || under === undefined) return false;
-  return !listOf(one.under).some((folder) => meets(folder, except ? { under, except } : { under }));
 }
 
 function haveOtherEnds(left: string, right: string): boolean {
@@ -100,13 +106,15 @@ function areOtherHosts(left: string, right: string): boolean {
 
 function areOtherUrls(left: string, right: string): boolean {
   const partsOf = (url: string) => {
-    const [, scheme = "", host = "", path = ""] =
-      /^(.+?):\/\/(\[.*?\]|[^/:]*)(?::[^/]*)?(.*?)\/?$/.exec(url) ?? [];
-    return { scheme: scheme.toLowerCase(), host, path: `${path}/` };
+    const [, scheme = "", host = "", port = "*", path = ""] =
+      /^(.+?):\/\/(\[.*?\]|[^/:]*)(?::([^/]*))?(.*?)\/?$/.exec(url) ?? [];
+    return { scheme: scheme.toLowerCase(), host, port: Number(port), path: `${path}/` };
   };
   const [one, other] = [partsOf(left), partsOf(right)];
   return (
     one.scheme !== other.scheme ||
+    // A star, or a port that is left out, is no number.
+    Math.abs(one.port - other.port) > 0 ||
     !(one.path.startsWith(other.path) || other.path.startsWith(one.path)) ||
     (one.host !== "" && other.host !== "" && areOtherHosts(one.host, other.host))
   );

@@ -3,9 +3,9 @@
 import {
   type ArgumentMap,
   canonicalize,
+  conflictsAmong,
   errorAt,
   hasLimits,
-  LimitError,
   looseName,
   type Place,
   quoteName,
@@ -35,7 +35,8 @@ export function refuseEntryMistakes(entries: readonly PlacedGrant[]): void {
   const compared = new Set<string>();
   for (const [tool, onTool] of byTool) {
     if (onTool.size > MOST_ENTRIES_ON_A_TOOL)
-      throw new LimitError(
+      throw errorAt(
+        [...onTool].at(-1)?.place,
         `more than ${MOST_ENTRIES_ON_A_TOOL} entries are on the tool ${quoteName(tool)}; list their values in one`,
       );
     // The tools of one list have the same entries.
@@ -65,7 +66,7 @@ function conflictBetween(earlier: PlacedGrant, later: PlacedGrant): string | und
   const [winner, loser] =
     rankOf(later.grant) < rankOf(earlier.grant) ? [later, earlier] : [earlier, later];
   const losesTerms = hasLimits(loser.grant) || loser.grant.ask !== winner.grant.ask;
-  if (!losesTerms || areMapsDisjoint(mapOf(winner.grant), mapOf(loser.grant))) return undefined;
+  if (!losesTerms || areGrantsDisjoint(winner.grant, loser.grant)) return undefined;
   if (isGrantWithin(winner.grant, loser.grant) && !isGrantWithin(loser.grant, winner.grant))
     return undefined;
   const lost = loser.grant.ask && !winner.grant.ask ? "ask" : "limits";
@@ -83,6 +84,13 @@ function isDenial({ operations }: ToolGrant): boolean {
 
 export function mapOf(grant: ToolGrant): ArgumentMap {
   return grant.arguments ?? { "*": {} };
+}
+
+function areGrantsDisjoint(one: ToolGrant, other: ToolGrant): boolean {
+  const all = [one, other].flatMap(({ constraints = [] }) =>
+    constraints.map((constraint) => ({ constraint })),
+  );
+  return areMapsDisjoint(mapOf(one), mapOf(other)) || [...conflictsAmong(all)].length > 0;
 }
 
 function isGrantWithin(narrow: ToolGrant, wide: ToolGrant): boolean {

@@ -3,8 +3,8 @@
 import {
   type ArgumentMap,
   anyJson,
+  text as anyText,
   argumentMap,
-  boolean,
   Constraint,
   dictionary,
   errorAt,
@@ -15,18 +15,16 @@ import {
   Money,
   type OneOrMany,
   omissible,
-  oneOf,
   oneOrMany,
   quoteName,
   record,
   type Shape,
   type TypeOf,
-  text,
   u32,
   withDefault,
 } from "#core";
 import { DURATIONS, secondsIn } from "../duration.ts";
-import { refuseUnknownKeywords } from "./rule-mistakes.ts";
+import { refuseGrammarSlips, refuseUnquoted } from "./grammar-slips.ts";
 import { didYouMean } from "./suggest.ts";
 
 export interface Policy {
@@ -96,15 +94,35 @@ function some<T>(shape: Shape<readonly T[]>): Shape<readonly T[]> {
   };
 }
 
-const duration: Shape<number> = (value, place) =>
-  (["string", "number"].includes(typeof value) && secondsIn(String(value))) ||
-  expected(`a duration such as ${DURATIONS}`, value, place);
+const text: Shape<string> = (value, place) => {
+  refuseUnquoted(value, place);
+  return anyText(value, place);
+};
+
+/** YAML 1.2 reads `yes` and `on` as text. */
+const boolean: Shape<boolean> = (value, place) => {
+  if (typeof value === "boolean") return value;
+  const isNo = typeof value === "string" && /^(?:no?|off|false)$/i.test(value);
+  throw errorAt(place, `expected true or false, with no quotes; write ${!isNo}`);
+};
+
+const OUTCOMES = ["pass", "ask", "deny"] as const;
+
+const outcome: Shape<PolicyTest["expect"]> = (value, place) =>
+  OUTCOMES.find((each) => each === value) ?? expected("pass, ask or deny", value, place);
+
+const duration: Shape<number> = (value, place) => {
+  const seconds = ["string", "number"].includes(typeof value) && secondsIn(String(value));
+  return seconds && seconds <= 0xffff_ffff
+    ? seconds
+    : expected(`a duration such as ${DURATIONS}`, value, place);
+};
 
 const argumentsOrAny: Shape<ArgumentMap | "any"> = (value, place) => {
   if (value === "any") return value;
   if (!isPlainObject(value))
     throw errorAt(place, "expected a rule for each argument's name, or the word any");
-  refuseUnknownKeywords(value, place);
+  refuseGrammarSlips(value, place);
   return argumentMap(value, place);
 };
 
@@ -145,7 +163,7 @@ const testShape = () =>
       server: text,
       tool: text,
       arguments: withDefault(anyJson, {}),
-      expect: oneOf("pass", "ask", "deny"),
+      expect: outcome,
     },
     { args: "arguments", server_id: "server", tool_name: "tool" },
   );

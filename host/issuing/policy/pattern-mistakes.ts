@@ -14,6 +14,10 @@ const TESTS: Readonly<Record<string, Test>> = {
   flags: flagMistake,
 };
 
+/** Left so, it would forbid neither of the things that it lists. */
+const ONE_PATTERN =
+  "this is one pattern; put a list in [ ], or write * for a comma or a line break that is meant";
+
 export function patternMistake(
   keyword: string,
   pattern: string,
@@ -35,6 +39,7 @@ function likeMistake(pattern: string): string | undefined {
 
 function forbiddenMistake(pattern: string): string | undefined {
   if (/^\*+$/.test(pattern)) return "this forbids every string; leave the argument out";
+  if (/^[^\s,]+(?:, [^\s,]+)+$/.test(pattern) && /\w/.test(pattern)) return ONE_PATTERN;
   return pattern === pattern.trim()
     ? undefined
     : "the value is trimmed first, so a pattern with white space at an end forbids nothing; put a * there";
@@ -53,6 +58,7 @@ function folderMistake(folder: string): string | undefined {
 }
 
 function exceptionMistake(pattern: string, { under, except }: Keywords): string | undefined {
+  if (/,\s|,\*?\.|\n|^[.*]\S+ [.*]\S/.test(pattern) && !pattern.includes("{")) return ONE_PATTERN;
   if (/\?|\{.*,.*\}|\*[^/]*\[.+\]|\[.+\][^/]*\*/.test(pattern))
     return "except knows only *, ** and a first !, and would read ?, [] and {} as themselves; list each name";
   if (listOf(except).every((each) => each.startsWith("!")))
@@ -72,6 +78,7 @@ function commandMistake(pattern: string): string | undefined {
     return "a pattern is one simple command, with no operator or redirection; list each command";
   if (words.some((word) => /^["']|(?<!\\)["']$/.test(word)))
     return "a pattern is split at its spaces and has no quoting; write ** for one word of any text";
+  if (words.includes("…")) return "… is one character; write three dots for further words";
   if (words.slice(0, -1).includes("..."))
     return "... stands for further words only at the end; write * for one word";
   return words.map(likeMistake).find(Boolean);

@@ -5,7 +5,6 @@ import {
   type ArgumentRule,
   errorAt,
   isPlainObject,
-  KEYWORDS,
   type Keywords,
   type Place,
   quoteName,
@@ -22,54 +21,11 @@ import {
   requires,
   rulesIn,
 } from "./rules.ts";
-import { likelyName } from "./suggest.ts";
-
-/** What JSON Schema, Chio and others call the same thing. */
-const OURS_FOR: Readonly<Record<string, string>> = {
-  const: "is",
-  enum: "is",
-  equals: "is",
-  one_of: "is",
-  minimum: "min",
-  maximum: "max",
-  pattern: "like",
-  glob: "like",
-  regex: "like",
-  matches: "like",
-  not: "not_like",
-  prefix: "under",
-  path_prefix: "under",
-  exclude: "except",
-  domain: "host",
-  items: "each",
-  properties: "members",
-  required: "optional",
-};
-
-/** Before the grammar is checked, which would give no fix. @throws {InputError} */
-export function refuseUnknownKeywords(map: unknown, place: Place): void {
-  for (const [rule, at] of rulesIn(map, place)) {
-    if (rule === null)
-      throw errorAt(at, "the rule is empty; write {} for any value, or { is: null } for null");
-    if (!isPlainObject(rule)) continue;
-    if (rule.optional === false)
-      throw errorAt(
-        { parent: at, name: "optional" },
-        "an argument is required unless it has optional: true; leave this out",
-      );
-    const name = Object.keys(rule).find((each) => !(KEYWORDS as string[]).includes(each));
-    if (name === undefined) continue;
-    const likely = likelyName(name, KEYWORDS, OURS_FOR);
-    const fix = likely
-      ? `write ${likely}`
-      : `the keywords are ${KEYWORDS.join(", ")}, and the rules for an object's members go under members`;
-    throw errorAt({ parent: at, name }, `unknown keyword ${quoteName(name)}; ${fix}`);
-  }
-}
 
 /** @throws {InputError} for the first, with its place. */
 export function refuseRuleMistakes(map: ArgumentMap, place: Place): void {
   refuseStarredNames(map, place);
+  refuseStrayTerms(map, place);
   for (const [written, at] of rulesIn(map, place)) {
     const rule = written as ArgumentRule;
     if (isPlainObject(rule)) refuseKeywordMistakes(rule, at);
@@ -77,6 +33,18 @@ export function refuseRuleMistakes(map: ArgumentMap, place: Place): void {
     const fault = whyNothingMeets(keywordsOf(rule));
     if (fault !== undefined) throw errorAt(at, fault);
   }
+}
+
+/** Indented too far, an entry's own term becomes an argument that every call has to give. */
+function refuseStrayTerms(map: ArgumentMap, place: Place): void {
+  const name = ["ask", "deny", "max_invocations"].find(
+    (each) => map[each] === true || typeof map[each] === "number",
+  );
+  if (name === undefined) return;
+  throw errorAt(
+    { parent: place, name },
+    `${name} is among the arguments here; put it level with tools, or write { is: ${map[name]} } if the tool has such an argument`,
+  );
 }
 
 function refuseStarredNames(map: ArgumentMap, place: Place): void {

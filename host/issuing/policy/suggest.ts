@@ -1,5 +1,12 @@
 import { editDistance, looseName } from "#core";
 
+/** The comparison takes quadratic time, and nobody types a longer name. */
+const LONGEST = 64;
+
+function distance(name: string, other: string, bound: number): number {
+  return name.length > LONGEST ? bound : editDistance(looseName(name), looseName(other), bound);
+}
+
 /** @param fixes Names from elsewhere, each with ours for the same thing. */
 export function likelyName(
   name: string,
@@ -8,8 +15,7 @@ export function likelyName(
 ): string | undefined {
   if (Object.hasOwn(fixes, name)) return fixes[name];
   const bound = name.length > 4 ? 3 : 2;
-  const distanceTo = (each: string): number =>
-    editDistance(looseName(each), looseName(name), bound);
+  const distanceTo = (each: string): number => distance(name, each, bound);
   const [nearest] = known.toSorted((left, right) => distanceTo(left) - distanceTo(right));
   return nearest !== undefined && distanceTo(nearest) < bound ? nearest : undefined;
 }
@@ -25,7 +31,7 @@ export function didYouMean(
 
 /** Whether the two differ only in case or punctuation, by one character, or by two that are swapped. */
 export function isSlipFor(name: string, meant: string): boolean {
-  const [one, other] = [looseName(name), looseName(meant)];
-  const sorted = (text: string): string => [...text].sort().join("");
-  return meant !== "*" && editDistance(one, other, 3) <= (sorted(one) === sorted(other) ? 2 : 1);
+  const letters = (text: string): string => [...looseName(text)].sort().join("");
+  const edits = meant === "*" ? 3 : distance(name, meant, 3);
+  return edits <= 1 || (edits === 2 && letters(name) === letters(meant));
 }

@@ -2,6 +2,7 @@
 // is not evident the answer is no.
 
 import type { ArgumentMap, ArgumentRule, Keyword, Keywords } from "#core";
+import { hasFoldersWithin, keepsExceptions } from "./folders.ts";
 import {
   hasRange,
   isAnything,
@@ -15,6 +16,7 @@ import {
 } from "./rules.ts";
 import { addressSample, commandWords, likeSample, prefixLength } from "./samples.ts";
 
+/** An argument in another spelling than the listed one is left aside. */
 export function isMapWithin(narrow: ArgumentMap, wide: ArgumentMap): boolean {
   return [...Object.keys(narrow), ...Object.keys(wide)].every((name) => {
     if (requires(wide, name) && !requires(narrow, name)) return false;
@@ -26,7 +28,9 @@ export function isMapWithin(narrow: ArgumentMap, wide: ArgumentMap): boolean {
 function isWithin(narrowRule: ArgumentRule, wideRule: ArgumentRule): boolean {
   if (isAnything(wideRule)) return true;
   const [narrow, wide] = [keywordsOf(narrowRule), keywordsOf(wideRule)];
-  if (narrow.optional && !meets(null, wideRule)) return false;
+  const isLost = (absent: unknown): boolean =>
+    meets(absent, narrowRule) && !meets(absent, wideRule);
+  if (narrow.optional && [null, "", []].some(isLost)) return false;
   const values = listedValues(narrow);
   if (values !== undefined) return values.every((value) => meets(value, wideRule));
   if (narrow.any_of?.every((branch) => isWithin(branch, wideRule))) return true;
@@ -42,9 +46,15 @@ const IMPLIES: Readonly<Record<Keyword, Implies>> = {
   max: hasRangeWithin,
   max_length: (narrow, wide) => Number(narrow.max_length) <= Number(wide.max_length),
   like: ({ like }, wide) => areAll(like, (each) => meets(likeSample(each), { like: wide.like })),
-  not_like: (narrow, wide) => hasAll(narrow.not_like, wide.not_like),
-  under: ({ under }, wide) => areAll(under, (folder) => meets(folder, { under: wide.under })),
-  except: (narrow, wide) => hasAll(narrow.except, wide.except),
+  not_like: ({ like, not_like }, wide) =>
+    areAll(
+      wide.not_like,
+      (forbidden) =>
+        listOf(not_like).includes(forbidden) ||
+        areAll(like, (each) => startsOtherwise(each, forbidden)),
+    ),
+  under: hasFoldersWithin,
+  except: keepsExceptions,
   url: (narrow, wide) => hasAddressesWithin("url", narrow, wide),
   host: (narrow, wide) => hasAddressesWithin("host", narrow, wide),
   email: (narrow, wide) => hasAddressesWithin("email", narrow, wide),
@@ -67,8 +77,12 @@ function areAll(patterns: Patterns, test: (pattern: string) => boolean): boolean
   return patterns !== undefined && listOf(patterns).every(test);
 }
 
-function hasAll(own: Patterns, other: Patterns): boolean {
-  return listOf(other).every((pattern) => listOf(own).includes(pattern));
+/** By their first plain characters, which folding and trimming leave as they are but for case. */
+function startsOtherwise(left: string, right: string): boolean {
+  const [one = "", other = ""] = [left, right].map((each) =>
+    /^[\w./-]*/.exec(each)?.[0].toLowerCase(),
+  );
+  return !one.startsWith(other) && !other.startsWith(one);
 }
 
 function hasRangeWithin(narrow: Keywords, wide: Keywords): boolean {
@@ -94,9 +108,12 @@ function hasCommandsWithin(narrow: Keywords, wide: Keywords): boolean {
     isWithin(narrow.operands ?? { under: "." }, operands);
   return areAll(narrow.command, (pattern) => {
     const { fixed, takesMore } = commandWords(pattern);
-    const command = listOf(wide.command).filter(
-      (each) => !takesMore || commandWords(each).takesMore,
-    );
+    const command = listOf(wide.command).filter((each) => {
+      const other = commandWords(each);
+      // A star may stand for a word that `...` does not.
+      const hasStarLeft = fixed.slice(other.fixed.length).some((word) => word.includes("*"));
+      return !hasStarLeft && (!takesMore || other.takesMore);
+    });
     return (
       meets(fixed.map(likeSample), { command, flags, operands }) &&
       (!takesMore || hasFurtherWordsWithin)

@@ -5,6 +5,8 @@ export class PolicyError extends InputError {
   override name = "PolicyError";
   readonly line: number;
   readonly column: number;
+  /** The message, without the position. */
+  readonly fault: string;
 
   /** @param before All the text before the mistake, with LF for each line break. */
   constructor(before: string, fault: string) {
@@ -13,6 +15,7 @@ export class PolicyError extends InputError {
     super(`line ${lines.length}, column ${column}: ${fault}`);
     this.line = lines.length;
     this.column = column;
+    this.fault = fault;
   }
 }
 

@@ -79,7 +79,7 @@ export function lookalikeIn(plain: string): { index: number; fault: string } | u
   if (/^[–—−•]/.test(plain))
     return {
       index: 0,
-      fault: `${quoteName(plain.charAt(0))} is not the - that YAML and options use; write -`,
+      fault: `${quoteName(plain.charAt(0))} is not the - that YAML and options use; write -, or put the text in single quotes`,
     };
   const space = /(?![ \t\n])[\s\u200b\u2060\u00ad\u200e\u200f]/.exec(plain);
   if (space === null) return undefined;

@@ -176,6 +176,11 @@ export class ValueReader {
         start,
         "expected a name before the colon; if this is one, put it in single quotes",
       );
+    if (key.anchor)
+      this.#refuse(
+        start,
+        "the anchor before this name stands for the name alone; put it on the line above",
+      );
     this.#count(key, key.source.length, 0);
     if (key.type === "PLAIN") return key.source;
     const setting = { isNumberMeant: false, isInTest: false };

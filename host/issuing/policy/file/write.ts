@@ -1,0 +1,96 @@
+// A scope as the text of a policy file.
+
+import { canonicalize, delegates, isPlainObject, type Scope, type ToolGrant, toolsOf } from "#core";
+import { asEscapes, visible } from "../../../kernel/display-text.ts";
+import { PolicyError } from "./policy-error.ts";
+import { readPolicyFile } from "./policy-file.ts";
+import { looksLikeNumber } from "./scalars.ts";
+
+/** The text is read back before it is given, so it never says anything but the scope. */
+export function writePolicy(scope: Scope): { text: string } | { obstacle: string } {
+  const text = `${linesOf(scope).join("\n")}\n`;
+  try {
+    if (comparable(readPolicyFile(text).scope) === comparable(scope)) return { text };
+    return { obstacle: "a policy would give other operations, or more spellings of a host" };
+  } catch (error) {
+    if (!(error instanceof PolicyError)) throw error;
+    return { obstacle: `as a policy it would be refused: ${error.fault}` };
+  }
+}
+
+/** Without what makes no difference: the order of servers and of operations, and a list of one tool. */
+function comparable({ grants = [], resource_grants = [], prompt_grants = [] }: Scope): string {
+  const tools = [...byServer(grants)]
+    .sort(([left], [right]) => (left < right ? -1 : 1))
+    .flatMap(([, each]) => each.map((grant) => ({ ...grant, tool_name: toolsOf(grant) })));
+  return canonicalize(
+    [...tools, ...resource_grants, ...prompt_grants].map((grant) => ({
+      ...grant,
+      operations: grant.operations.toSorted(),
+    })),
+  );
+}
+
+function byServer(grants: readonly ToolGrant[]): Map<string, ToolGrant[]> {
+  const servers = new Map(grants.map(({ server_id }) => [server_id, [] as ToolGrant[]]));
+  for (const grant of grants) servers.get(grant.server_id)?.push(grant);
+  return servers;
+}
+
+function linesOf({ grants = [], resource_grants, prompt_grants }: Scope): string[] {
+  const all = [...grants, ...(resource_grants ?? []), ...(prompt_grants ?? [])];
+  const servers = [...byServer(grants)].flatMap(([server, each]) => [
+    `${inline(server)}:`,
+    ...indented(each.flatMap(entryLines)),
+  ]);
+  return [
+    ...memberLines({ delegable: all.some(delegates) || undefined }),
+    ...(servers.length > 0 ? ["servers:", ...indented(servers)] : []),
+    ...memberLines({
+      resources: resource_grants?.map(({ uri_pattern }) => uri_pattern),
+      prompts: prompt_grants?.map(({ prompt_name }) => prompt_name),
+    }),
+  ];
+}
+
+function entryLines(grant: ToolGrant): string[] {
+  const { server_id: _, tool_name, operations, arguments: map, ...terms } = grant;
+  const rules = memberLines(map ?? {});
+  const argumentLines =
+    rules.length > 0 ? ["arguments:", ...indented(rules)] : [`arguments: ${map ? "{}" : "any"}`];
+  const rest = operations.length === 0 ? ["deny: true"] : [...argumentLines, ...memberLines(terms)];
+  return [`- tools: ${inline(tool_name)}`, ...indented(rest)];
+}
+
+function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+function memberLines(members: object): string[] {
+  return Object.entries(members).flatMap(([name, value]) =>
+    value === undefined ? [] : [`${inline(name)}: ${inline(value)}`],
+  );
+}
+
+function inline(value: unknown): string {
+  if (typeof value === "string") return quoted(value);
+  if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
+  if (isPlainObject(value)) {
+    const members = memberLines(value).join(", ");
+    return members === "" ? "{}" : `{ ${members} }`;
+  }
+  // A policy's numbers are plain decimal.
+  return canonicalize(value).replace(
+    /(\d)\.?(\d*)e-(\d+)/,
+    (_, first, rest, places) => `0.${"0".repeat(places - 1)}${first}${rest}`,
+  );
+}
+
+/** The library's writer does not know which forms `scalars.ts` refuses as slips. */
+function quoted(text: string): string {
+  const isWord = /^\.?[\w/][\w./-]*$/.test(text) && !/^(?:null|true|false|\/\/)$/i.test(text);
+  if (isWord && !looksLikeNumber(text)) return text;
+  return visible(text) === text && !text.includes("\ufffd")
+    ? `'${text.replaceAll("'", "''")}'`
+    : `"${visible(text.replace(/["\\\ufffd]/g, asEscapes))}"`;
+}
