@@ -8,10 +8,13 @@ import {
   call,
   chainOf,
   constraint,
+  delegable,
   grant,
   mint,
   mintChild,
   mintGrants,
+  mintHeld,
+  mintOwn,
   mintParent,
   stranger,
 } from "../e2e/support/tokens.ts";
@@ -207,4 +210,14 @@ test("a host that fails is a deny", () => {
   expect(
     evaluateWithFullFloor(inputFor(mint({ delegation_chain: chainOf(1) })), { budgets }).code,
   ).toBe("internal_error");
+});
+
+test("a guard's deny names the best grant of every token in a chain", () => {
+  const child = mintHeld(mintOwn([delegable()]), [grant([], { tool_name: "u" }), grant()]);
+  const denied = evaluate(inputFor(child, { guards: [guardThat(() => "deny")] }));
+  expect(denied).toMatchObject({
+    step: "guards",
+    matched_grant_index: 0,
+    descendants: [{ grant: { index: 1 } }],
+  });
 });

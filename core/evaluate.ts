@@ -227,6 +227,7 @@ export function denyAt(
   match?: ScopeMatch,
   matched_grant_index?: number,
 ): DenyEvaluation {
+  const covering = matched_grant_index === undefined ? undefined : match;
   const evaluation: DenyEvaluation = {
     verdict: Verdict.Deny,
     code: denial.code,
@@ -235,7 +236,7 @@ export function denyAt(
     matched_grant_index,
     verified: verification?.verified,
     ancestors: verification ? ancestorsOf(verification) : NO_ANCESTORS,
-    descendants: verification ? descendantsOf(verification.capability) : NO_ANCESTORS,
+    descendants: verification ? descendantsOf(verification.capability, covering) : NO_ANCESTORS,
     match,
   };
   return withSubcode(evaluation, subcodeOf(denial));
