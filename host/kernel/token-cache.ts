@@ -25,7 +25,7 @@ export class TokenCache {
   readonly #limits: KernelLimits;
 
   constructor(crypto: CryptoPort, limits: KernelLimits) {
-    this.#entries = new BoundedMap(limits.cacheBytes, weigh);
+    this.#entries = new BoundedMap<number, TokenEntry>(limits.cacheBytes, weigh);
     this.#crypto = crypto;
     this.#limits = limits;
   }
@@ -52,7 +52,7 @@ export class TokenCache {
 }
 
 /** An upper estimate of the heap that an entry holds: its text, its parse and its prepared rules. */
-function weigh({ text, examined }: TokenEntry): number {
+export function weigh({ text, examined }: Omit<TokenEntry, "wasKept">): number {
   return 1024 + 20 * text.length + BYTES_FOR_A_PART * rulePartsOf(examined.token);
 }
 
