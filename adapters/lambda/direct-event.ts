@@ -3,14 +3,11 @@
 import { isPlainObject } from "#core";
 import { type Answer, askForToken } from "../../host/gate/answers.ts";
 import type { Authorized } from "../../host/gate/authority.ts";
-import type { Caller } from "../../host/gate/caller.ts";
-import { opaqueNames, refuseDuplicateNames } from "../../host/gate/duplicate-names.ts";
 import { httpAnswer } from "../../host/gate/http/decide.ts";
 import { readEnvelope } from "../../host/gate/http/envelope.ts";
 import { decideCall } from "../../host/gate/pipeline.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import type { Call } from "../../host/kernel/call.ts";
-import type { TokenInput } from "../../host/kernel/token-text.ts";
 import { isAuthorizerEvent } from "./http-event.ts";
 import type { Invocation } from "./options.ts";
 import { servedBy, type WrapperSettings } from "./settings.ts";
@@ -42,21 +39,7 @@ export async function decideDirectEvent(
     parent: given.parent,
     root: given.root,
   } as Call);
-  const exchange = { gate, caller: callerOf(gate, token), header, context };
+  const exchange = { gate, caller: gate.identify(token, {}), header, context };
   const decision = await decideCall(exchange, call);
   return decision.mayRun ? decision : httpAnswer(exchange, call, decision);
-}
-
-function callerOf({ kernel, opaqueArguments }: WrapperSettings, token: TokenInput): Caller {
-  return {
-    token,
-    claims: {},
-    async check(call) {
-      const verdict = await kernel.check(token, call);
-      // No parser of ours made the event, so only a pass shows it to be within the limits, and safe to walk.
-      if (verdict.verdict === "pending_approval")
-        refuseDuplicateNames(call.arguments, opaqueNames(opaqueArguments, call));
-      return verdict;
-    },
-  };
 }

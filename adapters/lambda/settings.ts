@@ -5,14 +5,16 @@ import * as v from "valibot";
 import { InputError } from "#core";
 import { backend } from "#platform";
 import type { Authorize } from "../../host/gate/authority.ts";
-import { unverifiedCaller } from "../../host/gate/caller.ts";
+import { type Caller, type Claims, unverifiedCaller } from "../../host/gate/caller.ts";
 import type { HttpPipeline } from "../../host/gate/http/decide.ts";
 import { findTarget } from "../../host/gate/http/routes.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { boolean, callback, optional, record, text } from "../../host/gate/schema.ts";
 import { milliseconds, PIPELINE_OPTIONS, splitOptions } from "../../host/gate/settings.ts";
+import { Checker } from "../../host/kernel/checker.ts";
 import { createChecker, kernelOf } from "../../host/kernel/kernel.ts";
-import type { KernelOptions, Settings } from "../../host/kernel/options.ts";
+import type { KernelOptions } from "../../host/kernel/options.ts";
+import type { TokenInput } from "../../host/kernel/token-text.ts";
 import { optionsFromVariables, type Variables } from "../../host/kernel/variables.ts";
 import {
   createExtensionClient,
@@ -28,7 +30,7 @@ interface Tool {
 }
 
 export interface WrapperSettings extends HttpPipeline<Invocation>, Tool {
-  readonly kernel: ExtensionClient;
+  identify(token: TokenInput, claims: Claims): Caller;
   /** Those that this function serves. If there are none, it serves any. */
   readonly tools: readonly Tool[];
 }
@@ -49,15 +51,15 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
   const { routes, server_id, tool_name } = own;
   if ((server_id === undefined) !== (tool_name === undefined))
     throw new InputError("give both server_id and tool_name, or neither");
-  const [kernel, { limits, opaqueArguments }] = kernelFor(own.extension, kernelOptions);
+  const [kernel, reader] = kernelFor(own.extension, kernelOptions);
+  const { limits, opaqueArguments } = reader.settings;
   const tools = tool_name === undefined ? routes : [{ server_id, tool_name }, ...routes];
   return {
     ...own,
-    kernel,
     limits,
     opaqueArguments,
     tools,
-    identify: (token, claims) => unverifiedCaller(kernel, token, claims),
+    identify: (token, claims) => unverifiedCaller(kernel, reader, token, claims),
     findTarget: (method, path) => servedBy(tools, findTarget(routes, method, path)),
   };
 }
@@ -65,7 +67,7 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
 function kernelFor(
   extension: boolean | ExtensionClientOptions | undefined,
   given: KernelOptions,
-): [ExtensionClient, Settings] {
+): [ExtensionClient, reader: Checker] {
   const through =
     extension ?? (given.trustedIssuers === undefined && expectsExtension(process.env));
   if (through === false) {
@@ -73,14 +75,15 @@ function kernelFor(
       ...optionsFromVariables(process.env as Variables),
       ...given,
     });
-    return [kernelOf(checker), checker.settings];
+    return [kernelOf(checker), checker];
   }
   const [ignored] = Object.keys(given);
   if (ignored !== undefined)
     throw new InputError(
       `${ignored} is no option when the extension checks; it reads CHIO_TRUSTED_ISSUERS and CAPGATE_OPTIONS`,
     );
-  return [createExtensionClient(through === true ? {} : through), extensionSettings()];
+  const client = createExtensionClient(through === true ? {} : through);
+  return [client, new Checker(backend, extensionSettings())];
 }
 
 /** A deployment that asks for records but has lost its layer must deny, not carry on without them. */

@@ -165,7 +165,7 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
     ["POST /notes/1?_METHOD=DELETE", "{}", 400],
     ["POST /chio/tools/s/free", '{"_method":"DELETE"}', 400],
     ["POST /chio/tools/s/free", '{"env":1,"ENV":2}', 400],
-    ["POST /chio/tools/s/t", '{"env":{"a":1,"A":2}}', 400],
+    ["POST /chio/tools/s/t", '{"path":"/w","env":{"a":1,"A":2}}', 400],
     ["POST /notes/1", '{"other":{"env":{"a":1,"A":2}}}', 400],
     ["GET /LIST", null, 400],
     ["GET /List/1", null, 400],

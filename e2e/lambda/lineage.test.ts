@@ -10,15 +10,18 @@ import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { findOnPath } from "../support/install-chromium.ts";
 import { startExtension } from "../support/lambda.ts";
 import {
+  agent,
   canonical,
   delegable,
   grant,
   issuer,
   keyNamed,
   mintChild,
+  mintHeld,
+  mintOwn,
   mintParent,
 } from "../support/tokens.ts";
-import { variablesFor } from "../support/worker.ts";
+import { postEvaluate, variablesFor } from "../support/worker.ts";
 import { FRONT_ENDS } from "./front-ends.ts";
 
 const trust = { trustedIssuers: [issuer.hex] };
@@ -36,6 +39,9 @@ function family(id, limits) {
 const { parent, child } = family("parent");
 /** The examples have revoked this id. */
 const revoked = family("a-token-id");
+
+const heldOf = (id, terms) =>
+  mintHeld(mintOwn([delegable([], { ...tool, ...terms })], { id }), [grant([], tool)]);
 
 function httpEvent(token, itsParent) {
   const headers = [["x-chio-capability", canonical(token)]];
@@ -137,6 +143,53 @@ test("the Node example stops a parent, and the child of a revoked token", async 
   ]).toEqual([200, 409, 403]);
 });
 
+describe.each([
+  ["in process", () => trust],
+  ["through the extension", () => ({ extension: { address: extension.address } })],
+])("our own tokens, %s", (_, where) => {
+  const routes = [{ method: "GET", path: "/read/:id", ...tool }];
+  const wrap = (enforces) =>
+    withCapability(
+      { ...where(), routes, enforces, authorize: () => true, log: false },
+      (event) => event,
+    );
+
+  test("a child runs, but not its parent, nor a call that asks", async () => {
+    const invoke = (capability, enforces) => wrap(enforces)({ capability, ...call }, {});
+    const asking = heldOf("root", { ask: true });
+    expect(await invoke(heldOf("root"))).toMatchObject(call);
+    await expect(invoke(heldOf("root").parent)).rejects.toThrow("it can delegate");
+    await expect(invoke(asking)).rejects.toThrow("needs a person's approval");
+    expect(await invoke(asking, ["approval"])).toMatchObject(call);
+  });
+
+  test("a rule's number fits a path, and {} takes names that differ in case", async () => {
+    const capability = heldOf("root", { arguments: { id: 5, doc: {} } });
+    const headers = [["x-chio-capability", canonical(capability)]];
+    const get = (url) => wrap()(FRONT_ENDS["a Function URL"]({ method: "GET", url, headers }), {});
+    expect((await get("/read/5")).rawPath).toBe("/read/5");
+    expect((await get("/read/6")).body).toContain("id must be 5");
+    const twins = { ...tool, arguments: { id: 5, doc: { id: 1, ID: 2 } } };
+    expect(await wrap()({ capability, ...twins }, {})).toMatchObject(twins);
+  });
+});
+
+test("the extension knows a child by its own id, and records that whole under its root's", async () => {
+  let token = mintOwn([delegable([], tool)], { id: "long-root" });
+  for (const part of ["a", "b", "c"]) {
+    const id = `${token.id}/${part.repeat(64)}`;
+    token = mintHeld(token, token.scope.grants, { id, subject: agent.hex });
+  }
+  const ask = async (capability_id) => {
+    const body = { capability: token, capability_id, tool_server: "files", ...call };
+    return (await postEvaluate(extension.url, body)).json();
+  };
+  expect((await ask("long-root")).code).toBe("malformed_call");
+  const { code, receipt } = await ask(token.id);
+  expect([code, receipt.capability_id]).toEqual(["capability_only", "long-root"]);
+  expect(receipt.metadata.verdict.chain.at(-1).capability_id).toBe(token.id);
+});
+
 test.skipIf(!findOnPath("python3"))(
   "so does the Python example, and a child with a limit",
   async () => {
@@ -153,5 +206,10 @@ test.skipIf(!findOnPath("python3"))(
     expect((await invoke({ child, parent })).stdout).toBe("{'read': 'a'}\n");
     for (const tokens of [{ child: parent }, revoked, family("parent", { max_invocations: 1 })])
       await expect(invoke(tokens)).rejects.toThrow("PermissionError: not approved");
+    expect((await invoke({ child: heldOf("root") })).stdout).toBe("{'read': 'a'}\n");
+    await expect(invoke({ child: heldOf("a-token-id") })).rejects.toThrow("not approved");
+    await expect(invoke({ child: heldOf("root", { ask: true }) })).rejects.toThrow(
+      "a person's approval",
+    );
   },
 );

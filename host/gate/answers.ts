@@ -3,7 +3,7 @@
 import { deny } from "#core";
 import { denyVerdict } from "../kernel/wire-verdict.ts";
 import type { Stopped } from "./authority.ts";
-import { type Log, logEntry } from "./decision-log.ts";
+import { type Log, logEntry, NEEDS_APPROVAL } from "./decision-log.ts";
 import { asRequestError, type RequestError } from "./request-error.ts";
 
 export interface Answer {
@@ -31,6 +31,7 @@ const ANSWERS: Readonly<
   denied: [403, DENIED],
   no_authority: [409, PENDING, "it needs an authority's approval"],
   no_agent_key: [409, PENDING, "it needs the shell's approval: send X-Capgate-Agent-Key"],
+  approval_unenforced: [409, PENDING, NEEDS_APPROVAL],
   limit_unenforced: [409, PENDING, "its grant sets a limit that nothing here enforces"],
   possession_unenforced: [
     409,

@@ -44,6 +44,7 @@ export interface Stopped {
     | "denied"
     | "no_authority"
     | "no_agent_key"
+    | "approval_unenforced"
     | "limit_unenforced"
     | "possession_unenforced"
     | "declined"
@@ -63,9 +64,10 @@ export async function consult<Context>(
 ): Promise<Authorized | Stopped> {
   if (verdict.verdict !== "pending_approval") return { outcome: "denied", verdict };
   if (authorize === undefined) return { outcome: "no_authority", verdict };
-  const unchecked = MUST_BE_ENFORCED.find(
-    (name) => verdict.unenforced.includes(name) && !enforces.includes(name),
-  );
+  const isUnchecked = (name: MustBeEnforced): boolean =>
+    verdict.unenforced.includes(name) && !enforces.includes(name);
+  if (isUnchecked("approval")) return { outcome: "approval_unenforced", verdict };
+  const unchecked = MUST_BE_ENFORCED.find(isUnchecked);
   if (unchecked === "possession_required") return { outcome: "possession_unenforced", verdict };
   if (unchecked !== undefined) return { outcome: "limit_unenforced", verdict };
 

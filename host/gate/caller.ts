@@ -20,17 +20,32 @@ export interface Caller {
   readonly rejection?: WireVerdict | undefined;
   /** Whether the token's one feature that the core cannot enforce is a cumulative threshold. */
   readonly needsCumulativeApproval?: boolean;
+  /** What the token says, if it can be read. Only a verdict shows whether that counts. */
+  examine(): ExaminedToken | undefined;
   check(call: Call): WireVerdict | Promise<WireVerdict>;
   explain?(call: Call): Diagnostic;
 }
 
-/** For a kernel in another process, which is asked once, about the token and the call together. */
+/**
+ * For a kernel that may be in another process. It is asked once, about the token and the call together.
+ *
+ * @param reader Reads the token in this process, and verifies nothing.
+ */
 export function unverifiedCaller(
   kernel: Pick<Kernel, "check">,
+  reader: Checker,
   token: TokenInput,
   claims: Claims,
 ): Caller {
-  return { token, claims, check: (call) => kernel.check(token, call) };
+  return {
+    token,
+    claims,
+    examine() {
+      const credentials = reader.readCredentials(token, undefined);
+      return isDenial(credentials) ? undefined : credentials.token.examined;
+    },
+    check: (call) => kernel.check(token, call),
+  };
 }
 
 export interface Checkers {
@@ -83,6 +98,10 @@ export class LocalCaller implements Caller {
     if (isDenial(this.#credentials)) return false;
     const { usesCumulativeApproval, usesAggregateBudget } = this.#credentials.token.examined;
     return usesCumulativeApproval && !usesAggregateBudget;
+  }
+
+  examine(): ExaminedToken | undefined {
+    return this.verified;
   }
 
   check(call: Call): WireVerdict {

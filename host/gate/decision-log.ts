@@ -1,4 +1,4 @@
-// One line for each decision. It has no URL and no message, for either could hold an argument.
+// One line for each decision. It has no URL and no reason, for either could hold an argument.
 
 import { shorten } from "#core";
 import type { Call } from "../kernel/call.ts";
@@ -20,17 +20,28 @@ export interface LogEntry {
   readonly request_id?: string | undefined;
   readonly mcp_method?: string | undefined;
   readonly action_id?: string | undefined;
+  /** As in the verdict, these two are the root's if holders delegated the token. */
   readonly capability_id?: string | undefined;
   readonly subject_hex?: string | undefined;
+  /** The id of the presented token, if that is not the root. It spells out its whole chain. */
+  readonly leaf_id?: string | undefined;
+  /** For `approval_unenforced`: what the operator has to provide. */
+  readonly message?: string | undefined;
 }
+
+export const NEEDS_APPROVAL =
+  "it needs a person's approval, and nothing here asks for one. The operator provides that with a shell as the gate's mediator, or with an authorize that asks a person, and approval in enforces";
 
 export type Log = (entry: LogEntry) => void;
 
 export function logEntry(
   outcome: LogEntry["outcome"],
-  verdict: Pick<LogEntry, "code"> & Partial<Pick<WireVerdict, "capability_id" | "subject_hex">>,
+  verdict: Pick<LogEntry, "code"> &
+    Partial<Pick<WireVerdict, "capability_id" | "subject_hex" | "chain">>,
   about: Partial<Call> & Pick<LogEntry, "mcp_method"> = {},
 ): LogEntry {
+  const { capability_id: rootId, chain } = verdict;
+  const leafId = chain?.at(-1)?.capability_id;
   return {
     event: "capgate.decision",
     outcome,
@@ -41,7 +52,16 @@ export function logEntry(
     mcp_method: brief(about.mcp_method),
     capability_id: brief(verdict.capability_id),
     subject_hex: brief(verdict.subject_hex),
+    leaf_id: rootId && leafId && leafId !== rootId ? briefId(leafId, rootId) : undefined,
+    message:
+      outcome === "approval_unenforced" ? `The call did not run: ${NEEDS_APPROVAL}` : undefined,
   };
+}
+
+/** What holders add to their root's id is short and has been verified, so it is kept whole. */
+export function briefId(id: string, rootId: string): string {
+  const added = id.startsWith(rootId) ? id.slice(rootId.length) : "";
+  return /^(\/[\w-]{1,64}){1,7}$/.test(added) ? `${brief(rootId)}${added}` : `${brief(id)}`;
 }
 
 /** A client chooses these, so they may be of any type and length. */

@@ -10,16 +10,25 @@ import { RequestError } from "./request-error.ts";
  * @param skipped Members of `value` that are not looked into.
  * @throws {RequestError}
  */
-export function refuseDuplicateNames(value: unknown, skipped?: readonly string[]): void {
-  if (typeof value !== "object" || value === null) return;
+export function refuseDuplicateNames(value: unknown, skipped?: Iterable<string>): void {
+  const duplicate = duplicateIn(value, skipped);
+  if (duplicate !== undefined) throw givenTwice(duplicate);
+}
+
+/** The name that `refuseDuplicateNames` would refuse. @throws {RequestError} past a limit. */
+export function duplicateIn(value: unknown, skipped?: Iterable<string>): string | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  let found: string | undefined;
   if (Array.isArray(value)) {
-    for (const item of value) refuseDuplicateNames(item);
-    return;
+    for (const item of value) found ??= duplicateIn(item);
+    return found;
   }
   const names = namesOf(value);
-  if (names.length > 1) refuseAmong(names, value);
+  const unread = skipped && new Set(skipped);
+  if (names.length > 1) found = duplicateAmong(names, value);
   for (const name of names)
-    if (!skipped?.includes(name)) refuseDuplicateNames((value as Record<string, unknown>)[name]);
+    if (!unread?.has(name)) found ??= duplicateIn((value as Record<string, unknown>)[name]);
+  return found;
 }
 
 /** Comparing more would not fit a Worker, beside the object that has them. */
@@ -33,14 +42,15 @@ export function namesOf(object: object): string[] {
 }
 
 /** Of two such names, one at least is not in folded form, so only such names have to be remembered. */
-function refuseAmong(names: readonly string[], object: object): void {
+function duplicateAmong(names: readonly string[], object: object): string | undefined {
   const seen = new Set<string>();
   for (const name of names) {
     const folded = withoutCase(name);
     if (folded === name) continue;
-    if (seen.has(folded) || Object.hasOwn(object, folded)) throw givenTwice(name);
+    if (seen.has(folded) || Object.hasOwn(object, folded)) return name;
     seen.add(folded);
   }
+  return undefined;
 }
 
 /** Down, for the Kelvin sign to meet `k`; up, for the long s to meet `s`; and down again. */

@@ -11,7 +11,7 @@ import type { Route } from "./http/routes.ts";
 /** Every host has these. */
 export interface PipelineOptions {
   readonly routes?: readonly Route[];
-  /** What `authorize` checks, of the grant limits and `possession_required`. The rest stop a call. */
+  /** What `authorize` checks, of the limits, `approval` and `possession_required`. The rest stop a call. */
   readonly enforces?: readonly MustBeEnforced[];
   /** Milliseconds until silence from `authorize` is a no. Default 10,000. */
   readonly authorizeTimeoutMs?: number;

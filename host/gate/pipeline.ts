@@ -10,6 +10,7 @@ import { type Authorized, consult, type Stopped } from "./authority.ts";
 import { logEntry } from "./decision-log.ts";
 import { AGENT_KEY_HEADER, isForMediator, mediate } from "./mediator.ts";
 import type { Exchange } from "./pipeline-input.ts";
+import { consultWatching, unclearArguments } from "./unclear-arguments.ts";
 
 /** The shell decided, and it runs the call itself if anyone does. */
 export interface Mediated {
@@ -24,24 +25,39 @@ export type Decision = Authorized | Stopped | Mediated;
  * Logs one line.
  *
  * @param meta MCP's `_meta`, in which a client may send what only a mediator reads.
+ * @param checked The call as the kernel is to read it. `authorize` gets `call`, which no token shapes.
  * @throws {RequestError}
  */
 export async function decideCall<Context>(
   exchange: Exchange<Context>,
   call: Call,
   meta?: Readonly<Record<string, unknown>>,
+  checked = call,
 ): Promise<Decision> {
   const { gate, caller, header, context } = exchange;
   const { mediator } = gate;
-  const verdict = await caller.check(mediator ? withoutIntent(call) : call);
+  const verdict = await caller.check(mediator ? withoutIntent(checked) : checked);
 
-  if (mediator && isForMediator(caller, verdict)) {
+  const isMediated = mediator !== undefined && isForMediator(caller, verdict);
+  if (!isMediated && verdict.verdict === "deny")
+    return logged(exchange, call, { outcome: "denied", verdict });
+  const unclear = unclearArguments(exchange, call, verdict);
+
+  if (isMediated) {
     const key = header(AGENT_KEY_HEADER);
     if (!key) return logged(exchange, call, withoutAgentKey(verdict));
-    const report = await mediate({ url: mediator, key }, exchange, { call, verdict, meta });
+    const report = await mediate({ url: mediator, key }, exchange, {
+      call: checked,
+      verdict,
+      meta,
+    });
     return { outcome: "mediated", report };
   }
-  return logged(exchange, call, await consult(gate, call, verdict, context));
+  const decision =
+    unclear.size === 0
+      ? consult(gate, call, verdict, context)
+      : consultWatching(unclear, gate, call, verdict, context);
+  return logged(exchange, call, await decision);
 }
 
 /** The kernel would refuse an intent, which with a mediator goes on to one who can judge it. */

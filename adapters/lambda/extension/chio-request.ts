@@ -97,7 +97,9 @@ export async function checkChioRequest(
   const verdict = await kernel.check(token as TokenInput, call);
   if (inHeader !== undefined && verdict.code === "malformed_token")
     throw new RequestError(400, "invalid_capability", verdict.reason);
-  if (claimedId !== "" && (verdict.capability_id ?? claimedId) !== claimedId)
+  // The verdict's own id is the root's, if holders delegated the token.
+  const presentedId = verdict.chain.at(-1)?.capability_id ?? claimedId;
+  if (claimedId !== "" && presentedId !== claimedId)
     return refuse("malformed_call", "capability_id does not match resolved capability token");
   return { call, verdict, claimedId };
 }

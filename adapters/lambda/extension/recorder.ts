@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { deny, type Receipt, shorten } from "#core";
-import { brief, withoutTokens } from "../../../host/gate/decision-log.ts";
+import { brief, briefId, withoutTokens } from "../../../host/gate/decision-log.ts";
 import { denyVerdict, type WireVerdict } from "../../../host/kernel/wire-verdict.ts";
 import { type Signer, signReceipt } from "../../../host/public.ts";
 import type { Checked } from "./chio-request.ts";
@@ -80,9 +80,11 @@ function bounded(verdict: WireVerdict): WireVerdict {
     grant?.max_total_cost?.currency,
   ]);
   if (reason === verdict.reason && names.every((name) => brief(name) === name)) return verdict;
-  return JSON.parse(JSON.stringify({ ...verdict, reason }), (key, value) =>
-    key === "capability_id" || key === "currency" ? (brief(value) ?? null) : value,
-  );
+  return JSON.parse(JSON.stringify({ ...verdict, reason }), (key, value) => {
+    if (typeof value !== "string") return value;
+    if (key === "capability_id") return briefId(value, verdict.capability_id ?? "");
+    return key === "currency" ? brief(value) : value;
+  });
 }
 
 function observe({ call, verdict }: Checked): Observation {

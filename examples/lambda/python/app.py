@@ -30,8 +30,9 @@ def check(token, server, tool, arguments, parent=None):
 
 
 def authorize(verdict):
-    """Your own yes. It counts nothing and does not know who is calling, so it refuses a grant
-    that sets a limit, and a token that can delegate (possession_required)."""
+    """Your own yes. It counts nothing, asks nobody and does not know who is calling, so it
+    refuses a grant that sets a limit or has ask (approval), and a token that can delegate
+    (possession_required)."""
     if set(verdict["unenforced"]) - ACCEPTED:
         return False
     # Every id of the chain, so that revoking a token revokes its children too.
@@ -42,5 +43,6 @@ def handler(event, context):
     arguments = event["arguments"]
     verdict = check(event["capability"], "files", "read", arguments, event.get("parent"))
     if not authorize(verdict):
-        raise PermissionError("not approved")
+        needs_person = "approval" in verdict["unenforced"]
+        raise PermissionError("needs a person's approval" if needs_person else "not approved")
     return {"read": arguments["path"]}

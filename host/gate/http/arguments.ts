@@ -1,33 +1,19 @@
 // A request's path, query and body as one call's arguments. Whatever a server behind the gate could
 // read in another way is refused.
 
-import { isPlainObject, type OpaqueArguments, quoteName, setMember } from "#core";
-import {
-  foldQueryName,
-  givenTwice,
-  namesOf,
-  opaqueNames,
-  refuseDuplicateNames,
-  withoutCase,
-} from "../duplicate-names.ts";
+import { isPlainObject, quoteName, setMember } from "#core";
+import { foldQueryName, givenTwice, namesOf, withoutCase } from "../duplicate-names.ts";
 import { RequestError } from "../request-error.ts";
 import type { Content } from "./content.ts";
 import type { Pairs } from "./query.ts";
 import type { Target } from "./routes.ts";
 
 /** @throws {RequestError} */
-export function argumentsOf(
-  target: Target,
-  query: Pairs,
-  content: Content | undefined,
-  opaqueArguments?: OpaqueArguments,
-): unknown {
-  const opaque = opaqueNames(opaqueArguments, target);
+export function argumentsOf(target: Target, query: Pairs, content: Content | undefined): unknown {
   const json = content?.json === undefined ? {} : content.json;
   if (target.route === undefined) {
     refuseQuery(query);
     if (isPlainObject(json)) refuseOverride(namesOf(json));
-    refuseDuplicateNames(json, opaque);
     return json;
   }
   if (!isPlainObject(json))
@@ -40,14 +26,30 @@ export function argumentsOf(
   const names = [...inUrl.map(([name]) => name), ...namesOf(json)];
   refuseOverride(names);
   refusePhpDuplicates(query, names);
+  const seen = new Set<string>();
   // Added to the body's own object, since a copy of the largest would not fit a Worker.
-  for (const [name, value] of inUrl) {
-    if (Object.hasOwn(json, name)) throw givenTwice(name);
-    setMember(json, name, value);
+  for (const [name, text] of inUrl) {
+    // A server takes the first, the last, a list of all, or all joined by commas.
+    if (seen.has(name)) throw repeated(name, "is given twice in the URL; send a list in the body");
+    if (Object.hasOwn(json, name) && !isSameValue(json[name], text))
+      throw repeated(name, "has one value in the URL and another in the body");
+    seen.add(name);
+    setMember(json, name, text);
   }
-
-  refuseDuplicateNames(json, opaque);
   return json;
+}
+
+/** Not `1.0`, `-0` or an integer past 2^53, of which some readers make another text or number. */
+function isSameValue(inBody: unknown, inUrl: string): boolean {
+  const isPlain =
+    typeof inBody === "string" ||
+    typeof inBody === "boolean" ||
+    (Number.isSafeInteger(inBody) && !Object.is(inBody, -0));
+  return isPlain && String(inBody) === inUrl;
+}
+
+function repeated(name: string, how: string): RequestError {
+  return new RequestError(400, "duplicate_name", `${quoteName(name)} ${how}`);
 }
 
 /** To PHP, a dot or a space in a query's name is `_`. */

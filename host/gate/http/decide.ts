@@ -16,6 +16,7 @@ import type { HttpRequest } from "./request.ts";
 import type { Target } from "./routes.ts";
 import { MCP_HEADER, refuseSmuggledMcp } from "./smuggled-mcp.ts";
 import { refuseFixedNames, type UpstreamUrl } from "./upstream-url.ts";
+import { withListedValues } from "./url-values.ts";
 
 export interface HttpPipeline<Context> extends Pipeline<Context> {
   /** @throws {RequestError} */
@@ -70,9 +71,10 @@ export async function decideHttpCall<Context>(
   const mayReachMcp = gate.mcp !== undefined || route === undefined;
   if (mayReachMcp) refuseSmuggledMcp(content);
 
-  const call = callWith(argumentsOf(target, query, content, gate.opaqueArguments));
-  const decision = await decideCall(exchange, call);
-  if (!decision.mayRun) return httpAnswer(exchange, call, decision);
+  const call = callWith(argumentsOf(target, query, content));
+  const checked = withListedValues(call, [...target.parameters, ...query], caller);
+  const decision = await decideCall(exchange, call, undefined, checked);
+  if (!decision.mayRun) return httpAnswer(exchange, checked, decision);
   const withheld = mayReachMcp ? MCP_HEADER : undefined;
   // A spread here would add a tenth to what a Lambda invocation costs.
   return Object.assign(decision, { target, query, content: withoutValues(content), withheld });

@@ -1,10 +1,10 @@
 // `tools/call` as a call, and a call that did not run as a tool's result.
 
+import { CAPGATE_SCHEMA } from "#core";
 import type { Call } from "../../kernel/call.ts";
 import { type Answer, whyStopped } from "../answers.ts";
 import type { Stopped } from "../authority.ts";
-import type { Caller } from "../caller.ts";
-import { opaqueNames, refuseDuplicateNames } from "../duplicate-names.ts";
+import type { Caller, LocalCaller } from "../caller.ts";
 import type { Content } from "../http/content.ts";
 import { decideCall } from "../pipeline.ts";
 import { actionResult } from "./action-result.ts";
@@ -23,7 +23,6 @@ export async function decideToolCall<Context>(
   const { gate, server, caller, header } = exchange;
   if (gate.mediator) checkRequiredMeta(message, header);
   const call = callIn(message, server.server_id, caller);
-  refuseDuplicateNames(call.arguments, opaqueNames(gate.opaqueArguments, call));
   // First, so that no authority counts a call that is then refused for its session.
   const relay =
     caller.verified && (await prepareRelay(exchange, caller.verified, message, content));
@@ -31,11 +30,11 @@ export async function decideToolCall<Context>(
   const decision = await decideCall(exchange, call, message.meta);
   if (decision.outcome === "mediated")
     return rpcAnswer(message.id, { result: actionResult(decision.report) });
-  if (!decision.mayRun) {
-    // The model is told what it can change itself, never how the gate could be loosened.
-    const hint = decision.outcome === "denied" ? caller.explain(call).caller_hint : null;
-    return rpcAnswer(message.id, stoppedReply(message, decision, hint));
-  }
+  if (!decision.mayRun)
+    return rpcAnswer(
+      message.id,
+      stoppedReply(message, decision, whyNotRun(decision, caller, call)),
+    );
   if (relay === undefined) throw new Error("a rejected token passes no call");
   return Object.assign(relay, decision);
 }
@@ -64,10 +63,20 @@ function approvalExtensionsIn(meta: Message["meta"]): object {
   );
 }
 
+/** After a deny, the model is told what it can change itself, never how the gate could be loosened. */
+function whyNotRun(stopped: Stopped, caller: LocalCaller, call: Call): string {
+  const hint = stopped.outcome === "denied" ? caller.explain(call).caller_hint : null;
+  if (hint === null)
+    return `${whyStopped(stopped)}. Tell the user, rather than trying another way.`;
+  // The reason ends in the first argument at fault, and the hint lists them all.
+  const isByRules =
+    stopped.verdict.code === "out_of_scope" && caller.verified?.token.schema === CAPGATE_SCHEMA;
+  return `${isByRules ? "this call is not in capability scope" : whyStopped(stopped)}. ${hint}`;
+}
+
 /** A result, so that the model gets to read it. A client that asked for a task takes no other result. */
-function stoppedReply({ params }: Message, stopped: Stopped, hint: string | null): object {
-  const advice = hint ?? "Tell the user, rather than trying another way.";
-  const text = `Not run: ${whyStopped(stopped)}. ${advice}`;
+function stoppedReply({ params }: Message, stopped: Stopped, why: string): object {
+  const text = `Not run: ${why}`;
   const _meta = { "capgate/verdict": stopped.verdict };
   if (params.task !== undefined) return { error: { code: -32602, message: text, data: _meta } };
   return {
