@@ -20,7 +20,7 @@ export interface HistoryFilter {
   readonly tool_name?: string;
   /**
    * Found, without case, in `server/tool`, the code, the refused path or host, the request's id, or
-   * the token's id, keys or parent's id.
+   * the token's id, its parent's id, or a key of its chain.
    */
   readonly text?: string;
 }
@@ -85,7 +85,8 @@ export function rowOf(diagnostic: Diagnostic): Row {
   const { server_id, tool_name, request_id } = diagnostic.call ?? {};
   const { id, issuer, subject } = diagnostic.token ?? {};
   const ids = [id, diagnostic.token?.parent_id];
-  const words = [[server_id, tool_name].join("/"), code, request_id, ...ids, issuer, subject];
+  const keys = [issuer, subject, ...keysOfChain(diagnostic)];
+  const words = [[server_id, tool_name].join("/"), code, request_id, ...ids, ...keys];
   return {
     saved_at: Math.floor(Date.now() / 1000),
     verdict,
@@ -96,6 +97,11 @@ export function rowOf(diagnostic: Diagnostic): Row {
     refused: refusedWords(diagnostic),
     json: JSON.stringify(diagnostic),
   };
+}
+
+/** A child's issuer is only its parent's subject, so the summary of the token lacks these. */
+function keysOfChain({ verdict: { issuer_hex, chain = [] } }: Diagnostic): (string | null)[] {
+  return chain.length > 1 ? [issuer_hex, ...chain.map(({ subject_hex }) => subject_hex)] : [];
 }
 
 /** The paths and hosts that a deny names. */

@@ -204,3 +204,30 @@ test("a bad option or filter is refused by name", async () => {
   await expect(history.list({ tool: "read" })).rejects.toThrow(/tool/);
   await expect(history.export({ verdict: "allow" })).rejects.toThrow(TypeError);
 });
+
+test("a chain's diagnostic comes back whole, and is found by its root's issuer", async () => {
+  const { history } = await open();
+  const [agent, helper] = await Promise.all([generateKey(), generateKey()]);
+  const reading = (under) => ({
+    servers: { fs: [{ tools: "read", arguments: { path: { under } } }] },
+  });
+  const policy = { ...reading("/w"), delegable: true };
+  const child = await delegate({
+    parent: await issue({ key: privateKey, subject: agent.publicKey, policy }),
+    key: agent.privateKey,
+    subject: helper.publicKey,
+    policy: reading("/w/docs"),
+  });
+  const diagnostic = await kernel.explain(child, {
+    server_id: "fs",
+    tool_name: "read",
+    arguments: { path: "/w/a" },
+  });
+  expect(diagnostic.grants[1]).toMatchObject({
+    keyword: "under",
+    capability_id: JSON.parse(child).id,
+  });
+  await history.add(diagnostic);
+  const { entries } = await history.list({ text: publicKey });
+  expect(entries.map((entry) => entry.diagnostic)).toEqual([diagnostic]);
+});

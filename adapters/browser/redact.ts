@@ -94,11 +94,13 @@ const Redacted = only({
   ),
   grants: list(
     only({
+      capability_id: optional(text),
       index: number,
       server_id: text,
       tool_name: text,
       status,
       rule: optional(text),
+      keyword: optional(text),
       stricter_than_chio: optional(boolean),
       constraint: optional(only({ type: text, value: optional(anyJson) })),
       pointer: optional(text),

@@ -1,5 +1,6 @@
 import {
   anyJson,
+  CAPGATE_SCHEMA,
   DEFAULT_LIMITS,
   type Denial,
   detailOf,
@@ -179,6 +180,13 @@ function messageFor(denial: Denial): string {
 }
 
 function verified(capability: TokenEntry, context: Context): VerifiedCapability {
+  // A Chio program would read the scope without its argument rules, `ask` and denied tools.
+  if (capability.examined.token.schema === CAPGATE_SCHEMA) {
+    fail(
+      "capability_verification_failed",
+      `the scope of a ${CAPGATE_SCHEMA} token cannot be read as one of Chio's; use evaluate`,
+    );
+  }
   const verification = run(capability, context, verifyCapabilityFullWithRoot);
   // A copy, because the scope belongs to the cached token.
   if (verification.ok) return structuredClone(verification.verified);
