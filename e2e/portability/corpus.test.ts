@@ -1,7 +1,9 @@
-// The runtimes that kernel/parity.test.ts leaves out. It holds this Node's answers to their codes.
+// The runtimes that support/same-bytes.ts leaves out. It holds this Node's answers to their codes.
 
+import { existsSync } from "node:fs";
 import { runInNewContext } from "node:vm";
 import { describe, expect, test } from "vitest";
+import { VECTORS } from "../conformance/vectors-folder.ts";
 import { callModule } from "../support/browser.ts";
 import { checkAll } from "../support/check-all.js";
 import { CORPUS } from "../support/corpus.ts";
@@ -12,7 +14,10 @@ import { BROWSERS, usePage } from "./browsers.ts";
 import { callInQuickJs } from "./quickjs.ts";
 import { SERVERS } from "./servers.ts";
 
-const GROUPS = CORPUS.map((group) => ({ ...group, now: NOW }));
+const outside = existsSync(VECTORS)
+  ? [(await import("../conformance/rule-vectors.ts")).default]
+  : [];
+const GROUPS = [...CORPUS, ...outside].map((group) => ({ ...group, now: NOW }));
 
 async function expectSameBytes(group, answers) {
   const { cases } = group;

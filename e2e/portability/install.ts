@@ -49,6 +49,6 @@ export default function installRuntimes() {
 
   if (!existsSync(VECTORS))
     console.warn(
-      `Skipped the signature vectors: none in ${VECTORS}; CAPGATE_VECTORS names their folder`,
+      `Skipped the vectors of signatures and rules: none in ${VECTORS}; CAPGATE_VECTORS names their folder`,
     );
 }

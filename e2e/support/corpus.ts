@@ -1,9 +1,11 @@
 // Tokens and calls with the code that each must get, grouped by the options that they need.
 // Every runtime answers all of them, and the answers must be the same bytes.
 
+import { PASS, row } from "./corpus-row.ts";
 import { aggregateFamily, BOTH_FEATURES, cumulative, cumulativeFamily } from "./families.ts";
 import { mixedOrderKey } from "./mixed-order.ts";
 import { CLOSED, OPEN } from "./overreach.ts";
+import { RULE_CASES } from "./rules-corpus.ts";
 import {
   agent,
   call,
@@ -27,7 +29,6 @@ import {
   weakKey,
 } from "./tokens.ts";
 
-const PASS = "capability_only";
 const p256 = ecdsaKeyNamed("p256", "issuer");
 const p384 = ecdsaKeyNamed("p384", "issuer");
 const offCurve = { hex: `p256:04${"11".repeat(64)}`, sign: p256.sign };
@@ -39,13 +40,6 @@ const trustedIssuers = [
   weakKey.hex,
   mixedOrderKey(true).hex,
 ];
-
-const asText = (token) => (typeof token === "string" ? token : canonical(token));
-
-function row(name, code, token, request = call()) {
-  const parent = request.parent === undefined ? {} : { parent: asText(request.parent) };
-  return { name, code, token: asText(token), call: { ...request, ...parent } };
-}
 
 function constrained(rule, passing, failing) {
   const token = mintGrants(grant([rule]));
@@ -603,6 +597,7 @@ export const CORPUS = [
     options: { trustedIssuers },
     cases: [...paths, ...hosts, ...otherRules, ...grants, ...tokens, ...delegation],
   },
+  { name: "argument rules and holders' chains", options: { trustedIssuers }, cases: RULE_CASES },
   {
     name: "trust roots, budgets and opaque arguments",
     options: {
