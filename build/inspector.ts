@@ -7,7 +7,7 @@ import { bundleWhole } from "./bundles.ts";
 
 const SOURCE = "apps/inspector";
 const OUTPUT = "dist/inspector";
-const BUDGET_BYTES = 104_000;
+const BUDGET_BYTES = 106_000;
 
 type Files = Readonly<Record<string, string>>;
 

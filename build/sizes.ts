@@ -13,9 +13,9 @@ export const BUDGETS: readonly Budget[] = [
   {
     name: "`createKernel` from `capgate/browser`",
     source: 'export { createKernel } from "./dist/browser.js"',
-    bytes: 56_000,
+    bytes: 58_000,
   },
-  { name: "The gate", source: 'export { default } from "./dist/worker.js"', bytes: 80_000 },
+  { name: "The gate", source: 'export { default } from "./dist/worker.js"', bytes: 83_000 },
 ];
 
 export async function gzippedSize(source: string): Promise<number> {

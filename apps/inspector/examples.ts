@@ -1,75 +1,117 @@
 // Signed in the page when they are asked for, so that none goes stale and no key is shipped.
 
 import {
-  type Constraint,
   delegate,
   generateKey,
   issue,
-  type ToolGrant,
+  type Policy,
+  type Scope,
 } from "../../adapters/browser/public.ts";
 import { systemClock } from "../../host/kernel/index.ts";
 import type { Fields } from "./fields.ts";
 import { pretty } from "./format.ts";
 
-function grant(tool: string, constraint: Constraint, more?: Partial<ToolGrant>): ToolGrant {
-  const [server_id = "", tool_name = ""] = tool.split("/");
-  return { server_id, tool_name, operations: ["invoke"], constraints: [constraint], ...more };
+const path = { under: "/workspace", except: [".env", ".git"] };
+const READ = { tools: ["read_file", "stat"], arguments: { path } };
+
+export const DELEGABLE: Policy = { delegable: true, servers: { fs: [READ] } };
+
+// A child states only what it narrows: its parent's rules still hold.
+export const READ_DOCS: Policy = {
+  servers: { fs: [{ tools: "read_file", arguments: { path: { under: "/workspace/docs" } } }] },
+};
+
+const WORKSPACE: Policy = {
+  servers: {
+    fs: [
+      READ,
+      { tools: "write_file", arguments: { path, content: {} }, max_invocations: 20 },
+      { tools: "delete_file", deny: true },
+    ],
+    web: [{ tools: "fetch", arguments: { url: { url: "https://*.example.com" } } }],
+  },
+};
+
+const REFUNDS: Policy = {
+  servers: {
+    payments: [
+      { tools: "refund", arguments: { amount: { max: 100 } } },
+      { tools: "refund", arguments: { amount: { max: 5000 } }, ask: true },
+    ],
+  },
+};
+
+const SHELL_DECIDES: Policy = {
+  servers: {
+    payments: [
+      {
+        tools: "refund",
+        arguments: "any",
+        constraints: [{ type: "require_approval_above", value: { threshold_units: 5000 } }],
+      },
+    ],
+  },
+};
+
+/** As Chio writes it. Its child repeats the constraints, and adds its own beside them. */
+function chioScope(operations: ("invoke" | "delegate")[], ...prefixes: string[]): Scope {
+  const constraints = prefixes.map((value) => ({ type: "path_prefix", value }) as const);
+  return { grants: [{ server_id: "fs", tool_name: "read_file", operations, constraints }] };
 }
-
-const under = (value: string): Constraint => ({ type: "path_prefix", value });
-
-export const READ = grant("fs/read_file", under("/workspace"), {
-  operations: ["invoke", "delegate"],
-});
-// A child repeats its parent's constraints, and adds its own beside them.
-export const READ_DOCS = grant("fs/read_file", under("/workspace"), {
-  constraints: [under("/workspace"), under("/workspace/docs")],
-});
-const WRITE = grant("fs/write_file", under("/workspace/out"), { max_invocations: 20 });
-const FETCH = grant("web/fetch", { type: "domain_glob", value: "*.example.com" });
-const REFUND = grant("payments/refund", {
-  type: "require_approval_above",
-  value: { threshold_units: 5000 },
-});
 
 export function reading(path: string): Fields {
   return { server: "fs", tool: "read_file", arguments: pretty({ path }) };
 }
 
+function refunding(amount: number): Fields {
+  return { server: "payments", tool: "refund", arguments: pretty({ amount }) };
+}
+
 /** A token that lasts an hour, and was signed `age` seconds ago. */
-async function signed(grants: ToolGrant[], age = 1200) {
+async function signed(granted: { policy: Policy } | { scope: Scope }, age = 1200) {
   const [issuer, agent] = await Promise.all([generateKey(), generateKey()]);
   const token = await issue({
     key: issuer.privateKey,
     subject: agent.publicKey,
-    scope: { grants },
+    ...granted,
     clock: () => systemClock() - age,
   });
   return { issuer, agent, fields: { token, issuers: issuer.publicKey } };
 }
 
-async function workspace(path: string, age?: number): Promise<Fields> {
-  return { ...(await signed([READ, WRITE, FETCH], age)).fields, ...reading(path) };
+async function example(policy: Policy, call: Fields, age?: number): Promise<Fields> {
+  return { ...(await signed({ policy }, age)).fields, ...call };
 }
 
 export const EXAMPLES: Readonly<Record<string, () => Promise<Fields>>> = {
-  Covered: () => workspace("/workspace/notes.txt"),
-  Expired: () => workspace("/workspace/notes.txt", 6000),
-  "Wrong path": () => workspace("/workspace/../etc/passwd"),
+  Covered: () => example(WORKSPACE, reading("/workspace/notes.txt")),
+  Expired: () => example(WORKSPACE, reading("/workspace/notes.txt"), 6000),
+  "Wrong path": () => example(WORKSPACE, reading("/workspace/../etc/passwd")),
+  "Asks first": () => example(REFUNDS, refunding(2500)),
   async Delegated() {
-    const { issuer, agent, fields } = await signed([READ, WRITE]);
+    const { agent, fields } = await signed({ policy: DELEGABLE });
+    const token = await delegate({
+      parent: fields.token,
+      key: agent.privateKey,
+      subject: (await generateKey()).publicKey,
+      policy: READ_DOCS,
+      ttl: 900,
+    });
+    return { ...fields, token, ...reading("/workspace/docs/plan.md") };
+  },
+  "Needs the shell": () => example(SHELL_DECIDES, refunding(12_000)),
+  async "Chio's child"() {
+    const { issuer, agent, fields } = await signed({
+      scope: chioScope(["invoke", "delegate"], "/workspace"),
+    });
     const token = await delegate({
       parent: fields.token,
       key: agent.privateKey,
       issuerKey: issuer.privateKey,
       subject: (await generateKey()).publicKey,
-      scope: { grants: [READ_DOCS] },
+      scope: chioScope(["invoke"], "/workspace", "/workspace/docs"),
       share: 2500,
     });
     return { ...fields, token, parent: fields.token, ...reading("/workspace/docs/plan.md") };
-  },
-  async "Needs the shell"() {
-    const call = { server: "payments", tool: "refund", arguments: pretty({ amount: 12_000 }) };
-    return { ...(await signed([REFUND])).fields, ...call };
   },
 };

@@ -17,6 +17,16 @@ export function tokenOf(text = ""): Token | undefined {
   }
 }
 
+/** The tokens that it carries, root first, and then itself. */
+export function lineageOf(token: Token): Token[] {
+  return token.parent ? [...lineageOf(token.parent), token] : [token];
+}
+
+/** What the page calls a token of a holder's chain. */
+export function placeInChain(depth: number): string {
+  return depth === 0 ? "the root" : `child ${depth}`;
+}
+
 /** Whether `token` is the one that the link at `index` of the child's chain was delegated from. */
 export function isAncestor(token: Token | undefined, child: Token | undefined, index: number) {
   const link = child?.delegation_chain?.at(index);

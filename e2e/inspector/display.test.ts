@@ -108,11 +108,11 @@ test("the keyboard alone reaches a verdict and the other tabs", async () => {
   };
   await keys("Tab", "Tab", "Tab", "Enter");
   await sees("has expired");
-  await keys("Tab", "Tab", "Tab", "Tab", "Tab", "ControlOrMeta+A");
+  await keys(...Array(7).fill("Tab"), "ControlOrMeta+A");
   await page.keyboard.insertText(JSON.stringify(mint({ subject: agent.hex })));
   await keys("Control+Enter");
   await sees("untrusted_issuer");
-  await keys(...Array(7).fill("Shift+Tab"), "ArrowRight");
+  await keys(...Array(9).fill("Shift+Tab"), "ArrowRight");
   await sees("1 kept");
   await keys("End");
   await sees("Trusted signers");
@@ -139,7 +139,9 @@ test.for([
       expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(width);
     }
     await press("Delegated");
-    await audit("sibling_shares");
+    await audit("Every token covers");
+    await press("Wrong path");
+    await audit("does not fit");
     const long = mintGrants(grant([constraint("path_prefix", `/${"long".repeat(80)}`)]));
     await check(fieldsFor(long, { Arguments: { path: "/etc" }, Parent: "" }));
     await audit("The argument");

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
-import { useInspector } from "../support/inspector.ts";
+import { fieldsFor, useInspector } from "../support/inspector.ts";
+import { constraint, grant, mintGrants } from "../support/tokens.ts";
 
 const open = useInspector();
+const writer = mintGrants(grant([constraint("path_prefix", "/workspace")]));
 
 test("an argument that is not plainly a path reaches neither a download nor the history", async () => {
   const { check, download, page, sees, tab, text } = await open();
@@ -11,7 +13,7 @@ test("an argument that is not plainly a path reaches neither a download nor the 
     src: "postgres://app:hunter2/ss@db/x",
   };
   for (const [name, secret] of Object.entries(secrets)) {
-    await check({ Tool: "write_file", Arguments: { path: "/workspace/out/a", [name]: secret } });
+    await check(fieldsFor(writer, { Arguments: { path: "/workspace/out/a", [name]: secret } }));
     await sees(`/${name}`, ".finding");
     expect((await download("Download verdict")).text).not.toContain("hunter2");
   }
@@ -25,15 +27,15 @@ test("an argument that is not plainly a path reaches neither a download nor the 
 
 test("the path is blamed before content with a slash, for which opaqueArguments is offered", async () => {
   const { fill, sees } = await open();
-  await fill({ Tool: "write_file", Arguments: { content: "see a/b", path: "/etc/passwd" } });
+  await fill(fieldsFor(writer, { Arguments: { content: "see a/b", path: "/etc/passwd" } }));
   await sees("the argument /path", ".banner");
   await sees("/etc/passwd", ".finding");
-  await sees('opaqueArguments to {"fs/write_file":["content"]}', ".hint");
+  await sees('opaqueArguments to {"s/t":["content"]}', ".hint");
 });
 
 test("following the hint for a delegated token passes", async () => {
   const { fill, press, sees, text } = await open();
-  await press("Delegated");
+  await press("Chio's child");
   await sees("sibling_shares");
   await fill({ Arguments: { path: "/etc/passwd" } });
   await sees("out_of_scope");

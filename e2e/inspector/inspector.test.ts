@@ -36,7 +36,7 @@ test.for([
     "Admission",
   ]);
   await sees("revocation", ".unenforced");
-  expect(await page.locator(".grants tbody tr").count()).toBe(3);
+  expect(await page.locator(".grants tbody tr").count()).toBe(4);
 
   await press("Expired");
   await sees("Get a new token", ".failed");
@@ -46,12 +46,13 @@ test.for([
   expect(now.x).toBeGreaterThan(bar.x + bar.width);
   await press("Wrong path");
   await sees("out_of_scope");
-  expect(await page.locator(".failed mark").allInnerTexts()).toEqual([
-    "/path",
-    "/workspace/../etc/passwd",
-  ]);
-  await press("Delegated");
+  expect(await page.locator(".failed mark").allInnerTexts()).toEqual(["/path"]);
+  await press("Asks first");
+  await sees("whether a person approves", ".unenforced");
+  await press("Chio's child");
   await sees("sibling_shares");
+  await press("Delegated");
+  await sees("Every token covers");
   expect(await page.locator(".node strong").allInnerTexts()).toEqual([
     "Issuer",
     "Holder",
@@ -201,11 +202,11 @@ test("the playground issues and delegates tokens that the inspector accepts", as
   await press("Delegate");
   await sees("delegates", "#issued");
   await press("Try a call with it");
-  await sees("sibling_shares");
+  await sees("Every token covers");
   await tab("Playground");
   await field("Scope").fill('{"grant":[]}');
   await press("Issue");
-  await sees("Not issued. scope: unknown");
+  await sees("Not issued. policy: unknown");
 });
 
 test("a receipt is genuine only when it is unchanged and its signer is trusted", async () => {

@@ -30,7 +30,6 @@ test("a parent and its child can both be saved, even after a refusal", async () 
     server_id: "fs",
     tool_name: "read_file",
     arguments: { path: "/workspace/docs/a" },
-    parent,
   });
   expect(verdict.code).toBe("capability_only");
 });

@@ -90,7 +90,7 @@ test("typed issuers outlast examples, and an example's key and parent go with it
   await sees("capability_only", "#verdict");
   await press("Expired");
   await sees("has expired");
-  await press("Delegated");
+  await press("Chio's child");
   await sees("sibling_shares");
   const example = JSON.parse(await value("Token"));
   expect(await value("Trusted issuers")).toBe(`${issuer.hex}\n${example.issuer}`);

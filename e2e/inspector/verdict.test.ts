@@ -17,10 +17,13 @@ import {
 } from "../support/tokens.ts";
 
 const open = useInspector();
+const wrongPath = fieldsFor(mintGrants(grant([constraint("path_prefix", "/workspace")])), {
+  Arguments: { path: "/workspace/../etc/passwd" },
+});
 
 test("the headline names the argument at fault, and the JSON keeps the wire reason", async () => {
-  const { fill, page, press, sees, text } = await open();
-  await press("Wrong path");
+  const { fill, page, sees, text } = await open();
+  await fill(wrongPath);
   await sees("the argument /path", ".banner");
   expect(await text(".banner")).not.toContain("not in capability scope");
   await page.getByText("The verdict as JSON").click();
@@ -34,9 +37,7 @@ test("the headline names the argument at fault, and the JSON keeps the wire reas
 test("a row of the history shows the refused path or host, and the filter finds it", async () => {
   const { check, field, page, press, sees, tab } = await open();
   await press("Check");
-  await press("Wrong path");
-  await sees("out_of_scope");
-  await press("Check");
+  await check(wrongPath);
   const token = mintGrants(grant([constraint("domain_exact", "example.com")]));
   await check(fieldsFor(token, { Arguments: { url: "https://evil.test/a" } }));
   await tab("History");
@@ -70,8 +71,9 @@ test("each token in a chain has its own issuer, which is unknown until it is giv
 
 test("a pass says whose revocation counts, and when the token needs proof of possession", async () => {
   const { fill, sees } = await open();
-  await sees("possession_required", ".unenforced");
   const parent = mint({ id: "parent", scope: { grants: [delegable()] } });
+  await fill(fieldsFor(parent));
+  await sees("possession_required", ".unenforced");
   await fill(fieldsFor(mintChild(parent), { Parent: parent }));
   await sees("has been revoked: parent, child", ".unenforced");
 });

@@ -26,7 +26,7 @@ import {
   tokenIn,
 } from "../fields.ts";
 import { jsonView } from "../format.ts";
-import { refuseHybrid, tokenOf } from "../tokens.ts";
+import { lineageOf, refuseHybrid, tokenOf } from "../tokens.ts";
 import { TRUST } from "../trust.ts";
 import { tokenView } from "../views/token.ts";
 import { followClock } from "../views/validity.ts";
@@ -126,8 +126,8 @@ async function explainForm(isLatest: () => boolean): Promise<Diagnostic | undefi
     const diagnostic = await createKernel(options).explain(token, call, { includeInputs: true });
     if (!isLatest()) return diagnostic;
     show(diagnostic, null, fixedAt);
-    const { issued_at = 0, expires_at = 0 } = diagnostic.token ?? {};
-    if (fixedAt === undefined) staleAt = [issued_at, expires_at].find((time) => time > now);
+    const times = presented().flatMap((each) => [each.issued_at, each.expires_at].map(Number));
+    if (fixedAt === undefined) staleAt = Math.min(...times.filter((time) => time > now));
     return diagnostic;
   } catch (error) {
     show(undefined, problem("Nothing was checked", error), fixedAt);
@@ -137,6 +137,12 @@ async function explainForm(isLatest: () => boolean): Promise<Diagnostic | undefi
 
 function refuseHybridTokens(command: string): void {
   refuseHybrid(command, tokenOf(tokenIn("token")), ...ancestors());
+}
+
+/** The token in the form, after those that it carries. */
+function presented() {
+  const token = tokenOf(tokenIn("token"));
+  return token ? lineageOf(token) : [];
 }
 
 function ancestors() {
@@ -157,10 +163,12 @@ function show(diagnostic: Diagnostic | undefined, notice: Child, fixedAt?: numbe
   if (diagnostic) announce(`${headlineOf(diagnostic)}: ${diagnostic.verdict.code}`);
 }
 
-function trustButton({ verdict, token, inputs }: Diagnostic): Child {
-  if (verdict.code !== "untrusted_issuer" || !token || !inputs) return null;
+function trustButton({ verdict, inputs }: Diagnostic): Child {
+  // A child's own issuer is only a holder, whose key must never be trusted to issue.
+  const [root] = presented();
+  if (verdict.code !== "untrusted_issuer" || !root || !inputs) return null;
   const trust = button("Trust this issuer here", () => {
-    TRUST.issuers.add([token.issuer]);
+    TRUST.issuers.add([root.issuer]);
     byId("issuers").focus();
     inspect();
   });

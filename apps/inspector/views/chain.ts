@@ -1,10 +1,11 @@
 import type { Token } from "#core";
 import { type Child, el } from "../dom.ts";
 import { dateText, termView } from "../format.ts";
-import { isAncestor } from "../tokens.ts";
+import { isAncestor, lineageOf } from "../tokens.ts";
 
 /** Keys as boxes and links as arrows. Where a link does not start at the last key, the gap shows. */
 export function chainView(token: Token, ancestors: readonly (Token | undefined)[]): HTMLElement {
+  if (token.parent) return holdersView(lineageOf(token));
   const { subject, delegation_chain: links = [] } = token;
   // A link names the token that it starts from, but only that token names its own issuer.
   const issuerAt = (index: number): string | undefined =>
@@ -15,7 +16,7 @@ export function chainView(token: Token, ancestors: readonly (Token | undefined)[
     const id = links[index]?.capability_id ?? token.id;
     return [
       keyView(key === subject ? "Subject" : "Holder", key),
-      Object.assign(el("small", `holds ${id}`), { title: id }),
+      holds(id),
       links.length > 0 && issuedBy(issuerAt(index)),
     ];
   };
@@ -35,6 +36,28 @@ export function chainView(token: Token, ancestors: readonly (Token | undefined)[
     items.push(item(arrow, holding(holder, index + 1), steps));
   });
   reach(subject, links.length);
+  return listOf(items);
+}
+
+/** Tokens that carry their parents, root first. */
+function holdersView(lineage: readonly Token[]): HTMLElement {
+  const holders = lineage.map((token) => {
+    const { id, issuer, subject, parent } = token;
+    const isLinked = parent === undefined || issuer === parent.subject;
+    return item(
+      isLinked ? el("div.arrow", parent ? "delegates" : "issues") : el("div.arrow.gap", "no link"),
+      keyView(token === lineage.at(-1) ? "Subject" : "Holder", subject),
+      holds(id),
+    );
+  });
+  return listOf([item(undefined, keyView("Issuer", lineage[0]?.issuer)), ...holders]);
+}
+
+function holds(id: string): HTMLElement {
+  return Object.assign(el("small", `holds ${id}`), { title: id });
+}
+
+function listOf(items: readonly HTMLElement[]): HTMLElement {
   const isUpright = items.length > 3 || matchMedia("(max-width: 720px)").matches;
   return el(isUpright ? "ol.chain.long" : "ol.chain", items);
 }

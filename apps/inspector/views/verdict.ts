@@ -6,6 +6,7 @@ import type {
 } from "../../../adapters/browser/public.ts";
 import { type Child, el } from "../dom.ts";
 import { dateText, termView } from "../format.ts";
+import { placeInChain } from "../tokens.ts";
 
 type Status = Check["status"];
 
@@ -39,15 +40,32 @@ export function headlineOf({ verdict }: Diagnostic): string {
 }
 
 /** The wire reason blames the tool, even when the token grants it and an argument is at fault. */
-function reasonOf({ verdict, grants }: Diagnostic): string {
-  const failed = verdict.code === "out_of_scope" ? grants.filter(({ detail }) => detail) : [];
+function reasonOf(diagnostic: Diagnostic): string {
+  const { verdict, caller_hint } = diagnostic;
+  const failed = verdict.code === "out_of_scope" ? failuresIn(diagnostic) : [];
+  // Of several grants, the hint speaks of the nearest.
+  if (caller_hint && failed.some(({ keyword }) => keyword)) return caller_hint;
   const finding =
     failed.find(({ read }) => read !== undefined) ??
     failed.find(({ pointer }) => pointer) ??
     failed[0];
   if (finding === undefined) return verdict.reason;
-  const { index, pointer, detail } = finding;
-  return `Grant ${index} does not fit: ${pointer ? "the argument " : ""}${detail}.`;
+  const { pointer, detail } = finding;
+  return `Grant ${grantName(finding)} does not fit: ${pointer ? "the argument " : ""}${detail}.`;
+}
+
+/** In a chain, a token that covers the call by another grant is not at fault. */
+function failuresIn({ grants }: Diagnostic): GrantFinding[] {
+  const passed = grants.filter(({ status }) => status === "passed");
+  const covering = new Set(passed.flatMap(({ capability_id }) => capability_id ?? []));
+  return grants.filter(
+    ({ status, capability_id = "" }) => status === "failed" && !covering.has(capability_id),
+  );
+}
+
+/** Each holder adds one `/` to the id, and a root's has none. */
+function grantName({ index, capability_id: id }: GrantFinding): string {
+  return id === undefined ? `${index}` : `${index} of ${placeInChain(id.split("/").length - 1)}`;
 }
 
 /** @param fixedAt The time of the check, unless that is now. */
@@ -123,31 +141,42 @@ export function stepView(
   );
 }
 
-function passText(step: Check["step"], { verdict, call }: Diagnostic): string {
+function passText(step: Check["step"], { verdict, call, grants }: Diagnostic): string {
   if (step === "subject" && call?.agent_id === undefined)
     return "No agent was named, so it is taken as a bearer token";
-  if (step === "scope" && verdict.matched_grant_index !== null)
-    return `Grant ${verdict.matched_grant_index} covers ${call?.server_id}/${call?.tool_name}`;
-  return STEPS[step][1];
+  if (step !== "scope" || verdict.matched_grant_index === null) return STEPS[step][1];
+  const tool = `${call?.server_id}/${call?.tool_name}`;
+  if (!grants.some(({ capability_id }) => capability_id))
+    return `Grant ${verdict.matched_grant_index} covers ${tool}`;
+  const best = verdict.chain.map(
+    ({ grant }, depth) => `grant ${grant?.index} of ${placeInChain(depth)}`,
+  );
+  return `Every token covers ${tool}: ${best.join(", ")}`;
 }
 
-function failureView({ grants, hint }: Diagnostic, remedy: Child): HTMLElement {
-  const failed = grants.filter(({ status }) => status === "failed");
+function failureView(diagnostic: Diagnostic, remedy: Child): HTMLElement {
+  const failed = failuresIn(diagnostic);
   const hidden = failed.length - MOST_FINDINGS;
   return el(
     "div.failure",
     failed.slice(0, MOST_FINDINGS).map(findingView),
     hidden > 0 && el("p.muted", `And ${hidden} more, which the download lists.`),
-    el("p.hint", el("strong", "Hint "), hint),
+    el("p.hint", el("strong", "Hint "), diagnostic.hint),
     remedy,
   );
 }
 
 function findingView(finding: GrantFinding): HTMLElement {
-  const { index, constraint, pointer, read, detail = "", stricter_than_chio } = finding;
+  const { constraint, keyword, pointer, read, detail = "", stricter_than_chio } = finding;
+  const name = grantName(finding);
+  if (keyword !== undefined) {
+    const subject = pointer ? ["the argument ", el("mark", pointer)] : "the call";
+    const failure = el("p", `Grant ${name}: `, subject, " fails ", termView(keyword, undefined));
+    return el("div.finding", failure, el("p", detail));
+  }
   return el(
     "div.finding",
-    el("p", `Grant ${index} `, constraint && termView(constraint.type, constraint.value)),
+    el("p", `Grant ${name} `, constraint && termView(constraint.type, constraint.value)),
     el(
       "p",
       pointer ? ["The argument ", el("mark", pointer), detail.slice(pointer.length)] : detail,
