@@ -14,9 +14,7 @@ const OPERATIONS = {
   refund: { risk: "high", amount: CENTS },
 };
 
-export const DEMO_GRANTS = Object.keys(OPERATIONS).map(
-  (tool_name) => ({ server_id: "demo", tool_name, operations: ["invoke"] }) as const,
-);
+export const DEMO_TOOLS = Object.keys(OPERATIONS);
 
 const DEMO = {
   type: "http",

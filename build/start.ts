@@ -3,15 +3,22 @@
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { createSigner, generateKey, issue, type Signer } from "../host/public.ts";
+import { createSigner, generateKey, issue, type Policy, type Signer } from "../host/public.ts";
 import { withInspector } from "./inspector.ts";
-import { DEMO_GRANTS, developmentShell, writeSecret } from "./start-shell.ts";
+import { DEMO_TOOLS, developmentShell, writeSecret } from "./start-shell.ts";
 import { serveWorkers, workerFrom } from "./workerd.ts";
 
 const STATE = process.env.CAPGATE_STATE ?? ".capgate";
 const PORT = Number(process.env.CAPGATE_PORT ?? 8787);
 const SHELL_PORT = Number(process.env.CAPGATE_SHELL_PORT ?? (PORT === 0 ? 0 : PORT + 1));
-const WEEK = 7 * 24 * 3600;
+
+const POLICY: Policy = {
+  ttl: "7d",
+  servers: {
+    fs: [{ tools: "read_file", arguments: { path: { under: "/workspace" } } }],
+    demo: [{ tools: DEMO_TOOLS, arguments: "any" }],
+  },
+};
 
 async function developmentKey(name: string): Promise<Signer> {
   const file = `${STATE}/${name}.pem`;
@@ -20,18 +27,10 @@ async function developmentKey(name: string): Promise<Signer> {
 }
 
 async function developmentToken(key: Signer): Promise<string> {
-  const constraints = [{ type: "path_prefix", value: "/workspace" }] as const;
-  const grant = {
-    server_id: "fs",
-    tool_name: "read_file",
-    operations: ["invoke"],
-    constraints,
-  } as const;
   return await issue({
     key,
     subject: (await developmentKey("agent")).publicKey,
-    scope: { grants: [grant, ...DEMO_GRANTS] },
-    ttl: WEEK,
+    policy: POLICY,
   });
 }
 
