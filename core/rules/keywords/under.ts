@@ -17,9 +17,12 @@ export function under(source: Source): Check {
   );
 }
 
-/** `{ under: "." }`. */
+let here: Check | undefined;
+
+/** `{ under: "." }`. It is prepared once, since a token does not pay for it as a part. */
 export function underHere(): Check {
-  return pathCheck(patterns(Folder.read)("."), undefined);
+  here ??= pathCheck(patterns(Folder.read)("."), undefined);
+  return here;
 }
 
 function pathCheck(
