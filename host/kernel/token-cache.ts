@@ -1,10 +1,13 @@
 import {
   BoundedMap,
   BYTES_FOR_A_PART,
+  CAPGATE_SCHEMA,
   type CryptoPort,
   detached,
   ExaminedToken,
   rulePartsOf,
+  toolsOf,
+  utf8Length,
 } from "#core";
 import type { KernelLimits } from "./options.ts";
 import { toJsonText, tokenText } from "./token-text.ts";
@@ -53,7 +56,14 @@ export class TokenCache {
 
 /** An upper estimate of the heap that an entry holds: its text, its parse and its prepared rules. */
 export function weigh({ text, examined }: Omit<TokenEntry, "wasKept">): number {
-  return 1024 + 20 * text.length + BYTES_FOR_A_PART * rulePartsOf(examined.token);
+  const { token, lineage } = examined;
+  const parsed = 1024 + 20 * text.length;
+  if (token.schema !== CAPGATE_SCHEMA) return parsed;
+  const tools = lineage.flatMap((each) => each.token.scope.grants?.flatMap(toolsOf) ?? []);
+  // Folding can make eighteen characters of one that is not ASCII.
+  const json = toJsonText(text);
+  const folded = 48 * (utf8Length(json) - json.length);
+  return parsed + folded + 128 * tools.length + BYTES_FOR_A_PART * rulePartsOf(token);
 }
 
 /**
