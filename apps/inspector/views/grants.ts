@@ -85,7 +85,7 @@ function termsView(grant: ToolGrant, isOurs: boolean, finding: GrantFinding | un
   return [
     rulesView(rules, finding),
     finding?.keyword && el("p", el("mark", finding.detail)),
-    ask && [termView("ask", undefined), "a person approves each call "],
+    ask && [termView("ask", undefined), " a person approves each call "],
     terms,
   ];
 }
