@@ -18,6 +18,9 @@ const TOO_WIDE =
 /** Five words, or signs of code or of a sentence: a tool's `file` may be the file's content. */
 const PROSE = /(?:\s\S+){4}|[\p{Cc}"<>=:;{}!?]/u;
 
+const sparedByAll = ruleTest({ under: ".", except: SECRET_FILES });
+const sparedBy = new Map(SECRET_FILES.map((except) => [except, ruleTest({ under: ".", except })]));
+
 /** Gives the rule, widened so that the path may pass too. */
 export function withPath({ under, except }: Keywords, path: string): Keywords | undefined {
   const own = folderOf(path);
@@ -77,6 +80,6 @@ function commonTo(one: Folder, other: Folder): Folder | undefined {
 /** By the whole path, since its folder may yet widen. The same list is kept, for it has an anchor. */
 function exceptionsThatSpare(path: string, patterns: readonly string[]): readonly string[] {
   const relative = `./${split(path).names.join("/")}`;
-  const spares = (except: readonly string[]): boolean => ruleTest({ under: ".", except })(relative);
-  return spares(patterns) ? patterns : patterns.filter((pattern) => spares([pattern]));
+  if (sparedByAll(relative)) return patterns;
+  return patterns.filter((pattern) => sparedBy.get(pattern)?.(relative));
 }
