@@ -14,7 +14,7 @@ test.each([
   [{ a: { command: "git log ..." } }, 5],
 ])("%j has %i parts", (map, parts) => expect(partsOf(map)).toBe(parts));
 
-test("at each limit: the rules of a chain have 32,768 parts in all", () => {
+test("the rules of a chain have 32,768 parts in all", () => {
   const grantOf = (parts) =>
     delegable([], { arguments: { a: { any_of: Array(parts - 2).fill(1) } } });
   const chain = (last) => mintHeld(mintOwn([grantOf(16_384), grantOf(8192)]), [grantOf(last)]);

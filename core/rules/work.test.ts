@@ -80,6 +80,12 @@ test("a pattern that has to try again pays for each try", () => {
   expect(stepsFor({ like: "**a*b*c" }, `${"a".repeat(1000)}/bc`)).toBeGreaterThan(500_000);
 });
 
+test("a path has 32,768 characters below a folder with except", () => {
+  const holds = ruleTest({ under: "/w", except: "b" });
+  expect(holds(`/w${"/a".repeat(16_384)}`)).toBe(true);
+  expect(() => holds(`/w${"/a".repeat(16_384)}/`)).toThrow(LimitError);
+});
+
 describe("at each limit", () => {
   test.each([
     ["English", "The quick brown fox, 100% sure.\n"],
@@ -104,12 +110,6 @@ describe("at each limit", () => {
       );
     const paths = times(10_000).map((_, index) => `${path}-${index}.txt`);
     expect(ruleTest({ each: { under: ["/work", "C:\\Work"], except } })(paths)).toBe(true);
-  });
-
-  test("a path has 32,768 characters below a folder with except", () => {
-    const holds = ruleTest({ under: "/w", except: "b" });
-    expect(holds(`/w${"/a".repeat(16_384)}`)).toBe(true);
-    expect(() => holds(`/w${"/a".repeat(16_384)}/`)).toThrow(LimitError);
   });
 
   test("the tokens of a chain share one budget", () => {

@@ -85,6 +85,17 @@ test.each(LIMITS)("the best has no ask, then no %j, and then is the first", (lim
   expect(hasLimits(on("t", limit))).toBe(true);
 });
 
+test("a grant with limits is better than one with ask, wherever it stands", () => {
+  const grants = [on("t", LIMITS[0]), on("t", { ask: true })];
+  expect(matcherOf(...grants).match(call()).matches).toEqual([0, 1]);
+  expect(matcherOf(...grants.toReversed()).match(call()).matches).toEqual([1, 0]);
+});
+
+test("Chio's constraints read only well-formed strings, in our schema too", () => {
+  const matcher = matcherOf(grant([constraint("path_prefix", "/w")]));
+  expect(() => matcher.match(call({ path: "/w/\ud800" }))).toThrow("lone surrogate");
+});
+
 test("a tool could match if a grant that applies has invoke and calls left", () => {
   const matcher = matcherOf(
     on("*"),

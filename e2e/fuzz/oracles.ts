@@ -16,11 +16,12 @@ export function unlessRefused(read, RequestError = InputError) {
   }
 }
 
-/** A value of ours as `JSON.parse` would hold it. */
-export function withDoubles(value) {
-  if (typeof value === "bigint") return Number(value);
+/** A value of ours as `JSON.parse` would hold it, unless `ofBigint` keeps 64-bit integers whole. */
+export function withDoubles(value, ofBigint = Number) {
+  const inner = (item) => withDoubles(item, ofBigint);
+  if (typeof value === "bigint") return ofBigint(value);
   if (value instanceof WholeDouble) return value.value;
-  if (Array.isArray(value)) return value.map(withDoubles);
+  if (Array.isArray(value)) return value.map(inner);
   if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withDoubles(item)]));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item)]));
 }

@@ -77,8 +77,12 @@ test("an operand that counts as absent does not make its optional command absent
   expectToSort(holds, ["mail b@a.test"], ["mail ''"]);
 });
 
-test("a later pattern may take what an earlier one refuses", () => {
-  expectToSort(ruleTest({ command: ["ls ...", "ls -l ..."] }), ["ls -l a"], ["ls -a"]);
+test("one pattern may take what another refuses", () => {
+  for (const command of [
+    ["ls ...", "ls -l ..."],
+    ["ls -l ...", "ls ..."],
+  ])
+    expectToSort(ruleTest({ command }), ["ls -l a"], ["ls -a"]);
 });
 
 test("the words of an array are not read as a shell would", () => {

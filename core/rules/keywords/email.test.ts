@@ -75,7 +75,7 @@ test("a name holds nothing that could be an address, a group or an encoded word"
   const quotedOnly = [...",;()[]"].map((sign) => `a${sign}b`);
   expectToSort(
     (name) => holds(`${name} <a@corp.test>`),
-    ["", "Zoë O'Neil Jr.", '""', ...quotedOnly.map((name) => `"${name}"`)],
+    ["", "Zoë O'Neil Jr.", '""', '"a" ', ...quotedOnly.map((name) => `"${name}"`)],
     [...never, ...quotedOnly, '"a" b', "\ud800"],
   );
 });

@@ -45,6 +45,8 @@ test("* stays in one segment, and ** is any number of them", () => {
   );
   expectToSort(below("a/**/z"), ["a", "z", "x/a/z"], ["a/z", "a/b/c/z", "a/z/b"]);
   expectToSort(below("a/***/z"), ["a/b"], ["a/z", "a/b/c/z"]);
+  expectToSort(below("**/**/a"), ["b"], ["a", "b/c/a"]);
+  expectToSort(below("*.key"), [], ["a%0a%2ekey"]);
   expectToSort(below("**/a/b"), ["a/x/b"], ["a/b", "x/y/a/b", "a/a/b"]);
   expectToSort(below("a/**"), ["a", "b/a/c"], ["a/b", "a/b/c"]);
   expectToSort(below("/a**z"), ["a/z"], ["abz"]);

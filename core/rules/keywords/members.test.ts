@@ -10,6 +10,11 @@ test("members is an argument map", () => {
   );
 });
 
+test("a member that JSON would leave out is missing", () => {
+  const hidden = Object.defineProperty({}, "a", { value: 1 });
+  expectToSort(ruleTest({ members: { a: 1 } }), [], [{ a: undefined }, hidden]);
+});
+
 test("an absent member does not make its optional object absent", () => {
   const holds = ruleTest({ members: { a: { each: 1 } }, optional: true });
   expectToSort(holds, [null, undefined, { a: [1] }], [{}, { a: [] }]);

@@ -9,7 +9,7 @@ test("the scheme, the host and the port fit", () => {
       "https://api.test",
       "HTTPS://API.test./",
       "https://api.test:443/a",
-      "https://api.test:0443",
+      "https://api.test:00443",
       "https://api.test?a#b",
     ],
     [
@@ -80,6 +80,7 @@ test("only the plainest form passes", () => {
       "//a.test",
       "a.test",
       "blob:https://a.test",
+      "elsewhere.test/https://a.test",
       "https://%61.test",
       ...odd.map((each) => `https://a.test/?${each}`),
     ],
@@ -133,6 +134,8 @@ test("a file URL has no host, not even in its path", () => {
 test("a path of digits is a path, except straight after an address", () => {
   for (const url of [
     "https://a1.test/8",
+    "https://1a/8",
+    "https://a1/8",
     "http://192.0.2.1/v1",
     "http://192.0.2.1/2024",
     "http://[::1]/a/8",

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { expectToSort } from "../../../e2e/support/rules.ts";
 import { ruleTest } from "../try-rule.ts";
-import { looseName } from "./fold.ts";
+import { looseName, normalize } from "./fold.ts";
 
 test.each([
   ["ß", "SS"],
@@ -24,6 +24,12 @@ test("a sigma folds alike wherever it stands", () => {
 test("a long run of marks loses none", () => {
   const marked = (count) => `x${"\u0301".repeat(count)}`;
   expectToSort(ruleTest({ not_like: marked(70) }), [marked(69), marked(10)], [marked(70)]);
+});
+
+test("only a run of thirty marks is broken, so that it is sorted in linear time", () => {
+  expect(normalize("\u0301\u0316".repeat(45), "NFD").split("\u034f")).toHaveLength(4);
+  const start = "a".repeat(29);
+  expectToSort(ruleTest({ not_like: `${start}é` }), [`${start}e`], [`${start}e\u0301`]);
 });
 
 test("a loose name has no case, _, - or white space around it", () => {

@@ -9,7 +9,7 @@ test("a POSIX folder takes one leading slash, no backslash, and its own case", (
     ["//w", "w", "./w", "/W", "/w/a\\b", "\\w", " /w", "C:/w"],
   );
   expectToSort(ruleTest({ under: "/" }), ["/", "/etc"], ["//server/share", "etc"]);
-  expectToSort(ruleTest({ under: "/a/./b//c:" }), ["/a/b/c:/d"], ["/a/b"]);
+  expectToSort(ruleTest({ under: "/~a/./b//c:" }), ["/~a/b/c:/d"], ["/~a/b"]);
 });
 
 test("a segment is the folder's in NFC or NFD, and no other equivalent", () => {
@@ -162,6 +162,7 @@ test.each([
   "\\work",
   "/a\\b",
   "\\\\nas",
+  "\\\\nas\\.",
   "\\\\?\\C:\\a",
   "\\\\.\\pipe\\a",
   "~root",

@@ -35,6 +35,10 @@ test("*. is one or more plain labels", () => {
   );
 });
 
+test("the labels after *. need not be plain", () => {
+  expectToSort(ruleTest({ host: "*.bücher.test" }), ["a.bücher.test"], ["ü.bücher.test"]);
+});
+
 test("* is any public name", () => {
   const endings = ["localhost", "local", "localdomain", "internal", "lan", "home", "corp", "arpa"];
   expectToSort(

@@ -6,7 +6,7 @@ test("digits past a double's precision count", () => {
   const past = `${"0".repeat(400)}1`;
   expectToSort(
     ruleTest({ max: 5000 }),
-    ["4999.99999999999999999999", "5000.00"],
+    ["4999.99999999999999999999", "5000.000000000"],
     [`5000.${past}`, `-0.${past}`, `1${past}`],
   );
   expectToSort(
