@@ -12,21 +12,24 @@ export interface Access {
 
 /** Whether the token covers it, and so does each that it carries, by a grant that has `delegate`. */
 export function coversAccess(token: Pick<Token, "scope" | "parent">, access: Access): boolean {
+  const { name } = access;
+  const ofEachToken = [patternsIn(token.scope, access, access.operation)];
   for (let above = token.parent; above !== undefined; above = above.parent)
-    if (!scopeCovers(above.scope, access, "delegate")) return false;
-  return scopeCovers(token.scope, access, access.operation);
-}
+    ofEachToken.push(patternsIn(above.scope, access, "delegate"));
 
-function scopeCovers(scope: Scope, { operation, name }: Access, also: Operation): boolean {
-  const needed = [operation, also];
-  const patterns =
-    operation === "get"
-      ? patternsFor(needed, scope.prompt_grants, (grant) => grant.prompt_name)
-      : patternsFor(needed, scope.resource_grants, (grant) => grant.uri_pattern);
-  if (patterns.includes(name)) return true;
+  const inexact = ofEachToken.filter((patterns) => !patterns.includes(name));
+  if (inexact.length === 0) return true;
   const isUnder = (pattern: string): boolean =>
     pattern.endsWith("*") && name.startsWith(pattern.slice(0, -1));
-  return patterns.some(isUnder) && !mayLeave(name);
+  // Decoding a long name is slow, so it is done once for the whole chain.
+  return inexact.every((patterns) => patterns.some(isUnder)) && !mayLeave(name);
+}
+
+function patternsIn(scope: Scope, { operation }: Access, also: Operation): string[] {
+  const needed = [operation, also];
+  return operation === "get"
+    ? patternsFor(needed, scope.prompt_grants, (grant) => grant.prompt_name)
+    : patternsFor(needed, scope.resource_grants, (grant) => grant.uri_pattern);
 }
 
 function patternsFor<Grant extends { readonly operations: readonly Operation[] }>(

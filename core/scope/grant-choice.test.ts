@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { expectToSort } from "../../e2e/support/rules.ts";
 import { call, constraint, grant, OWN_SCHEMA } from "../../e2e/support/tokens.ts";
+import { LimitError } from "../json/value.ts";
 import { hasLimits, namesTool } from "./grant-choice.ts";
 import { ScopeMatcher } from "./match.ts";
 
@@ -94,6 +95,12 @@ test("a grant with limits is better than one with ask, wherever it stands", () =
 test("Chio's constraints read only well-formed strings, in our schema too", () => {
   const matcher = matcherOf(grant([constraint("path_prefix", "/w")]));
   expect(() => matcher.match(call({ path: "/w/\ud800" }))).toThrow("lone surrogate");
+});
+
+test("a tool's name is folded within the budget, in a list as in a call", () => {
+  const [matcher, name] = [matcherOf(on("*")), "\ufdfa".repeat(300_000)];
+  expect(() => matcher.couldMatch("s", name)).toThrow(LimitError);
+  expect(() => covers(matcher)(name)).toThrow(LimitError);
 });
 
 test("a tool could match if a grant that applies has invoke and calls left", () => {

@@ -89,14 +89,19 @@ export class ScopeMatcher {
     return this.#choice.applying(server, tool);
   }
 
-  /** Whether some arguments could make a call to the tool match, as far as names and operations say. */
-  couldMatch(server: string, tool: string): boolean {
+  /**
+   * Whether some arguments could make a call to the tool match, as far as names and operations say.
+   *
+   * @throws {LimitError} for a name that would take too long to fold.
+   */
+  couldMatch(server: string, tool: string, work = new Work()): boolean {
     const isUsable = (index: number): boolean => {
       const grant = this.#grants[index] as ToolGrant;
       return this.#counts(grant) && grant.max_invocations !== 0;
     };
     return (
-      this.applying(server, tool).some(isUsable) && this.#parent?.couldMatch(server, tool) !== false
+      this.#choice.applying(server, tool, work).some(isUsable) &&
+      this.#parent?.couldMatch(server, tool, work) !== false
     );
   }
 
