@@ -49,11 +49,15 @@ test("in a clone, the example is bundled where its template looks for it", async
   const template = "examples/lambda/template.yaml";
   expect(fs.existsSync(placeIn(template, "ContentUri"))).toBe(true);
 
+  write("examples.yaml", blocksOf("examples/README.md", "yaml")[0]);
+  const token = await sh(
+    "capgate issue --key issuer.pem --subject agent.pub --policy examples.yaml",
+  );
   write(
     "invoke-example.mjs",
-    `process.env.CHIO_TRUSTED_ISSUERS = '${CHIO_TRUSTED_ISSUERS}';
+    `process.env.CHIO_TRUSTED_ISSUERS = '["${read("issuer.pub")}"]';
     const { handler } = await import(${JSON.stringify(join(placeIn(template, "CodeUri"), "app.mjs"))});
-    console.log((await handler(${JSON.stringify(eventFor("/workspace/a.txt", GIVEN.token))}, {})).body);`,
+    console.log((await handler(${JSON.stringify(eventFor("/workspace/a.txt", token.trim()))}, {})).body);`,
   );
   expect(await sh("node invoke-example.mjs")).toContain("read /workspace/a.txt");
 });
