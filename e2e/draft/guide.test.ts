@@ -1,9 +1,9 @@
 import { readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
-import { useProject } from "../support/manual.ts";
+import { useStartedProject } from "../support/manual.ts";
 
-const { cwd, env, read, write, sh } = useProject();
+const { cwd, env, read, write, sh } = useStartedProject();
 
 const EDIT = /^```yaml\n(?<entry>.*?)^```/;
 const COMMANDS = /^```sh\n(?<commands>.*?)^```\n(?:[^`#]*```text\n(?<output>.*?)^```)?/;
@@ -19,11 +19,11 @@ test("the guide to writing a policy runs as it is written", async () => {
   for (const { entry, commands, output } of steps.map(({ groups }) => groups)) {
     if (entry) {
       const own = entry.replace("/home/me", realpathSync(cwd));
-      write("policy.yaml", read("policy.yaml").replace("  fs:\n", `  fs:\n${own}`));
+      write("fs.yaml", read("fs.yaml").replace("  fs:\n", `  fs:\n${own}`));
     } else if (output) {
       const shown = output.replace(/…\n$/, "");
       expect((await sh(`set +e\n${commands}exit 0`)).slice(0, shown.length)).toBe(shown);
     } else await sh(commands);
   }
-  expect(JSON.parse(read("token.json")).schema).toBe("capgate.capability.v1");
+  expect(JSON.parse(read("fs-token.json")).schema).toBe("capgate.capability.v1");
 });

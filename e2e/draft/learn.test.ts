@@ -100,6 +100,22 @@ test("a call that no narrow rule fits asks, and the others keep their rule", asy
   expect(stderr.match(/line \d: the draft asks/g)).toHaveLength(4);
 });
 
+test("a command's operands are never left free", async () => {
+  const { outcome } = await learn([
+    ["run", { command: "rm /tmp/build/a.o" }],
+    ["run", { command: "git commit -m 'fix: keep a/b'" }],
+    ["get", { command: "curl https://example.com/a" }],
+  ]);
+  const outcomes = (...commands) => commands.map((command) => outcome("run", { command }));
+  expect(outcomes("rm /tmp/build/b.o", "git commit -m 'docs: more'")).toEqual(["pass", "pass"]);
+  expect(outcomes("rm /", "rm /tmp/build/.env", "git commit -m /etc/passwd")).toEqual([
+    "deny",
+    "deny",
+    "deny",
+  ]);
+  expect(outcome("get", { command: "curl https://other.test/" })).toBe("ask");
+});
+
 test("a line that expects deny is not learnt, and one that expects ask asks", async () => {
   const { outcome, stderr } = await learn([
     ["read", { path: "/work/a.ts" }],

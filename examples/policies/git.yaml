@@ -80,7 +80,10 @@ tests:
     tool: git_add
     arguments: { repo_path: /workspace, files: [a.txt, src/app.ts] }
     expect: pass
-  - { server: git, tool: git_add, arguments: { repo_path: /workspace, files: [.env] }, expect: deny }
+  - server: git
+    tool: git_add
+    arguments: { repo_path: /workspace, files: [.env] }
+    expect: deny
   - server: git
     tool: git_commit
     arguments: { repo_path: /workspace, message: Move the client to src/api/ }

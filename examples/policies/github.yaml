@@ -36,7 +36,13 @@ servers:
 
     - tools: create_or_update_file
       arguments:
-        { owner: *owner, repo: *repos, branch: *branch, path: *file, content: {}, message: {}, sha: {} }
+        owner: *owner
+        repo: *repos
+        branch: *branch
+        path: *file
+        content: {}
+        message: {}
+        sha: {}
 
     - tools: push_files
       arguments:
@@ -102,11 +108,17 @@ tests:
     server: github
     tool: create_or_update_file
     arguments:
-      { owner: acme, repo: api, branch: agent/ci, path: .github/workflows/ci.yml, content: x, message: x }
+      owner: acme
+      repo: api
+      branch: agent/ci
+      path: .github/workflows/ci.yml
+      content: x
+      message: x
     expect: deny
   - server: github
     tool: create_pull_request
-    arguments: { owner: acme, repo: api, head: agent/fix-login, base: main, draft: true, title: Fix }
+    arguments:
+      { owner: acme, repo: api, head: agent/fix-login, base: main, draft: true, title: Fix }
     expect: pass
   - server: github
     tool: issue_write

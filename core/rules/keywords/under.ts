@@ -39,6 +39,7 @@ function pathCheck(
 
   const demand = (manner: string): string => `under ${listed(written.map(shownFolder))}${manner}`;
   const outside = miss("under", () => demand(""));
+  const relative = miss("under", () => demand(", as a full path"));
   const withControl = miss("under", () => demand(", with no control character"));
   const climbing = miss("under", () => demand(", with no .. segment"));
   const withOddStart = miss("under", () =>
@@ -59,6 +60,8 @@ function pathCheck(
     const isMendedByADot = (folder: Folder): boolean =>
       folder.isRelative && !/^[/\\]/.test(path) && folder.restOf(`./${path}`, work) !== undefined;
     if (folders.some(isMendedByADot)) return withOddStart;
+    if (!/^(?:[/\\~]|[a-z]:)/i.test(path) && !folders.some(({ isRelative }) => isRelative))
+      return relative;
     return folders.find(({ isWindows }) => isWindows)?.refusesANameIn(path) ? withOddName : outside;
   }
 

@@ -1,8 +1,9 @@
-// Commands. Only a program, its subcommand and the names of its flags are ever kept of them.
+// Commands. Only a program, its subcommand, its flags' names and its operands' folders are ever kept.
 
 import { type Keywords, ruleTest } from "#core";
 import { SECRET_FILES } from "../secret-files.ts";
 import { looksSecret } from "./copyable.ts";
+import { withPath } from "./paths.ts";
 
 /** The word after one of these is a verb of the program's, and no operand. */
 const HAS_SUBCOMMANDS =
@@ -13,7 +14,8 @@ const RUNS_OTHERS =
 const RUNS_CODE = /^(?:python[\d.]*|node|ruby|perl|php)$/;
 
 const HERE = { under: ".", except: SECRET_FILES };
-const isHere = ruleTest(HERE);
+/** Such as a commit's message. With a space before any slash, it is no path from the root. */
+const SENTENCE = { like: "* **" };
 
 /** The words that a command is known by, if a rule can be made of them. */
 export function headOf([program = "", ...rest]: readonly string[]): string[] | undefined {
@@ -27,18 +29,33 @@ export function headOf([program = "", ...rest]: readonly string[]): string[] | u
   return /^[a-z][a-z\d-]{0,19}$/.test(verb) && !looksSecret(verb) ? [program, verb] : undefined;
 }
 
-export function withCommand(rule: Keywords, head: string[], words: readonly string[]): Keywords {
+export function withCommand(
+  rule: Keywords,
+  head: string[],
+  words: readonly string[],
+): Keywords | undefined {
   const further = words.slice(head.length);
   if (further.length === 0) return { command: head.join(" ") };
   const added = further.filter((word) => word.startsWith("-")).map(flagPattern);
   const flags = [...new Set([...((rule.flags ?? []) as readonly string[]), ...added])].sort();
-  const operands = further.filter((word) => !word.startsWith("-"));
-  const staysHere = (rule.operands ?? HERE) === HERE && operands.every(isHere);
-  return {
-    command: `${head.join(" ")} ...`,
-    ...(flags.length > 0 && { flags }),
-    operands: staysHere ? HERE : {},
-  };
+  let operands: Keywords | undefined = (rule.operands as Keywords | undefined) ?? HERE;
+  for (const word of further.filter((each) => !each.startsWith("-")))
+    operands &&= withOperand(operands, word);
+  return (
+    operands && { command: `${head.join(" ")} ...`, ...(flags.length > 0 && { flags }), operands }
+  );
+}
+
+/** Operands are never left free, or one `rm /tmp/a` would allow `rm /`. */
+function withOperand(rule: Keywords, word: string): Keywords | undefined {
+  if (ruleTest(rule)(word)) return rule;
+  const [paths = rule, sentence] = (rule.any_of ?? []) as readonly Keywords[];
+  if (ruleTest(SENTENCE)(word)) return { any_of: [paths, SENTENCE] };
+  const learnt = word.startsWith("/") ? withPath({}, word) : undefined;
+  if (learnt === undefined) return undefined;
+  const under = [...new Set([paths.under, learnt.under].flat() as string[])];
+  const wider = { under, except: SECRET_FILES };
+  return sentence ? { any_of: [wider, sentence] } : wider;
 }
 
 /** A value may follow a flag's name in the same word, as in `-psecret` and `--key=secret`. */
