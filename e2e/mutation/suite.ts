@@ -22,6 +22,7 @@ export const TEST_FILES = [
   "host/kernel/kernel.test.ts",
   "e2e/kernel/explain.test.ts",
   "e2e/kernel/explain-rules.test.ts",
+  "e2e/kernel/rule-wording.test.ts",
   "e2e/kernel/lineage.test.ts",
   "e2e/receipts/unsigned.test.ts",
   "e2e/kernel/diagnostic-secrets.test.ts",
