@@ -254,7 +254,7 @@ test("inspect finds a forged ancestor, and a child that its parent's subject did
 });
 
 test("a token's id cannot add to the policy that inspect prints", () => {
-  const token = mintOwn([grant()], { id: "a\nprompts: '*'\r\u2028ttl: 1" });
+  const token = mintOwn([grant()], { id: "a\nprompts: '*'\r\u2028\ufffdttl: 1" });
   const { stdout } = sh("capgate inspect -", canonical(token));
   expect(parsePolicy(stdout)).toEqual({ servers: { s: [{ tools: "t", arguments: "any" }] } });
 });

@@ -131,6 +131,8 @@ test.each([
   ["", "line 1, column 1", "the file is empty"],
   ["# Only a comment.\n---\n", "line 1, column 1", "the file is empty"],
   ["servers:\n\ts:\n\t\t- tools: t\n", "line 2, column 1", "use spaces"],
+  [withRule("x\n\t\tb: y"), "line 6, column 1", "use spaces"],
+  [withRule("x\n        \tb: y"), "line 6, column 9", "use spaces"],
   ["servers:\r\n\u00a0\u00a0s: []\r\n", "line 2, column 1", "U+00A0"],
   [`\`\`\`yaml\n${ONE}\`\`\`\n`, "line 1, column 1", "Markdown fence"],
   [`${ONE}---\n${ONE}`, "line 4, column 1", "a second document"],

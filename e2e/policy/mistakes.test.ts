@@ -25,6 +25,7 @@ test.each([
   ["{ under: https://example.com }", "url"],
   ["{ under: /w, except: /w/.env }", "starts below the folder"],
   ["{ under: /w, except: '*.{pem,key}' }", "list each name"],
+  ["{ under: /w, except: '*.py[co]' }", "list each name"],
   ["{ under: /w, except: '!.env' }", "only readmits"],
   ["{ under: /w, except: '.env, .git' }", "put a list in [ ]"],
   ["{ under: /w, except: '.env .git' }", "put a list in [ ]"],
@@ -170,6 +171,7 @@ test.each([
 
 test.each([
   ["{ max: 100 }", "{ min: 100 }"],
+  ["{ under: /w, except: ['*', '!docs/', '!*.md'] }", "{ under: /w/docs }"],
   ["{ under: /w/a, except: /a/b }", "{ under: /w, except: /a/b }"],
   ["{ under: /w, except: [.env, '!.env'] }", "{ under: /w, except: [.env] }"],
   ["{ under: . }", raw`{ under: '.\docs' }`],

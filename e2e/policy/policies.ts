@@ -137,6 +137,7 @@ export const MALFORMED_POLICIES = [
   [withEntries("tools: t, ask: yes"), "line 3, column 19", "write true"],
   [withEntries("tools: t, ask: off"), "line 3, column 19", "write false"],
   [withEntries("tools: t, deny: true, arguments: any"), "line 3, column 31", "takes no arguments"],
+  [withEntries("tools: t, max_invocations: '5'"), "line 3, column 19", "with no quotes"],
   [withEntries("tools: t, max_invocations: 0"), "line 3, column 19", "write deny: true"],
   [withEntries("tools: t, max_invocations: null"), "line 3, column 19", "expected integer"],
   [withEntries("tools: t, max_total_cost: { units: 5 }"), "line 3, column 19", "currency: missing"],

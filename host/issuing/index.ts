@@ -3,5 +3,6 @@
 export { DURATIONS, secondsIn } from "./duration.ts";
 export { mistakesIn } from "./mistakes.ts";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.ts";
+export { printable, yamlString } from "./policy/file/quoting.ts";
 export { isSlipFor } from "./policy/suggest.ts";
 export { readScope, refuseMistakes, type TokenTerms } from "./terms.ts";

@@ -9,6 +9,7 @@ import {
   type Token,
   type ToolGrant,
 } from "#core";
+import { printable } from "../../../host/issuing/index.ts";
 import { describeTime, table } from "../output.ts";
 import { loadPolicyLibrary } from "../policy-file.ts";
 
@@ -29,7 +30,10 @@ export async function describeToken({ lineage }: ExaminedToken): Promise<string>
       ...(isOurs && "text" in written ? [] : scopeRows(token.scope)),
       ...("text" in written ? [] : [["no policy", written.obstacle] satisfies Row]),
     ];
-    return `${table(rows).replace(/^ /gm, "#")}\n${"text" in written ? written.text : ""}`;
+    const comments = table(rows)
+      .split("\n")
+      .map((line) => `#${printable(line.slice(1))}`);
+    return `${comments.join("\n")}\n${"text" in written ? written.text : ""}`;
   });
   return documents.join("---\n").trimEnd();
 }

@@ -1,8 +1,7 @@
-// Writes a draft as YAML. Its names and comments are other people's text, and a YAML library would
-// write line separators and bidirectional characters raw, where they hide what a file says.
+// Writes a draft as YAML, with its comments and anchors.
 
 import { shorten } from "#core";
-import { asEscapes, visible } from "../../../host/kernel/index.ts";
+import { printable, yamlString } from "../../../host/issuing/index.ts";
 
 /** On an object: a remark at the end of its first line. */
 export const NOTE = Symbol("note");
@@ -35,10 +34,6 @@ export interface Draft {
 
 const LINE_LENGTH = 100;
 const COMMENT_LENGTH = 160;
-
-/** Text that no version of YAML reads as anything else, inside brackets or out. */
-const PLAIN =
-  /^(?!(?:y|n|yes|no|on|off|true|false|null|\.inf|\.nan)$)(?:[a-z_/]|\.[a-z])[\w./-]*$/i;
 
 export function yamlText({ comments, anchors, servers, afterServers, tests }: Draft): string {
   const writer = new Writer(anchors);
@@ -139,18 +134,9 @@ function indent(lines: readonly string[]): string[] {
 }
 
 function scalar(value: unknown): string {
-  if (typeof value !== "string") return String(value);
-  if (PLAIN.test(value)) return value;
-  // A policy file refuses what looks like a Windows path in double quotes.
-  if (value.includes("\\") && printable(value) === value) return `'${value.replaceAll("'", "''")}'`;
-  return `"${printable(value.replace(/["\\]/g, asEscapes))}"`;
+  return typeof value === "string" ? yamlString(value) : String(value);
 }
 
 function comment(text: string): string {
   return `# ${printable(shorten(text.replace(/\s+/g, " ").trim(), COMMENT_LENGTH).toWellFormed())}`.trimEnd();
-}
-
-/** YAML also forbids these two characters. */
-function printable(text: string): string {
-  return visible(text).replace(/[\ufffe\uffff]/g, asEscapes);
 }

@@ -65,74 +65,99 @@ function isOtherCommand(
 }
 
 function haveDisjointPatterns(one: Keywords, other: Keywords): boolean {
-  const inAllPairs = (
+  function inAllPairs<Parts>(
     keyword: "like" | "url" | "host" | "email" | "command",
-    test: (left: string, right: string) => boolean,
-  ): boolean =>
-    keyword in one &&
-    keyword in other &&
-    listOf(one[keyword]).every((left) =>
-      listOf(other[keyword]).every((right) => test(left, right)),
-    );
+    read: (pattern: string) => Parts,
+    test: (left: Parts, right: Parts) => boolean,
+  ): boolean {
+    if (!(keyword in one && keyword in other)) return false;
+    const others = listOf(other[keyword]).map(read);
+    return listOf(one[keyword])
+      .map(read)
+      .every((left) => others.every((right) => test(left, right)));
+  }
   return (
     haveOtherFolders(one, other) ||
-    inAllPairs("like", haveOtherEnds) ||
-    inAllPairs("host", areOtherHosts) ||
-    inAllPairs("url", areOtherUrls) ||
-    inAllPairs("email", areOtherAddresses) ||
-    inAllPairs("command", areOtherCommands)
+    inAllPairs("like", textOf, haveOtherEnds) ||
+    inAllPairs("host", hostOf, areApart) ||
+    inAllPairs("url", urlOf, areOtherUrls) ||
+    inAllPairs("email", addressOf, areOtherAddresses) ||
+    inAllPairs("command", commandOf, areOtherCommands)
   );
 }
 
-function haveOtherEnds(left: string, right: string): boolean {
-  const [one = [], other = []] = [left, right].map((each) => likeSample(each).split("\ue000"));
-  if (one.length === 1 || other.length === 1)
-    return !meets(likeSample(left), { like: right }) && !meets(likeSample(right), { like: left });
-  const [head = "", otherHead = ""] = [one[0], other[0]];
-  const [tail = "", otherTail = ""] = [one.at(-1), other.at(-1)];
+/** One pattern as a rule, which is prepared once, and a value that stands for all that it passes. */
+interface Sampled {
+  readonly rule: Keywords;
+  readonly sample: string;
+}
+
+/** Enough for a literal, and for hosts, which nest like folders. */
+function areApart(one: Sampled, other: Sampled): boolean {
+  return !meets(one.sample, other.rule) && !meets(other.sample, one.rule);
+}
+
+function textOf(like: string) {
+  const sample = likeSample(like);
+  return { rule: { like }, sample, literals: sample.split("\ue000") };
+}
+
+function haveOtherEnds(one: ReturnType<typeof textOf>, other: typeof one): boolean {
+  if (one.literals.length === 1 || other.literals.length === 1) return areApart(one, other);
+  const [head = "", otherHead = ""] = [one.literals[0], other.literals[0]];
+  const [tail = "", otherTail = ""] = [one.literals.at(-1), other.literals.at(-1)];
   return (
     !(head.startsWith(otherHead) || otherHead.startsWith(head)) ||
     !(tail.endsWith(otherTail) || otherTail.endsWith(tail))
   );
 }
 
-/** Host patterns nest like folders, so two overlap only if one holds the other. */
-function areOtherHosts(left: string, right: string): boolean {
-  return (
-    !meets(addressSample("host", left), { host: right }) &&
-    !meets(addressSample("host", right), { host: left })
-  );
+function hostOf(host: string): Sampled {
+  return { rule: { host }, sample: addressSample("host", host) };
 }
 
-function areOtherUrls(left: string, right: string): boolean {
-  const partsOf = (url: string) => {
-    const [, scheme = "", host = "", port = "*", path = ""] =
-      /^(.+?):\/\/(\[.*?\]|[^/:]*)(?::([^/]*))?(.*?)\/?$/.exec(url) ?? [];
-    return { scheme: scheme.toLowerCase(), host, port: Number(port), path: `${path}/` };
+function urlOf(url: string) {
+  const [, scheme = "", host = "", port = "*", path = ""] =
+    /^(.+?):\/\/(\[.*?\]|[^/:]*)(?::([^/]*))?(.*?)\/?$/.exec(url) ?? [];
+  return {
+    scheme: scheme.toLowerCase(),
+    host: host && hostOf(host),
+    port: Number(port),
+    path: `${path}/`,
   };
-  const [one, other] = [partsOf(left), partsOf(right)];
+}
+
+function areOtherUrls(one: ReturnType<typeof urlOf>, other: typeof one): boolean {
   return (
     one.scheme !== other.scheme ||
     // A star, or a port that is left out, is no number.
     Math.abs(one.port - other.port) > 0 ||
     !(one.path.startsWith(other.path) || other.path.startsWith(one.path)) ||
-    (one.host !== "" && other.host !== "" && areOtherHosts(one.host, other.host))
+    (one.host !== "" && other.host !== "" && areApart(one.host, other.host))
   );
 }
 
-function areOtherAddresses(left: string, right: string): boolean {
-  const [local = "", host = ""] = left.toLowerCase().split("@");
-  const [otherLocal = "", otherHost = ""] = right.toLowerCase().split("@");
+function addressOf(email: string) {
+  const [local = "", host = ""] = email.toLowerCase().split("@");
+  return { local, host: hostOf(host) };
+}
+
+function areOtherAddresses(one: ReturnType<typeof addressOf>, other: typeof one): boolean {
   return (
-    (local !== otherLocal && local !== "*" && otherLocal !== "*") || areOtherHosts(host, otherHost)
+    (one.local !== other.local && one.local !== "*" && other.local !== "*") ||
+    areApart(one.host, other.host)
   );
 }
 
-function areOtherCommands(left: string, right: string): boolean {
-  const [one, other] = [commandWords(left), commandWords(right)];
+function commandOf(pattern: string) {
+  const { fixed, takesMore } = commandWords(pattern);
+  return { fixed: fixed.map(textOf), takesMore };
+}
+
+function areOtherCommands(one: ReturnType<typeof commandOf>, other: typeof one): boolean {
   const [shorter, longer] = one.fixed.length <= other.fixed.length ? [one, other] : [other, one];
   return (
     (!shorter.takesMore && shorter.fixed.length < longer.fixed.length) ||
-    shorter.fixed.some((word, index) => haveOtherEnds(word, longer.fixed[index] as string))
+    shorter.fixed.some((word, index) => haveOtherEnds(word, longer.fixed[index] as typeof word))
   );
 }

@@ -62,9 +62,10 @@ export function haveOtherFolders(one: Keywords, other: Keywords): boolean {
   const alike = (folders: Keywords["under"]): string[] =>
     listOf(folders).map((each) => (isMixed ? each.replaceAll("\\", "/").toLowerCase() : each));
   const hasNoFolderIn = (inner: Keywords, { under, except }: Keywords): boolean => {
-    const outer = { under: alike(under), ...(except && !isMixed && { except }) };
-    // Nothing in an excepted folder passes, but `!docs/` readmits only what is in `docs`.
-    return !alike(inner.under).some((each) => meets(each, outer) || meets(`${each}/a`, outer));
+    // Nothing in an excepted folder passes. `!docs/` readmits only what is in `docs`, so it counts whole.
+    const patterns = listOf(except).map((each) => each.replace(/(?<=[^/\\])[/\\]+$/, ""));
+    const outer = { under: alike(under), ...(except && !isMixed && { except: patterns }) };
+    return !alike(inner.under).some((each) => meets(each, outer));
   };
   return hasNoFolderIn(one, other) && hasNoFolderIn(other, one);
 }

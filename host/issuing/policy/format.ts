@@ -106,6 +106,11 @@ const boolean: Shape<boolean> = (value, place) => {
   throw errorAt(place, `expected true or false, with no quotes; write ${!isNo}`);
 };
 
+const count: Shape<number> = (value, place) =>
+  typeof value === "string"
+    ? expected("a whole number, with no quotes", value, place)
+    : u32(value, place);
+
 const OUTCOMES = ["pass", "ask", "deny"] as const;
 
 const outcome: Shape<PolicyTest["expect"]> = (value, place) =>
@@ -136,7 +141,7 @@ const entryShape = () =>
       arguments: omissible(argumentsOrAny),
       ask: omissible(boolean),
       constraints: omissible(some(list(Constraint))),
-      max_invocations: omissible(u32),
+      max_invocations: omissible(count),
       max_cost_per_invocation: omissible(Money),
       max_total_cost: omissible(Money),
       dpop_required: omissible(boolean),

@@ -59,7 +59,9 @@ function folderMistake(folder: string): string | undefined {
 
 function exceptionMistake(pattern: string, { under, except }: Keywords): string | undefined {
   if (/,\s|,\*?\.|\n|^[.*]\S+ [.*]\S/.test(pattern) && !pattern.includes("{")) return ONE_PATTERN;
-  if (/\?|\{.*,.*\}|\*[^/]*\[.+\]|\[.+\][^/]*\*/.test(pattern))
+  // Without a star, brackets may well be a name's own, as in `app/[id]`.
+  const hasClass = (name: string): boolean => name.includes("*") && /\[[^[\]]+\]/.test(name);
+  if (/\?|\{[^{},]*,[^{}]*\}/.test(pattern) || pattern.split("/").some(hasClass))
     return "except knows only *, ** and a first !, and would read ?, [] and {} as themselves; list each name";
   if (listOf(except).every((each) => each.startsWith("!")))
     return "a ! pattern only readmits what an earlier pattern excepts, and there is none";

@@ -95,10 +95,17 @@ function hasAddressesWithin(
   narrow: Keywords,
   wide: Keywords,
 ): boolean {
-  return areAll(narrow[keyword], (own) => {
-    const asWide = listOf(wide[keyword]).filter((each) => prefixLength(each) <= prefixLength(own));
-    return meets(addressSample(keyword, own), { [keyword]: asWide });
-  });
+  // A range's sample is one address, so it is tried only on ranges that are at least as wide.
+  const own = listOf(narrow[keyword]);
+  const isWithinAt = (length: number): boolean => {
+    const asWide = {
+      [keyword]: listOf(wide[keyword]).filter((each) => prefixLength(each) <= length),
+    };
+    return own.every(
+      (each) => prefixLength(each) !== length || meets(addressSample(keyword, each), asWide),
+    );
+  };
+  return own.length > 0 && [...new Set(own.map(prefixLength))].every(isWithinAt);
 }
 
 function hasCommandsWithin(narrow: Keywords, wide: Keywords): boolean {

@@ -1,7 +1,7 @@
 // From a file's text to its policy, with a line and a column for whatever is wrong on the way.
 
 import { LineCounter } from "yaml";
-import { InputError, type Place, PlacedError, utf8Length } from "#core";
+import { InputError, LimitError, type Place, PlacedError, utf8Length } from "#core";
 import { withoutByteOrderMark } from "../../../crypto/bytes.ts";
 import { type CompiledPolicy, compilePolicy } from "../compile.ts";
 import type { Policy } from "../format.ts";
@@ -35,6 +35,7 @@ export function readPolicyFile(saved: string): PolicyFile {
     };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
+    if (error instanceof LimitError) refuse(0, `the policy is past a limit: ${error.message}`);
     if (!(error instanceof PlacedError)) return refuse(0, error.message);
     const { offset, value } = reader.find(error.place);
     // The position is then that of what should have held it.

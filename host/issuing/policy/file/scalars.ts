@@ -44,7 +44,7 @@ function hasUnmeantEscape(written: string, { isInTest }: Setting): boolean {
 }
 
 /** To some version of YAML, or to a person. */
-export function looksLikeNumber(text: string): boolean {
+function looksLikeNumber(text: string): boolean {
   return /^[+-]?(?:(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:e[+-]?\d+)?|0x[\da-f_]+|0[ob][\d_]+|\.inf|\.nan)$/i.test(
     text,
   );

@@ -18,11 +18,12 @@ import { BACKSLASH_IN_DOUBLE_QUOTES, lookalikeIn, nameOfCharacter } from "./scal
 
 export const TOO_DEEP = `this is nested more than ${DEFAULT_LIMITS.nesting} levels deep`;
 
+const TABS = "YAML is not indented with tabs; use spaces";
 const QUOTE_IT = "put the text in single quotes";
 
 /** In place of the library's words. */
 const FAULTS: Readonly<Partial<Record<ErrorCode, string>>> = {
-  TAB_AS_INDENT: "YAML is not indented with tabs; use spaces",
+  TAB_AS_INDENT: TABS,
   BAD_DQ_ESCAPE: BACKSLASH_IN_DOUBLE_QUOTES,
   BAD_SCALAR_START: `YAML reserves this first character; ${QUOTE_IT}`,
   BLOCK_AS_IMPLICIT_KEY: `a second ": " follows a name; start a new line for it, or ${QUOTE_IT}`,
@@ -87,6 +88,7 @@ function refusePlainSlips(word: string, refuse: Refuse): void {
   if (lookalike !== undefined) refuse(lookalike.index, lookalike.fault);
   // Two patterns on two lines would silently become one that fits neither.
   const nextLine = /\n\s*/.exec(word);
+  if (nextLine?.[0].includes("\t")) refuse(nextLine.index + nextLine[0].indexOf("\t"), TABS);
   if (nextLine !== null)
     refuse(
       nextLine.index + nextLine[0].length,

@@ -10,6 +10,7 @@ const PIECES = [
   ..."a1.-_/\\'\"#&!|>%@`?:[]{}~“– \t\n\r\0\u001b\u0085\u00a0\u2028\u202e\ufeff\ufffd\uffff😀",
   ...[
     "null",
+    "//",
     "True",
     "010",
     "1e3",

@@ -1,10 +1,9 @@
 // A scope as the text of a policy file.
 
 import { canonicalize, delegates, isPlainObject, type Scope, type ToolGrant, toolsOf } from "#core";
-import { asEscapes, visible } from "../../../kernel/display-text.ts";
 import { PolicyError } from "./policy-error.ts";
 import { readPolicyFile } from "./policy-file.ts";
-import { looksLikeNumber } from "./scalars.ts";
+import { yamlString } from "./quoting.ts";
 
 /** The text is read back before it is given, so it never says anything but the scope. */
 export function writePolicy(scope: Scope): { text: string } | { obstacle: string } {
@@ -73,7 +72,7 @@ function memberLines(members: object): string[] {
 }
 
 function inline(value: unknown): string {
-  if (typeof value === "string") return quoted(value);
+  if (typeof value === "string") return yamlString(value);
   if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
   if (isPlainObject(value)) {
     const members = memberLines(value).join(", ");
@@ -84,13 +83,4 @@ function inline(value: unknown): string {
     /(\d)\.?(\d*)e-(\d+)/,
     (_, first, rest, places) => `0.${"0".repeat(places - 1)}${first}${rest}`,
   );
-}
-
-/** The library's writer does not know which forms `scalars.ts` refuses as slips. */
-function quoted(text: string): string {
-  const isWord = /^\.?[\w/][\w./-]*$/.test(text) && !/^(?:null|true|false|\/\/)$/i.test(text);
-  if (isWord && !looksLikeNumber(text)) return text;
-  return visible(text) === text && !text.includes("\ufffd")
-    ? `'${text.replaceAll("'", "''")}'`
-    : `"${visible(text.replace(/["\\\ufffd]/g, asEscapes))}"`;
 }
