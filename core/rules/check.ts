@@ -58,13 +58,6 @@ export function count(value: unknown, place?: Place): number {
     : expected("whole number", value, place);
 }
 
-/** An engine lists all of an object's names before it gives the first, and sorts a large one's. */
-export function namesOf(members: object, work: Work): string[] {
-  const names = Object.keys(members);
-  work.spend(48 * names.length);
-  return names;
-}
-
 /** Pays for a few searches of the string. One with a lone surrogate is no text. */
 export function isText(value: unknown, work: Work): value is string {
   if (typeof value !== "string") return false;

@@ -3,10 +3,10 @@
 
 import { expected, type Shape, text } from "../json/shape.ts";
 import { isPlainObject, type Place } from "../json/value.ts";
-import { namesOf, type PreparedRule } from "./check.ts";
+import type { PreparedRule } from "./check.ts";
 import { absent, miss, missAt, quoted, type RuleMiss } from "./miss.ts";
 import { looseName } from "./text/fold.ts";
-import { STEPS_FOR_A_MISS, type Work } from "./work.ts";
+import { STEPS_FOR_A_MISS, STEPS_FOR_A_NAME, type Work } from "./work.ts";
 
 export class PreparedMap {
   readonly #keyword: "arguments" | "members";
@@ -37,7 +37,10 @@ export class PreparedMap {
     if (!isPlainObject(value)) return [miss(this.#keyword, () => "an object")];
     let found: RuleMiss[] | undefined;
     let lacking = this.#required.length;
-    for (const name of namesOf(value, work)) {
+    for (const name in value) {
+      work.spend(STEPS_FOR_A_NAME);
+      // The other names have been listed already, and are still to be paid for.
+      if (found?.length === most) continue;
       const member = value[name];
       // `JSON.stringify` leaves it out, so it never reaches the tool.
       if (member === undefined) continue;
@@ -47,9 +50,10 @@ export class PreparedMap {
       if (inner === undefined) continue;
       work.spend(STEPS_FOR_A_MISS);
       found ??= [];
-      if (found.push(missAt(name, inner)) === most) return found;
+      found.push(missAt(name, inner));
     }
-    return lacking === 0 ? found : [...(found ?? []), ...this.#missing(value, work)].slice(0, most);
+    if (lacking === 0 || found?.length === most) return found;
+    return [...(found ?? []), ...this.#missing(value, work)].slice(0, most);
   }
 
   #checkUnlisted(name: string, member: unknown, work: Work): RuleMiss | undefined {

@@ -9,9 +9,7 @@ import { join, posix, win32 } from "node:path";
 import { unescape as decode } from "node:querystring";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { splitWords } from "./text/shell-words.ts";
-import { ruleTest } from "./try-rule.ts";
-import { Work } from "./work.ts";
+import { ruleTest, wordsOfCommand } from "./try-rule.ts";
 
 const sample = (arbitrary, numRuns) => fc.sample(arbitrary, { seed: 2027, numRuns });
 const oneOf = (values) => fc.constantFrom(...values);
@@ -217,14 +215,14 @@ test.each(["sh", "bash"])("whatever passes as a command is split so by %s", (she
     { arbitrary: inQuotes.map((text) => `"${text}"`), weight: 2 },
     oneOf([..."~^*?#\\\t", "$a", "{a,b}"]),
   );
-  const lines = passing(sample(run(part, 8), 2000), (line) => splitWords(line, new Work()));
+  const lines = passing(sample(run(part, 8), 2000), (line) => wordsOfCommand(line));
   const input = lines.map((line) => `printf '%s\\0' start ${line}\necho\n`).join("");
   const cwd = newFolder();
   // For a glob to find.
   writeFileSync(join(cwd, "a"), "");
   const printed = execFileSync(shell, { cwd, input, encoding: "utf8" }).split("\0\n").slice(0, -1);
   expect(printed.map((words) => words.split("\0").slice(1))).toEqual(
-    lines.map((line) => splitWords(line, new Work())),
+    lines.map((line) => wordsOfCommand(line)),
   );
 });
 

@@ -6,6 +6,9 @@ export const MOST_STEPS = 67_108_864;
 /** Whoever applies a rule or a keyword to a value pays this, and the check pays for the rest. */
 export const STEPS_TO_APPLY = 8;
 
+/** An engine lists all of an object's names before it gives the first, and sorts a large one's. */
+export const STEPS_FOR_A_NAME = 48;
+
 /** To make a miss, or to keep one. */
 export const STEPS_FOR_A_MISS = 32;
 

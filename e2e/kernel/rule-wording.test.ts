@@ -59,6 +59,7 @@ test.each([
     "-a/b",
     'a must be under /w or "."; write ./ before a file\'s name that starts with a sign or has a colon',
   ],
+  [{ under: "/w" }, "a/b", "a must be under /w, as a full path"],
   [{ under: "docs" }, "a", 'a must be under "docs"'],
   [
     { under: "C:\\w" },

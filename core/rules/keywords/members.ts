@@ -1,9 +1,10 @@
 // `members` and `keys`.
 
 import { isPlainObject } from "../../json/value.ts";
-import { type Check, namesOf, type Source } from "../check.ts";
+import type { Check, Source } from "../check.ts";
 import { PreparedMap } from "../map.ts";
 import { miss } from "../miss.ts";
+import { STEPS_FOR_A_NAME } from "../work.ts";
 
 export function members(source: Source): Check {
   const map = source.read(
@@ -18,7 +19,9 @@ export function keys(source: Source): Check {
   const noObject = miss("keys", () => "an object");
   return (value, work) => {
     if (!isPlainObject(value)) return noObject;
-    for (const name of namesOf(value, work)) {
+    const names = Object.keys(value);
+    work.spend(STEPS_FOR_A_NAME * names.length);
+    for (const name of names) {
       const inner = value[name] === undefined ? undefined : check(name, work);
       // The name is the value here, so it is not repeated.
       if (inner) return miss("keys", () => `an object whose keys are each ${inner.demand()}`, 1);

@@ -20,6 +20,10 @@ test("a path fails if it climbs, even back inside, or has a control", () => {
   );
 });
 
+test("so does one with no ASCII letter in it", () => {
+  expectToSort(ruleTest({ under: ".", except: "a" }), ["é"], ["é\n", "é／‥", "é*"]);
+});
+
 test("with except, a path has no wildcard", () => {
   const holds = ruleTest({ under: "/w", except: ".env" });
   expectToSort(holds, ["/w/a~1", '/w/<a>"'], ["/w/.en?", "/w/*", "/w/a/.e*"]);
