@@ -169,10 +169,18 @@ const GITHUB_TOOLS =
   create_or_update_file delete_file push_files create_branch list_branches list_commits get_commit
   list_tags get_tag list_workflow_runs list_code_scanning_alerts`.split(/\s+/);
 
-test("30 tools on 5 repositories make a header under 4 KB", async () => {
-  const repo = ["website", "api-server", "mobile-app", "infrastructure", "documentation"];
-  const entry = { tools: GITHUB_TOOLS, arguments: { owner: "acme", repo, "*": {} } };
-  const token = await issuing({ policy: { servers: { github: [entry] } } });
+const REPOSITORIES = ["website", "api-server", "mobile-app", "infrastructure", "documentation"];
+
+test.each([
+  ["one entry", [GITHUB_TOOLS], [REPOSITORIES]],
+  ["an entry for each repository", [GITHUB_TOOLS], REPOSITORIES],
+  ["an entry for each tool", GITHUB_TOOLS, [REPOSITORIES]],
+  ["an entry for each of both", GITHUB_TOOLS, REPOSITORIES],
+])("30 tools on 5 repositories, as %s, make a header under 4 KB", async (_, toolLists, repos) => {
+  const github = toolLists.flatMap((tools) =>
+    repos.map((repo) => ({ tools, arguments: { owner: "acme", repo, "*": {} } })),
+  );
+  const token = await issuing({ policy: { servers: { github } } });
   expect(new Set(GITHUB_TOOLS).size).toBe(30);
   expect(`Authorization: Bearer ${Buffer.from(token).toString("base64url")}`.length).toBeLessThan(
     4096,

@@ -177,7 +177,10 @@ test.each([
   ['unknown keyword "liek"', { liek: "a" }],
   ["except needs under", { except: "a" }],
   ["a folder has no .. segment", { under: "../a" }],
-  ["a url pattern takes no CIDR range", { url: "http://192.0.2.0/24" }],
+  [
+    "a url pattern takes no CIDR range; end it in / if that number is a path",
+    { url: "http://192.0.2.0/24" },
+  ],
   ["an email pattern is an address, or *@ and a host pattern", { email: "a" }],
   ["a command pattern starts with a program's name, which has no star", { command: "*" }],
 ])("%s", async (words, a) => {

@@ -40,6 +40,7 @@ import { GRANT_LIMITS } from "../kernel/wire-verdict.ts";
 import { mistakesIn } from "./mistakes.ts";
 import { compilePolicy } from "./policy/compile.ts";
 import type { Policy } from "./policy/format.ts";
+import { withGrantsJoined } from "./policy/join-grants.ts";
 
 export interface TokenTerms {
   /** The public key of the agent that the token is for, in any form that `trustedIssuers` takes. */
@@ -132,7 +133,12 @@ export function readGranted(
   if (schema === CHIO_SCHEMA)
     throw new InputError(`a policy needs the schema ${CAPGATE_SCHEMA}; for Chio's, give scope`);
   const compiled = prefixErrors("policy", () => compilePolicy(policy));
-  return { schema: CAPGATE_SCHEMA, scope: compiled.scope, ttl: compiled.ttl, source: "policy" };
+  return {
+    schema: CAPGATE_SCHEMA,
+    scope: withGrantsJoined(compiled.scope),
+    ttl: compiled.ttl,
+    source: "policy",
+  };
 }
 
 /** @throws {InputError} */

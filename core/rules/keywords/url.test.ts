@@ -157,3 +157,16 @@ test.each([
   "*://a.test",
   "https://a.test:70000",
 ])("%j is no pattern", (url) => expect(() => ruleTest({ url })).toThrow("at /value/url"));
+
+test("a number after a port, or before a slash, is a path and no range", () => {
+  expectToSort(
+    ruleTest({ url: "http://127.0.0.1:8080/404" }),
+    ["http://127.0.0.1:8080/404/a"],
+    ["http://127.0.0.1:8080/"],
+  );
+  expectToSort(
+    ruleTest({ url: "http://192.0.2.7/24/" }),
+    ["http://192.0.2.7/24"],
+    ["http://192.0.2.8/24"],
+  );
+});

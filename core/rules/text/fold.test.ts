@@ -12,6 +12,7 @@ test.each([
   ["e\u0301", "É"],
   ["a\xad\ufe0fb", "ab"],
   ["㎏", "kg"],
+  ["e\u200d\u0301", "é"],
 ])("%s folds as %s does", (left, right) => {
   expectToSort(ruleTest({ not_like: left }), [`${right}x`], [right]);
   expectToSort(ruleTest({ not_like: right }), [`${left}x`], [left]);

@@ -10,6 +10,8 @@ const STEPS_FOR_A_LIGATURE = 256;
 /** Sorting a run of marks takes quadratic time, and no language has one this long. */
 const MANY_MARKS = /[\p{M}\uff9e\uff9f]{30}/gu;
 
+const IGNORABLE = /\p{Default_Ignorable_Code_Point}/gu;
+
 export function isAscii(text: string): boolean {
   return !/[^\0-\x7f]/.test(text);
 }
@@ -20,8 +22,9 @@ export function fold(text: string, work?: Work): string {
   if (isAscii(text)) return text.toLowerCase();
   work?.spend(64 + 4 * text.length);
   work?.spend(STEPS_FOR_A_LIGATURE * (text.length - text.replace(LIGATURE, "").length));
-  const lower = normalize(text, "NFKC")
-    .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+  // Dropped first too, since one between a letter and its accent would keep the two apart.
+  const lower = normalize(text.replace(IGNORABLE, ""), "NFKC")
+    .replace(IGNORABLE, "")
     // Down, for `ẞ` to meet `ß`; up, for that to meet `SS`; and down again.
     .toLowerCase()
     .toUpperCase()
