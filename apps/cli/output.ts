@@ -66,7 +66,7 @@ function describeFinding(finding: GrantFinding): string {
   if (!detail) return `${grant}: ${finding.status.replace("_", " ")}`;
   const rule = constraint
     ? `${constraint.type} ${JSON.stringify(constraint.value) ?? ""}`
-    : keyword && `rule ${keyword}`;
+    : keyword !== "arguments" && keyword && `rule ${keyword}`;
   const text = read === undefined ? "" : ` (${JSON.stringify(read)})`;
   return `${grant}: ${rule ? `${rule}: ` : ""}${detail}${text}`;
 }
