@@ -8,6 +8,7 @@ import type { Evaluated } from "./evaluated.ts";
 import { findingsOf, type GrantFinding, type TokenOutcome } from "./findings.ts";
 import { hintsFor } from "./hints.ts";
 import { explainRejections } from "./rejections.ts";
+import { fullPathHint } from "./scope-hints.ts";
 
 export type { GrantFinding };
 
@@ -57,7 +58,7 @@ export function explain(evaluated: Evaluated): Explanation {
     token: capability ? summarize(capability.token) : null,
     grants,
     hint: hints?.operator ?? null,
-    caller_hint: hints?.caller ?? null,
+    caller_hint: (hints ? hints.caller : fullPathHint(outcomes)) ?? null,
   };
 }
 

@@ -1,10 +1,9 @@
 // The hints for a call that is out of scope: which grant it comes nearest to, and how to meet that.
 
 import { editDistance } from "../edit-distance.ts";
-import { describeMiss } from "../rules/miss.ts";
 import { looseName } from "../rules/text/fold.ts";
 import type { MatchOptions } from "../scope/match.ts";
-import { nearestByRules } from "../scope/out-of-scope.ts";
+import { nearestDemands } from "../scope/out-of-scope.ts";
 import { quoteName, shorten } from "../text.ts";
 import {
   CAPGATE_SCHEMA,
@@ -34,9 +33,25 @@ export function scopeHints(failed: TokenOutcome, call: ToolCall, options: MatchO
 }
 
 function ruleHints(rejections: readonly ExplainedRejection[]): Hints | undefined {
-  const misses = nearestByRules(rejections)?.miss.rules;
-  const steps = misses?.map((miss) => `${describeMiss(miss)}.`).join(" ");
-  return steps === undefined ? undefined : { operator: `${steps} ${OR_A_GRANT}`, caller: steps };
+  const steps = nearestDemands(rejections)
+    .map((demand) => `${demand}.`)
+    .join(" ");
+  return steps === "" ? undefined : { operator: `${steps} ${OR_A_GRANT}`, caller: steps };
+}
+
+/**
+ * For a call that needs approval only because a path in it is relative. Other ways around an approval,
+ * such as a smaller amount, are not for a hint to suggest.
+ */
+export function fullPathHint(outcomes: readonly TokenOutcome[]): string | undefined {
+  const isMended = ({ miss: { asks, rules } }: ExplainedRejection): boolean =>
+    asks === false && rules?.every(({ wantsFullPath }) => wantsFullPath) === true;
+  const mended = outcomes
+    .filter(({ examined, matches }) => examined.token.scope.grants?.[matches[0] ?? -1]?.ask)
+    .map(({ rejections }) => rejections.filter(isMended));
+  if (mended[0] === undefined || mended.some((rejections) => rejections.length === 0))
+    return undefined;
+  return `To need no approval, ${ruleHints(mended[0])?.caller}`;
 }
 
 const OR_A_GRANT = "Or get a grant for this call.";

@@ -16,6 +16,8 @@ export interface RuleMiss {
   readonly progress: number;
   /** Whether the value is missing, or counts as that. */
   readonly isAbsent: boolean;
+  /** Whether it is a relative path, where only a full one can pass. */
+  readonly wantsFullPath?: boolean | undefined;
 }
 
 export function miss(keyword: RuleMiss["keyword"], demand: () => string, progress = 0): RuleMiss {
@@ -28,13 +30,14 @@ export function absent({ keyword, demand }: RuleMiss): RuleMiss {
 
 /** The miss of a container, for that of its member or item. */
 export function missAt(name: string | number, inner: RuleMiss): RuleMiss {
-  const { keyword, demand, path, progress, isAbsent } = inner;
+  const { keyword, demand, path, progress, isAbsent, wantsFullPath } = inner;
   return {
     keyword,
     demand: isAbsent ? () => `given, and be ${demand()}` : demand,
     path: [name, ...path],
     progress: progress + 1,
     isAbsent: false,
+    wantsFullPath,
   };
 }
 

@@ -49,7 +49,11 @@ export class Candidate {
   ): GrantRejection | undefined {
     const rules = this.#map?.misses(args, work, MOST_MISSES);
     if (rules !== undefined)
-      return this.#rejectionAt(undefined, false, { cause: "argument_rule", rules });
+      return this.#rejectionAt(undefined, false, {
+        cause: "argument_rule",
+        rules,
+        asks: this.grant.ask === true,
+      });
     return this.#chioRejection(walk, refusesUndecidable) ?? this.#addedRejection(walk);
   }
 

@@ -48,4 +48,6 @@ export interface Miss {
   readonly at?: Argument;
   /** For an `argument_rule`: how each of the first few arguments at fault fails its rule. */
   readonly rules?: readonly RuleMiss[];
+  /** For an `argument_rule`: whether the grant has `ask`. */
+  readonly asks?: boolean;
 }

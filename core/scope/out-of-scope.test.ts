@@ -35,9 +35,23 @@ test("of those, it is the one that the call got furthest into", () => {
   expectNearest({ a: [1] }, mapped({ a: { each: 2 } }), mapped({ a: 3 }));
 });
 
-test("of two that tie, it is the first", () => {
-  expect(reasonFor({ a: 0 }, mapped({ a: 1 }), mapped({ a: 2 }))).toBe(
-    reasonFor({ a: 0 }, mapped({ a: 1 })),
+test("of two that tie on other arguments, it is the first", () => {
+  const [first, second] = [mapped({ a: 1, b: 0 }), mapped({ a: 0, b: 1 })];
+  expect(reasonFor({ a: 0, b: 0 }, first, second)).toBe(reasonFor({ a: 0, b: 0 }, first));
+});
+
+test("grants that tie on one argument are all offered, and those that ask come last", () => {
+  const grants = [
+    mapped({ a: 3 }, { ask: true }),
+    mapped({ a: 1 }),
+    mapped({ a: 1 }),
+    mapped({ a: 2 }),
+  ];
+  expect(reasonFor({ a: 0 }, ...grants)).toMatch(
+    /: a must be 1, or 2, or with a person's approval 3$/,
+  );
+  expect(reasonFor({ a: 0 }, grants[0], mapped({ a: 4 }, { ask: true }))).toMatch(
+    /: a must be 3, or 4$/,
   );
 });
 

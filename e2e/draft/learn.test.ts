@@ -116,6 +116,15 @@ test("a command's operands are never left free", async () => {
   expect(outcome("get", { command: "curl https://other.test/" })).toBe("ask");
 });
 
+test("a message is learnt as a sentence, and a script by its name", async () => {
+  const { outcome } = await learn([
+    ["run", { command: "git commit -m 'Fix the bug'" }],
+    ["run", { command: "npm run build" }],
+  ]);
+  const commands = ["git commit -m 'fix: why not?'", "npm run build", "npm run deploy"];
+  expect(commands.map((command) => outcome("run", { command }))).toEqual(["pass", "pass", "deny"]);
+});
+
 test("a line that expects deny is not learnt, and one that expects ask asks", async () => {
   const { outcome, stderr } = await learn([
     ["read", { path: "/work/a.ts" }],

@@ -115,6 +115,20 @@ test("a call that asks is a result that says so, until the authority enforces ap
   expect(readFileSync(move.destination, "utf8")).toBe("x");
 });
 
+test("a call that asks only for its relative path is told so, and no other way around", async () => {
+  const fs = [
+    { tools: "read_text_file", arguments: { path: { under: folder }, head: { max: 5 } } },
+    { tools: "read_text_file", arguments: { path: { under: [folder, "."] }, head: {} }, ask: true },
+  ];
+  const { call } = await connect(await startGate(), await issued({ servers: { fs } }));
+  expect(await call("read_text_file", { path: "a.txt", head: 1 })).toContain(
+    `To need no approval, path must be under ${folder}, as a full path.`,
+  );
+  expect(await call("read_text_file", { path: join(folder, "a.txt"), head: 9 })).toMatch(
+    /Tell the user[^.]*\.$/,
+  );
+});
+
 test("a child sees and calls only what its whole chain allows", async () => {
   const child = await childOf(root, [
     { tools: "*", arguments: "any" },

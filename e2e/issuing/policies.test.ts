@@ -3,6 +3,7 @@ import { parsePolicy } from "capgate/policy";
 import { expect, test } from "vitest";
 import { WHOLE } from "../policy/policies.ts";
 import { call, grant, NOW, OWN_SCHEMA } from "../support/tokens.ts";
+import { linesWithTypeErrors } from "../support/type-errors.ts";
 
 const [issuer, agent, helper] = [await generateKey(), await generateKey(), await generateKey()];
 const clock = () => NOW;
@@ -197,4 +198,19 @@ test.each([
     "capability_only",
     "out_of_scope",
   ]);
+});
+
+test("TypeScript takes a policy that has no annotation, and refuses a wrong one", () => {
+  const source = `import type { Policy } from "capgate";
+const written = {
+  servers: { fs: [
+    { tools: "a", arguments: { path: { under: "/w", optional: true } } },
+    { tools: ["b", "c"], arguments: { content: {}, n: [1, 2] }, ask: true },
+    { tools: "*", arguments: "any" },
+  ] },
+  tests: [{ server: "fs", tool: "a", expect: "pass" }],
+};
+export const good: Policy = written;
+export const bad: Policy = { servers: { fs: [{ tools: "a", arguments: { n: { max: "5" } } }] } };`;
+  expect(linesWithTypeErrors("e2e/issuing/policy-types.ts", source)).toEqual([11]);
 });

@@ -13,9 +13,12 @@ import {
 
 const { raw } = String;
 
-test.each(ORDINARY_RULES)("the rule %s is accepted", (rule) =>
-  expect(refusalOf(withRule(rule))).toBe("accepted"),
-);
+test.each([
+  ...ORDINARY_RULES,
+  "{ not_like: ['*|*', '*;*'] }",
+  "{ under: /w, except: 'app/[id].tsx' }",
+  "[string, number]",
+])("the rule %s is accepted", (rule) => expect(refusalOf(withRule(rule))).toBe("accepted"));
 
 test.each([
   ...MALFORMED_RULES,
@@ -31,6 +34,21 @@ test.each([
   ["{ under: /w, except: '.env .git' }", "put a list in [ ]"],
   [raw`{ under: /w, except: ".env\n.git\n" }`, "put a list in [ ]"],
   ["{ not_like: 'main, master' }", "put a list in [ ]"],
+  ["{ not_like: 'main,master' }", "put a list in [ ]"],
+  ["{ not_like: 'main|release/*' }", "put several patterns in [ ]"],
+  ["{ not_like: '{main,master}' }", "put several patterns in [ ]"],
+  ["{ not_like: 'v[0-9]*' }", "no ranges"],
+  ["{ under: /w, except: '.env;.git' }", "put a list in [ ]"],
+  ["{ under: /w, except: '.en[v]' }", "list each name"],
+  ["{ under: /w, except: '[Bb]in' }", "list each name"],
+  ["{ command: 'git status, npm test' }", "put a list in [ ]"],
+  ["'<= 100'", "{ max: 100 }"],
+  ["string", "{} for any value"],
+  ["web, api, docs", "[a, b] for a choice"],
+  ["web|api", "[a, b] for a choice"],
+  ["{ members: { path: { under: /w }, except: .env } }", "indent it under its argument"],
+  ["{ members: { 'cc?': { email: '*@example.com' } } }", "optional: true"],
+  ["{ members: { url: { host: example.com } } }", "write url"],
   ["{ not_like: '*' }", "forbids every string"],
   ["{ like: '^v.*$' }", "no regular expression"],
   [raw`{ like: 'C:\temp\new*' }`, "use under for a path"],
@@ -91,6 +109,7 @@ test.each([
   ["tools: '*', deny: true", "tools: t, arguments: any"],
   ["tools: t, arguments: { a: 1 }", "tools: t, arguments: any"],
   ["tools: t", "tools: t, arguments: any, ask: true"],
+  ["tools: [t, u], arguments: { a: 1, b: {} }", "tools: t, arguments: { a: [1, 2] }, ask: true"],
   ["tools: t, arguments: { a: {} }", "tools: t, arguments: { a: {}, force: true }, ask: true"],
   ["tools: t, arguments: { a: 1 }, max_invocations: 9", "tools: t, arguments: any, ask: true"],
   [
@@ -178,3 +197,12 @@ test.each([
 ])("%s only partly overlaps %s, and is refused", (plain, asking) =>
   expect(refusalOf(withPair(plain, asking))).toContain("escape the ask"),
 );
+
+test.each([
+  ["{ a: { max: 9 }, b: {} }", "{ a: { max: 9 } }", "no call would go by entry 2"],
+  ["{ a: 1, b: [1, 3] }", "{ a: [1, 2], b: [1, 2] }", 'For "b", it may allow'],
+])("a conflict of %s with %s gives its cause and both lines", (plain, asking, cause) => {
+  const entries = [`tools: t, arguments: ${plain}`, `tools: t, arguments: ${asking}, ask: true`];
+  expect(refusalOf(withEntries(...entries))).toMatch(/^line 4, .* \(entry 1 is on line 3\)$/);
+  expect(refusalOf(withEntries(...entries))).toContain(cause);
+});

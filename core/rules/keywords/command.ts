@@ -20,10 +20,14 @@ export function command(source: Source): Check {
     ? source.read("operands", source.rule).check
     : underHere();
 
-  const other = miss("command", () => `a command like ${quoted(textsOf(all))}`);
+  const demand = (): string => `a command like ${quoted(textsOf(all))}`;
+  const hasStar = (): boolean => textsOf(all).some((each) => /(?<![*\\])\*(?!\*)/.test(each));
+  const other = miss("command", () =>
+    hasStar() ? `${demand()}, where * stops at a slash or the word's end` : demand(),
+  );
   const notSimple = miss(
     "command",
-    () => `${other.demand()}, with no operator, redirection, variable or glob; quote other signs`,
+    () => `${demand()}, with no operator, redirection, variable or glob; quote other signs`,
   );
   const otherFlag = miss(
     "flags",

@@ -39,7 +39,7 @@ function pathCheck(
 
   const demand = (manner: string): string => `under ${listed(written.map(shownFolder))}${manner}`;
   const outside = miss("under", () => demand(""));
-  const relative = miss("under", () => demand(", as a full path"));
+  const relative = { ...miss("under", () => demand(", as a full path")), wantsFullPath: true };
   const withControl = miss("under", () => demand(", with no control character"));
   const climbing = miss("under", () => demand(", with no .. segment"));
   const withOddStart = miss("under", () =>

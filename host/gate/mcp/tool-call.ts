@@ -65,7 +65,8 @@ function approvalExtensionsIn(meta: Message["meta"]): object {
 
 /** After a deny, the model is told what it can change itself, never how the gate could be loosened. */
 function whyNotRun(stopped: Stopped, caller: LocalCaller, call: Call): string {
-  const hint = stopped.outcome === "denied" ? caller.explain(call).caller_hint : null;
+  const mayHaveHint = stopped.outcome === "denied" || stopped.outcome === "approval_unenforced";
+  const hint = mayHaveHint ? caller.explain(call).caller_hint : null;
   if (hint === null)
     return `${whyStopped(stopped)}. Tell the user, rather than trying another way.`;
   // The reason ends in the first argument at fault, and the hint lists them all.

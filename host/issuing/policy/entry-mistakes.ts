@@ -8,18 +8,33 @@ import {
   hasLimits,
   looseName,
   type Place,
+  PlacedError,
   quoteName,
   type ToolGrant,
   toolsOf,
 } from "#core";
 import { areMapsDisjoint } from "./disjoint.ts";
-import { isAnything, listedIn } from "./rules.ts";
-import { isMapWithin } from "./within.ts";
+import { isAnything, listedIn, ruleFor } from "./rules.ts";
+import { isMapWithin, widerArgument } from "./within.ts";
 
 /** An entry's grant, with the entry's place in its server's list. */
 export interface PlacedGrant {
   readonly grant: ToolGrant;
   readonly place: NonNullable<Place>;
+}
+
+/** A mistake at one entry, because of an earlier one. */
+export class ConflictError extends PlacedError {
+  readonly earlier: { readonly name: string; readonly place: Place };
+
+  constructor(place: Place, fault: string, earlier: PlacedGrant) {
+    super(place, fault);
+    this.earlier = { name: nameOf(earlier), place: earlier.place };
+  }
+}
+
+function nameOf({ place }: PlacedGrant): string {
+  return `entry ${Number(place.name) + 1}`;
 }
 
 /** Each is compared with each other one. */
@@ -52,13 +67,13 @@ function refuseConflicts(tool: string, entries: readonly PlacedGrant[]): void {
   entries.forEach((later, index) => {
     for (const earlier of entries.slice(0, index)) {
       const fault = conflictBetween(earlier, later);
-      if (fault !== undefined) throw errorAt(later.place, `the tool ${quoteName(tool)} ${fault}`);
+      if (fault !== undefined)
+        throw new ConflictError(later.place, `the tool ${quoteName(tool)} ${fault}`, earlier);
     }
   });
 }
 
 function conflictBetween(earlier: PlacedGrant, later: PlacedGrant): string | undefined {
-  const nameOf = ({ place }: PlacedGrant): string => `entry ${Number(place.name) + 1}`;
   const both = `${nameOf(earlier)} and ${nameOf(later)}`;
   if (isDenial(earlier.grant) !== isDenial(later.grant))
     return `is both denied and granted, in ${both}; take it out of one`;
@@ -67,10 +82,31 @@ function conflictBetween(earlier: PlacedGrant, later: PlacedGrant): string | und
     rankOf(later.grant) < rankOf(earlier.grant) ? [later, earlier] : [earlier, later];
   const losesTerms = hasLimits(loser.grant) || loser.grant.ask !== winner.grant.ask;
   if (!losesTerms || areGrantsDisjoint(winner.grant, loser.grant)) return undefined;
-  if (isGrantWithin(winner.grant, loser.grant) && !isGrantWithin(loser.grant, winner.grant))
-    return undefined;
+  const fix = howToNarrow(winner, loser);
   const lost = loser.grant.ask && !winner.grant.ask ? "ask" : "limits";
-  return `is in ${both}, and a call that meets both would go by ${nameOf(winner)} and escape the ${lost} of ${nameOf(loser)}; make ${nameOf(winner)} the narrower, or give the two no call in common`;
+  return (
+    fix &&
+    `is in ${both}, and a call that meets both would go by ${nameOf(winner)} and escape the ${lost} of ${nameOf(loser)}; make ${nameOf(winner)} the narrower, or give the two no call in common. ${fix}`
+  );
+}
+
+/** Why the winner is not evidently the narrower, if it is not. */
+function howToNarrow(winner: PlacedGrant, loser: PlacedGrant): string | undefined {
+  const other = mapOf(loser.grant);
+  // A call with an argument that the loser denies is the winner's alone, and escapes nothing.
+  const own = Object.fromEntries(
+    Object.entries(mapOf(winner.grant)).filter(
+      ([name]) => ruleFor(other, name) !== undefined || name === "*",
+    ),
+  );
+  if (isMapWithin(other, own) && keepsConstraints(loser.grant, winner.grant))
+    return `As it is, no call would go by ${nameOf(loser)}`;
+  if (!keepsConstraints(winner.grant, loser.grant))
+    return `It lacks a constraint of ${nameOf(loser)}`;
+  const name = widerArgument(own, other);
+  if (name === undefined) return undefined;
+  const what = name === "*" ? "arguments that are not listed" : quoteName(name);
+  return `For ${what}, it may allow something that ${nameOf(loser)} does not; let ${nameOf(loser)} allow all of it, as max: 5000 does of max: 100`;
 }
 
 /** The best grant is one without `ask`, and then one without limits. */
@@ -93,10 +129,9 @@ function areGrantsDisjoint(one: ToolGrant, other: ToolGrant): boolean {
   return areMapsDisjoint(mapOf(one), mapOf(other)) || [...conflictsAmong(all)].length > 0;
 }
 
-function isGrantWithin(narrow: ToolGrant, wide: ToolGrant): boolean {
+function keepsConstraints(narrow: ToolGrant, wide: ToolGrant): boolean {
   const own = new Set(narrow.constraints?.map((each) => canonicalize(each)));
-  const keepsConstraints = (wide.constraints ?? []).every((each) => own.has(canonicalize(each)));
-  return keepsConstraints && isMapWithin(mapOf(narrow), mapOf(wide));
+  return (wide.constraints ?? []).every((each) => own.has(canonicalize(each)));
 }
 
 function restrictedIn(grant: ToolGrant): string[] {

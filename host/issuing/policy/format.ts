@@ -46,12 +46,26 @@ export interface Policy {
   readonly $schema?: string;
 }
 
+/**
+ * As TypeScript infers it for a `const` with no annotation: `true` is a `boolean`, and the objects of
+ * one list have one another's members as `undefined`. Compiling refuses what this lets through.
+ */
+type Inferred<T> = T extends boolean
+  ? boolean
+  : T extends string
+    ? T | (string & {})
+    : T extends readonly (infer Item)[]
+      ? readonly Inferred<Item>[]
+      : T extends object
+        ? { readonly [Name in keyof T]: Inferred<T[Name]> | undefined }
+        : T;
+
 export interface PolicyEntry {
   /** A name, a list of names that share the entry's limits, or `*` for the tools that no entry names. */
   readonly tools: OneOrMany<string>;
   readonly deny?: boolean;
   /** If it is absent, the tools may be given no arguments. */
-  readonly arguments?: ArgumentMap | "any";
+  readonly arguments?: Inferred<ArgumentMap | "any">;
   /** A call needs a person's approval. */
   readonly ask?: boolean;
   readonly constraints?: readonly Constraint[];
@@ -61,6 +75,8 @@ export interface PolicyEntry {
   readonly dpop_required?: boolean;
 }
 
+type Outcome = "pass" | "ask" | "deny";
+
 export interface PolicyTest {
   /** For the report, if the test fails. */
   readonly name?: string;
@@ -68,7 +84,7 @@ export interface PolicyTest {
   readonly tool: string;
   /** Default: `{}`. */
   readonly arguments?: unknown;
-  readonly expect: "pass" | "ask" | "deny";
+  readonly expect: Inferred<Outcome>;
 }
 
 /** As `record`, but it says what an unknown member was probably meant to be. */
@@ -113,7 +129,7 @@ const count: Shape<number> = (value, place) =>
 
 const OUTCOMES = ["pass", "ask", "deny"] as const;
 
-const outcome: Shape<PolicyTest["expect"]> = (value, place) =>
+const outcome: Shape<Outcome> = (value, place) =>
   OUTCOMES.find((each) => each === value) ?? expected("pass, ask or deny", value, place);
 
 const duration: Shape<number> = (value, place) => {

@@ -14,7 +14,7 @@ const TESTS: Readonly<Record<string, Test>> = {
   flags: flagMistake,
 };
 
-/** Left so, it would forbid neither of the things that it lists. */
+/** Left so, it would fit neither of the things that it lists. */
 const ONE_PATTERN =
   "this is one pattern; put a list in [ ], or write * for a comma or a line break that is meant";
 
@@ -28,10 +28,20 @@ export function patternMistake(
   return pattern === "" ? "the pattern is empty" : test(pattern, rule);
 }
 
+/** `main|master` is one, and `*|*` is not. */
+function isAChoice(pattern: string, separator: RegExp): boolean {
+  const parts = pattern.split(separator);
+  return parts.length > 1 && parts.every((part) => /\w/.test(part));
+}
+
 function likeMistake(pattern: string): string | undefined {
   const unescaped = pattern.replace(/\\[^\p{L}\p{N}]/gu, "_");
   if (unescaped.includes("\\"))
     return "\\ only makes the next character literal; write \\\\ for a backslash, or use under for a path";
+  if (isAChoice(unescaped, /\|/) || /\{[^{},]*,[^{}]*\}/.test(unescaped))
+    return "a pattern has no | or { , } for a choice; put several patterns in [ ], or write \\ before a sign that is meant";
+  if (/\[\w-\w[\w-]*\]/.test(unescaped))
+    return "a pattern has no ranges such as [0-9], and * is its one wildcard; write \\ before a [ that is meant";
   return /^\^|\$$/.test(unescaped)
     ? "a pattern is no regular expression: it fits the whole string, and * is its one wildcard; write \\ before a ^ or $ that is meant"
     : undefined;
@@ -39,7 +49,7 @@ function likeMistake(pattern: string): string | undefined {
 
 function forbiddenMistake(pattern: string): string | undefined {
   if (/^\*+$/.test(pattern)) return "this forbids every string; leave the argument out";
-  if (/^[^\s,]+(?:, [^\s,]+)+$/.test(pattern) && /\w/.test(pattern)) return ONE_PATTERN;
+  if (/^[^\s,]+(?:, ?[^\s,]+)+$/.test(pattern) && /\w/.test(pattern)) return ONE_PATTERN;
   return pattern === pattern.trim()
     ? undefined
     : "the value is trimmed first, so a pattern with white space at an end forbids nothing; put a * there";
@@ -59,8 +69,10 @@ function folderMistake(folder: string): string | undefined {
 
 function exceptionMistake(pattern: string, { under, except }: Keywords): string | undefined {
   if (/,\s|,\*?\.|\n|^[.*]\S+ [.*]\S/.test(pattern) && !pattern.includes("{")) return ONE_PATTERN;
-  // Without a star, brackets may well be a name's own, as in `app/[id]`.
-  const hasClass = (name: string): boolean => name.includes("*") && /\[[^[\]]+\]/.test(name);
+  if (isAChoice(pattern, /[|;]/)) return ONE_PATTERN;
+  // Brackets that stand apart may well be a name's own, as in `app/[id].tsx`.
+  const hasClass = (name: string): boolean =>
+    /\[[^[\]]+\]/.test(name) && /\*|[a-z\d]\[|\][a-z\d]/i.test(name);
   if (/\?|\{[^{},]*,[^{}]*\}/.test(pattern) || pattern.split("/").some(hasClass))
     return "except knows only *, ** and a first !, and would read ?, [] and {} as themselves; list each name";
   if (listOf(except).every((each) => each.startsWith("!")))
@@ -80,6 +92,7 @@ function commandMistake(pattern: string): string | undefined {
     return "a pattern is one simple command, with no operator or redirection; list each command";
   if (words.some((word) => /^["']|(?<!\\)["']$/.test(word)))
     return "a pattern is split at its spaces and has no quoting; write ** for one word of any text";
+  if (words.some((word) => /\w,$/.test(word))) return ONE_PATTERN;
   if (words.includes("…")) return "… is one character; write three dots for further words";
   if (words.slice(0, -1).includes("..."))
     return "... stands for further words only at the end; write * for one word";

@@ -12,6 +12,7 @@ import {
 import { patternMistake } from "./pattern-mistakes.ts";
 import {
   clashAmong,
+  isAnything,
   keywordsOf,
   listedIn,
   listedValues,
@@ -24,12 +25,12 @@ import {
 
 /** @throws {InputError} for the first, with its place. */
 export function refuseRuleMistakes(map: ArgumentMap, place: Place): void {
-  refuseStarredNames(map, place);
+  refuseMisnamed(map, place);
   refuseStrayTerms(map, place);
   for (const [written, at] of rulesIn(map, place)) {
     const rule = written as ArgumentRule;
     if (isPlainObject(rule)) refuseKeywordMistakes(rule, at);
-    else refuseEach(rule, at, bareValueMistake);
+    else refuseEach(rule, at, (value) => bareValueMistake(value, Array.isArray(rule)));
     const fault = whyNothingMeets(keywordsOf(rule));
     if (fault !== undefined) throw errorAt(at, fault);
   }
@@ -47,17 +48,31 @@ function refuseStrayTerms(map: ArgumentMap, place: Place): void {
   );
 }
 
-function refuseStarredNames(map: ArgumentMap, place: Place): void {
-  const name = listedIn(map).find((each) => each.includes("*"));
-  if (name === undefined) return;
-  const fault = `${quoteName(name)} is no pattern; list each name, or write "*" for all the others`;
-  throw errorAt({ parent: place, name }, fault);
+function refuseMisnamed(map: ArgumentMap, place: Place): void {
+  for (const name of listedIn(map)) {
+    const fault = nameMistake(name, map[name] as ArgumentRule);
+    if (fault !== undefined) throw errorAt({ parent: place, name }, fault);
+  }
+}
+
+function nameMistake(name: string, rule: ArgumentRule): string | undefined {
+  if (name.includes("*"))
+    return `${quoteName(name)} is no pattern; list each name, or write "*" for all the others`;
+  if (!isPlainObject(rule))
+    return ["except", "not_like", "any_of"].includes(name)
+      ? `${name} is a name here, and no keyword; indent it under its argument, or write { is: … } if the tool has such an argument`
+      : undefined;
+  if (/\w\?$/.test(name) && !isAnything(rule))
+    return "the ? would be part of the name; take it off, and give the rule optional: true";
+  return /^ur[il]$/i.test(name) && "host" in rule
+    ? "host takes a bare host, so no URL meets it; write url, with a pattern such as https://example.com"
+    : undefined;
 }
 
 function refuseKeywordMistakes(rule: Keywords, place: Place): void {
   for (const [name, value] of Object.entries(rule)) {
     const here = { parent: place, name };
-    if (name === "members") refuseStarredNames(value, here);
+    if (name === "members") refuseMisnamed(value, here);
     else if (!["each", "keys", "operands"].includes(name))
       refuseEach(value, here, (each) =>
         typeof each === "string" ? patternMistake(name, each, rule) : numberMistake(each),
@@ -79,14 +94,20 @@ function refuseEach(
   });
 }
 
-function bareValueMistake(value: unknown): string | undefined {
+function bareValueMistake(value: unknown, isInList: boolean): string | undefined {
   if (typeof value !== "string") return numberMistake(value);
-  const literally = `{ is: ${quoteName(value)} }`;
-  if (value === "" || value === "any" || value === "*")
-    return `this would pass only that very text; write {} for any value, or ${literally} if that is meant`;
-  return value.includes("*")
-    ? `a bare string is no pattern; write { like: ${quoteName(value)} }, or ${literally} for that very text`
-    : undefined;
+  const fix = likelyRuleFor(value, isInList);
+  return fix && `${fix}, or { is: ${quoteName(value)} } for that very text`;
+}
+
+/** For text that describes the values that it is meant to pass. */
+function likelyRuleFor(text: string, isInList: boolean): string | undefined {
+  const only = "this would pass only that very text; write";
+  const isType = !isInList && /^(?:string|number|integer|boolean|optional|required)$/.test(text);
+  if (text === "" || text === "any" || text === "*" || isType) return `${only} {} for any value`;
+  if (text.includes("*")) return `a bare string is no pattern; write { like: ${quoteName(text)} }`;
+  if (/^[<>]=? ?-?\d/.test(text)) return `${only} { max: 100 } or { min: 1 } for a number`;
+  return /^[\w./-]+(?: ?[,|] ?[\w./-]+)+$/.test(text) ? `${only} [a, b] for a choice` : undefined;
 }
 
 function numberMistake(value: unknown): string | undefined {

@@ -18,10 +18,15 @@ import { addressSample, commandWords, likeSample, prefixLength } from "./samples
 
 /** An argument in another spelling than the listed one is left aside. */
 export function isMapWithin(narrow: ArgumentMap, wide: ArgumentMap): boolean {
-  return [...Object.keys(narrow), ...Object.keys(wide)].every((name) => {
-    if (requires(wide, name) && !requires(narrow, name)) return false;
+  return widerArgument(narrow, wide) === undefined;
+}
+
+/** The first name, or `*`, of which `narrow` may pass something that `wide` does not. */
+export function widerArgument(narrow: ArgumentMap, wide: ArgumentMap): string | undefined {
+  return [...Object.keys(narrow), ...Object.keys(wide)].find((name) => {
+    if (requires(wide, name) && !requires(narrow, name)) return true;
     const [own, other] = [ruleFor(narrow, name), ruleFor(wide, name)];
-    return own === undefined || (other !== undefined && isWithin(own, other));
+    return own !== undefined && (other === undefined || !isWithin(own, other));
   });
 }
 

@@ -2,6 +2,7 @@
 
 import { type Keywords, ruleTest } from "#core";
 import { SECRET_FILES } from "../secret-files.ts";
+import { NOTE } from "../yaml-text.ts";
 import { looksSecret } from "./copyable.ts";
 import { withPath } from "./paths.ts";
 
@@ -25,8 +26,11 @@ export function headOf([program = "", ...rest]: readonly string[]): string[] | u
   if (RUNS_CODE.test(name) && rest.some((word) => /^(?:-[cepr]|--eval|--print)/.test(word)))
     return undefined;
   if (!HAS_SUBCOMMANDS.test(name) || rest.every((word) => word.startsWith("-"))) return [program];
-  const [verb = ""] = rest;
-  return /^[a-z][a-z\d-]{0,19}$/.test(verb) && !looksSecret(verb) ? [program, verb] : undefined;
+  // What follows `run` is what runs, so `npm run build` must not allow `npm run deploy`.
+  const verbs = rest.slice(0, /^(?:run|run-script|exec|dlx|x)$/.test(`${rest[0]}`) ? 2 : 1);
+  const isVerb = (word: string): boolean =>
+    /^[a-z][a-z\d:-]{0,19}$/.test(word) && !looksSecret(word);
+  return verbs.every(isVerb) ? [program, ...verbs] : undefined;
 }
 
 export function withCommand(
@@ -41,16 +45,22 @@ export function withCommand(
   let operands: Keywords | undefined = (rule.operands as Keywords | undefined) ?? HERE;
   for (const word of further.filter((each) => !each.startsWith("-")))
     operands &&= withOperand(operands, word);
-  return (
-    operands && { command: `${head.join(" ")} ...`, ...(flags.length > 0 && { flags }), operands }
-  );
+  if (operands === undefined) return undefined;
+  const comments = { [NOTE]: "Any such operand passes, whatever the program does with it." };
+  return {
+    command: `${head.join(" ")} ...`,
+    ...(flags.length > 0 && { flags }),
+    operands,
+    ...comments,
+  };
 }
 
 /** Operands are never left free, or one `rm /tmp/a` would allow `rm /`. */
 function withOperand(rule: Keywords, word: string): Keywords | undefined {
-  if (ruleTest(rule)(word)) return rule;
   const [paths = rule, sentence] = (rule.any_of ?? []) as readonly Keywords[];
-  if (ruleTest(SENTENCE)(word)) return { any_of: [paths, SENTENCE] };
+  const isPath = ruleTest(paths)(word) && !/ \S+ \w+$/.test(word);
+  if (!isPath && ruleTest(SENTENCE)(word)) return { any_of: [paths, SENTENCE] };
+  if (ruleTest(rule)(word)) return rule;
   const learnt = word.startsWith("/") ? withPath({}, word) : undefined;
   if (learnt === undefined) return undefined;
   const under = [...new Set([paths.under, learnt.under].flat() as string[])];

@@ -4,6 +4,7 @@ import { LineCounter } from "yaml";
 import { InputError, LimitError, type Place, PlacedError, utf8Length } from "#core";
 import { withoutByteOrderMark } from "../../../crypto/bytes.ts";
 import { type CompiledPolicy, compilePolicy } from "../compile.ts";
+import { ConflictError } from "../entry-mistakes.ts";
 import type { Policy } from "../format.ts";
 import { PolicyError, type Refuse } from "./policy-error.ts";
 import { parseYaml } from "./syntax.ts";
@@ -27,11 +28,12 @@ export function readPolicyFile(saved: string): PolicyFile {
   };
   const lines = new LineCounter();
   const reader = new ValueReader(text, parseYaml(text, lines, refuse), refuse);
+  const lineOf = (place: Place): number => lines.linePos(reader.find(place).offset).line;
   try {
     return {
       ...compilePolicy(reader.value),
       policy: reader.value as Policy,
-      lineOf: (place) => lines.linePos(reader.find(place).offset).line,
+      lineOf,
     };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -40,6 +42,8 @@ export function readPolicyFile(saved: string): PolicyFile {
     const { offset, value } = reader.find(error.place);
     // The position is then that of what should have held it.
     const missing = value === undefined ? `${error.place?.name}: ` : "";
-    return refuse(offset, missing + error.fault);
+    const earlier = error instanceof ConflictError ? error.earlier : undefined;
+    const where = earlier ? ` (${earlier.name} is on line ${lineOf(earlier.place)})` : "";
+    return refuse(offset, missing + error.fault + where);
   }
 }

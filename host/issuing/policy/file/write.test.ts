@@ -26,7 +26,7 @@ const PIECES = [
   ],
 ];
 const text = textOf(PIECES, 4);
-const name = text.filter((each) => each !== "" && each === each.trim());
+const name = text.filter((each) => each !== "" && each === each.trim() && !each.endsWith("?"));
 const scalar = fc.oneof(
   fc.tuple(text, fc.constantFrom("", "*", ",")).map((parts) => parts.join("")),
   fc.double({ min: -1e15, max: 1e15, noNaN: true }),
