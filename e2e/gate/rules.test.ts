@@ -85,6 +85,13 @@ describe.each(GATE_HOSTS)("in %s", (host, start) => {
     expect(await statusOf(await childOf(short, note({ id: 555 })), "GET /notes/555")).toBe(403);
   });
 
+  test("a child cannot list a number to get its exponent past a parent's range", async () => {
+    const root = await tokenFor(note({ id: { max: 5 } }), DELEGABLE);
+    const child = await childOf(root, note({ id: [0.5, 9e-7] }));
+    expect(await statusOf(child, "GET /notes/0.5")).toBe(200);
+    expect(await statusOf(child, "GET /notes/9e-7")).toBe(403);
+  });
+
   test("a number that a rule lists runs without asking, though a wider grant asks", async () => {
     const token = await tokenFor([note({ id: 5 }), note({ id: {} }, { ask: true })]);
     expect([await statusOf(token, "GET /notes/5"), await statusOf(token, "GET /notes/6")]).toEqual([

@@ -13,7 +13,8 @@ import type { Call } from "../../kernel/call.ts";
 import type { Caller } from "../caller.ts";
 import type { Pairs } from "./query.ts";
 
-const MAY_BE_NO_TEXT = /^(-?\d|true$|false$)/;
+/** No exponent: a holder could list `9e-7` to get it past a parent's `max`, and `parseInt` reads 9. */
+const MAY_BE_NO_TEXT = /^(-?\d[\d.]*?|true|false)$/;
 
 /**
  * The call as the token's rules are to read it. Where a rule lists a number or a boolean for an
