@@ -170,3 +170,8 @@ test("a number after a port, or before a slash, is a path and no range", () => {
     ["http://192.0.2.8/24"],
   );
 });
+
+test("only a pattern's own host can make a CIDR range", () => {
+  const url = "https://archive.example/web/http://192.0.2.1/8";
+  expect(ruleTest({ url })(url)).toBe(true);
+});

@@ -95,7 +95,7 @@ function readPattern(text: string): UrlPattern | string {
   const { scheme, host, port, path } = pattern;
   if (pattern.hasQueryOrFragment) return "a url pattern has no query or fragment";
   if (path.includes("*")) return "a url pattern has no star in its path, and covers all below it";
-  if (/:\/\/(?:[\d.]+|\[.*\])\/\d{1,3}$/.test(text))
+  if (/^[^:]+:\/\/(?:[\d.]+|\[[^\]]+\])\/\d{1,3}$/.test(text))
     return "a url pattern takes no CIDR range; end it in / if that number is a path";
   const mayLackHost = host === "" && !DEFAULT_PORTS.has(scheme);
   const fitsHost = mayLackHost ? (given: string) => given === "" : readHostPattern(host);
