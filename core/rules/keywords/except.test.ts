@@ -138,3 +138,8 @@ test("a long list of patterns is read to its end", () => {
 test.each(["", "!", "/", ".", " "])("%j is no pattern", (except) =>
   expect(() => below(except)).toThrow("at /value/except"),
 );
+
+test("white space that a tool would trim hides no name", () => {
+  const paths = ["\u1680", "\u3000", "%09", "%0d%0a", "%C2%85"].map((end) => `/w/.env${end}`);
+  expect(paths.filter(ruleTest({ under: "/w", except: ".env" }))).toEqual([]);
+});

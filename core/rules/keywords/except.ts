@@ -25,11 +25,14 @@ export interface Exception {
 interface Segment {
   readonly written: string;
   readonly folded: string;
-  /** As Windows opens it: without a stream's name, and without trailing dots and spaces. */
+  /** As it may be opened: without a stream's name, and without trailing dots and white space. */
   readonly cut: string;
 }
 
 const STEPS_FOR_A_SEGMENT = 32;
+
+/** Windows drops a name's last dots and spaces. A tool may trim the white space that folding leaves. */
+const TRIMMED = ". \t\n\v\f\r\x85\u1680\u2028\u2029";
 
 /** No system opens a longer path, and its segments in all their readings would fill the memory. */
 const LONGEST_PATH = 32_768;
@@ -164,7 +167,7 @@ function readingsOf(path: string, work: Work): Segment[][] {
 function segmentOf(written: string, work: Work): Segment {
   work.spend(STEPS_FOR_A_SEGMENT);
   const folded = fold(written, work);
-  return { written, folded, cut: trimEnd(folded.split(":", 1)[0] as string, ". ") };
+  return { written, folded, cut: trimEnd(folded.split(":", 1)[0] as string, TRIMMED) };
 }
 
 function startsWith(segments: readonly Segment[], names: readonly string[], work: Work): boolean {
