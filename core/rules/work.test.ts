@@ -1,6 +1,15 @@
 import { describe, expect, test } from "vitest";
 import { inputFor } from "../../e2e/support/host.ts";
-import { agent, call, delegable, mintHeld, mintOwn } from "../../e2e/support/tokens.ts";
+import {
+  agent,
+  call,
+  constraint,
+  delegable,
+  grant,
+  mintGrants,
+  mintHeld,
+  mintOwn,
+} from "../../e2e/support/tokens.ts";
 import { evaluate } from "../evaluate.ts";
 import { LimitError } from "../json/value.ts";
 import { readArgumentMap } from "./read-rule.ts";
@@ -120,5 +129,23 @@ describe("at each limit", () => {
       (token) => evaluate(inputFor(token, { request })).code,
     );
     expect(codes).toEqual([undefined, "limit_exceeded"]);
+  });
+});
+
+describe("a holder's domain_glob", () => {
+  const long = "a".repeat(10_000);
+  const urls = Object.keys(named(10_000)).map((name) => [`https://${name}.com`, 1]);
+
+  test.each([
+    ["a search in a long host", `*${long}b*`, { url: `https://${long}${long}.com` }],
+    ["each of many hosts", `*${long}`, Object.fromEntries(urls)],
+  ])("pays for %s, and one of Chio's does not", (_, glob, args) => {
+    const grants = [grant([constraint("domain_glob", glob)])];
+    const held = mintHeld(mintOwn([delegable()]), grants, { subject: agent.hex });
+    const request = call(args, { agent_id: agent.hex });
+    const codes = [held, mintGrants(...grants)].map(
+      (token) => evaluate(inputFor(token, { request })).code,
+    );
+    expect(codes).toEqual(["limit_exceeded", "out_of_scope"]);
   });
 });

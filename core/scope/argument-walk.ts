@@ -7,6 +7,7 @@ import {
   scalarFault,
 } from "../json/value.ts";
 import type { Limits } from "../limits.ts";
+import type { Work } from "../rules/work.ts";
 import { append } from "./append.ts";
 import { CompactSize } from "./compact-size.ts";
 import { type KeyRole, roleOf } from "./text/key-roles.ts";
@@ -36,6 +37,8 @@ export class ArgumentWalk {
   readonly size: CompactSize;
   /** Unset by a token with argument rules, which look at just the strings that they are about. */
   checksEveryString = true;
+  /** Set for a token of our schema, since any holder may have written its constraints. */
+  work: Work | undefined;
 
   readonly #limits: Limits;
   readonly #reads: TextFilter | undefined;

@@ -110,7 +110,9 @@ export class ScopeMatcher {
       throw new InputError("server_id and tool_name must be strings");
     const walk = new ArgumentWalk(options.limits ?? DEFAULT_LIMITS);
     walk.checksEveryString = this.#isChios;
-    return { call, options, refusesUndecidable, walk, work: new Work() };
+    const work = new Work();
+    if (!this.#isChios) walk.work = work;
+    return { call, options, refusesUndecidable, walk, work };
   }
 
   #match(matching: Matching): ScopeMatch {

@@ -2,6 +2,7 @@
 
 import { type Json, LimitError } from "../json/value.ts";
 import { DEFAULT_LIMITS } from "../limits.ts";
+import { Work } from "../rules/work.ts";
 import type { Constraint } from "../token/format.ts";
 import type { ToolCall } from "../tool-call.ts";
 import { ArgumentWalk, type TextFilter } from "./argument-walk.ts";
@@ -20,6 +21,7 @@ export function missesOf(
   if (constraints.length === 0) return [];
   const rules = constraints.map((constraint) => ruleFor(constraint) as Rule);
   const walk = new ArgumentWalk(options.limits ?? DEFAULT_LIMITS, reads);
+  walk.work = new Work();
   for (const rule of rules) rule.prepare(walk);
   try {
     walk.run(call.arguments, options.opaqueArguments?.[`${call.server_id}/${call.tool_name}`]);

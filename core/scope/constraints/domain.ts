@@ -1,6 +1,7 @@
 // `domain_exact` and `domain_glob`: whether every host in a call fits a pattern.
 
 import { LimitError, type Place } from "../../json/value.ts";
+import type { Work } from "../../rules/work.ts";
 import { asciiLowerCase, trimDots, trimWhitespace } from "../../text.ts";
 import type { Collector } from "../argument-walk.ts";
 import type { Miss } from "../miss.ts";
@@ -12,6 +13,8 @@ import type { Rule } from "./rule.ts";
 interface HostPattern {
   /** The same for patterns that mean the same, so that they are tried once. */
   readonly id: string;
+  /** The most that trying a host can take. */
+  stepsFor(host: string): number;
   fitsForChio(host: string): boolean;
   fitsByLabel(host: string): boolean;
 }
@@ -29,6 +32,7 @@ const TRIES_PER_HOST = 16;
 class HostCollector implements Collector {
   hasHost = false;
   hazard: Miss | undefined;
+  work: Work | undefined;
   readonly #trials = new Map<string, Trial>();
   #open: Trial[] = [];
   #triesLeft = 65_536;
@@ -70,6 +74,7 @@ class HostCollector implements Collector {
     const cause = this.hazard === undefined ? hostHazardOf(text) : undefined;
     if (cause !== undefined) this.hazard = { cause, at };
     this.#open = this.#open.filter((trial) => {
+      this.work?.spend(trial.pattern.stepsFor(host));
       if (trial.pattern.fitsForChio(host)) {
         if (!trial.pattern.fitsByLabel(host))
           trial.addedMiss ??= { cause: "glob_spans_labels", at };
@@ -84,6 +89,7 @@ export function domainExactRule(domain: string): Rule {
   const wanted = asciiLowerCase(trimDots(trimWhitespace(domain)));
   return hostRule({
     id: `=${wanted}`,
+    stepsFor: () => wanted.length,
     fitsForChio: (host) => host === wanted,
     fitsByLabel: () => true,
   });
@@ -94,8 +100,11 @@ export function domainGlobRule(pattern: string): Rule {
   const isOpen = glob.startsWith("*.") || glob === "*";
   // A run of stars means what one does, and takes longer.
   const short = glob.replace(/\*{2,}/g, "*");
+  // What stands between stars is searched for, which may take the product of the two lengths.
+  const sought = short.lastIndexOf("*") - short.indexOf("*");
   const rule = hostRule({
     id: `~${glob}`,
+    stepsFor: (host) => short.length + (1 + sought) * host.length,
     fitsForChio: (host) => fitsGlob(host, short),
     fitsByLabel: (host) => fitsGlobByLabel(host, short, isOpen),
   });
@@ -115,7 +124,11 @@ export function isGlobTooWide(glob: string): boolean {
 
 function hostRule(pattern: HostPattern): Rule {
   return {
-    prepare: (walk) => void walk.collector(HostCollector).trialOf(pattern),
+    prepare(walk) {
+      const hosts = walk.collector(HostCollector);
+      hosts.work = walk.work;
+      hosts.trialOf(pattern);
+    },
     chioMiss(walk) {
       const hosts = walk.collector(HostCollector);
       return hosts.hasHost ? hosts.trialOf(pattern).chioMiss : { cause: "no_host" };
