@@ -14,6 +14,9 @@ const PATTERN_LENGTH = 1024;
 /** Instructions times characters: the most that RE2 can be made to do for one call. */
 const STEPS = 2 ** 27;
 
+/** To compile an instruction takes about as long as to run it on so many characters. */
+const STEPS_TO_COMPILE = 256;
+
 const compiled = new BoundedMap<string, Pattern>(65_536, (pattern) => 256 + pattern.programSize());
 
 /** @throws {InputError} */
@@ -33,12 +36,23 @@ export function compilePattern(source: string): Pattern {
 export class PatternSearch {
   #stepsLeft = STEPS;
 
+  /** Each is paid for before the next is compiled. @throws {InputError} */
+  compile(source: string): Pattern {
+    const pattern = compilePattern(source);
+    this.#spend(pattern.programSize() * STEPS_TO_COMPILE);
+    return pattern;
+  }
+
   /** How many of the texts match. @throws {InputError} when the allowance does not cover it. */
   count(pattern: Pattern, texts: readonly string[]): number {
     const characters = texts.reduce((sum, each) => sum + each.length + 1, 0);
-    this.#stepsLeft -= pattern.programSize() * (characters + 256);
-    if (this.#stepsLeft < 0) throw new InputError("the patterns are too large for this much text");
+    this.#spend(pattern.programSize() * characters);
     return texts.filter((each) => pattern.test(each)).length;
+  }
+
+  #spend(steps: number): void {
+    this.#stepsLeft -= steps;
+    if (this.#stepsLeft < 0) throw new InputError("the patterns are too large for this much text");
   }
 }
 

@@ -3,9 +3,10 @@
 import { type Constraint, InputError, isPlainObject, quoteName, type ToolGrant } from "#core";
 import type { ActionCall } from "../action/call.ts";
 import type { Operation } from "../config/operation.ts";
-import { compilePattern, type Pattern, type PatternSearch, stringsIn } from "../patterns.ts";
+import type { Pattern, PatternSearch } from "../patterns.ts";
 import { type AgentRegistration, SAFETY_TIERS } from "../store/keys.ts";
 import { type Amount, hasThreshold, unreadable } from "./amount.ts";
+import type { CallTexts } from "./call-texts.ts";
 import { CheckFailed, cannotEnforce, GOVERNED, GrantFailed } from "./checks.ts";
 
 export interface Facts {
@@ -13,6 +14,7 @@ export interface Facts {
   readonly operation: Operation;
   readonly agent: AgentRegistration;
   readonly search: PatternSearch;
+  readonly texts: CallTexts;
   /** Read when first needed: to a tool that moves no money, `amount` may be any argument. */
   amount(): Amount | undefined;
 }
@@ -54,14 +56,13 @@ function faultOf(
   requirements: Requirements,
 ): string | undefined {
   const { type, value } = constraint;
-  const { call, search } = facts;
+  const { call, search, texts } = facts;
   switch (type) {
     case "regex_match":
-      return regexFault(compilePattern(value), grant, facts);
+      return regexFault(search.compile(value), grant, facts);
     case "memory_write_deny_patterns": {
-      const keysAndValues: string[] = [];
-      stringsIn(call.arguments, keysAndValues, keysAndValues);
-      return value.map(compilePattern).some((pattern) => search.count(pattern, keysAndValues) > 0)
+      const patterns = value.map((source) => search.compile(source));
+      return patterns.some((pattern) => search.count(pattern, texts.keysAndValues()) > 0)
         ? "a string in the arguments matches"
         : undefined;
     }
@@ -113,10 +114,9 @@ function faultOf(
 function regexFault(
   pattern: Pattern,
   grant: ToolGrant,
-  { call, operation: { regex_field: field }, search }: Facts,
+  { operation: { regex_field: field }, search, texts: all }: Facts,
 ): string | undefined {
-  const members = isPlainObject(call.arguments) ? call.arguments : {};
-  const texts = stringsIn(field === undefined ? call.arguments : members[field]);
+  const texts = all.inField();
   const matches = search.count(pattern, texts);
   const isAmbiguous = field === undefined && texts.length > 1;
   if (matches > 0 && matches === texts.length && !isAmbiguous) return undefined;

@@ -1,6 +1,7 @@
 // Tokens of our own schema in admission: argument rules, `ask`, and the best grant of each token.
 
-import { describe, expect, test } from "vitest";
+import { RE2JS } from "re2js";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { dumpOf, inProcessTenant, usd } from "../../e2e/support/shell/in-process.ts";
 import {
   agent,
@@ -211,4 +212,37 @@ test("a guard is shown the root's scope, and the agent that calls", async () => 
   expect(seen).toMatchObject([
     { scope: root.scope, matched_grant_index: 1, agent_id: delegate.hex },
   ]);
+});
+
+describe("patterns, which any holder may write", () => {
+  async function callsTo(object, method, grants, args) {
+    const shell = inProcessTenant();
+    const spy = vi.spyOn(object, method);
+    onTestFinished(() => spy.mockRestore());
+    await callUnder(grants, args, "t", shell);
+    const { calls } = spy.mock;
+    spy.mockRestore();
+    return calls.map(([first]) => first);
+  }
+
+  test("are not compiled once the allowance is spent", async () => {
+    // Each has 100,000 instructions, and five of those fit.
+    const sources = Array.from({ length: 12 }, (_, index) => "a{1000}".repeat(100) + index);
+    const grants = [grant([constraint("memory_write_deny_patterns", sources)])];
+    expect(await callsTo(RE2JS, "compile", grants, {})).toEqual(sources.slice(0, 6));
+  });
+
+  test.each([
+    ["regex_match", "b"],
+    ["memory_write_deny_patterns", ["a"]],
+  ])("search the arguments for %s no more often in ten grants than in one", async (type, value) => {
+    const walks = async (count) => {
+      const grants = Array(count).fill(grant([constraint(type, value)]));
+      const objects = await callsTo(Object, "entries", grants, { note: "a" });
+      return objects.filter((each) => each.note === "a").length;
+    };
+    const forOne = await walks(1);
+    expect(forOne).toBeGreaterThan(0);
+    expect(await walks(10)).toBe(forOne);
+  });
 });

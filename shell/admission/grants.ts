@@ -1,14 +1,10 @@
 // Which grants a call is judged under: one of each token in its chain.
 
 import { CAPGATE_SCHEMA, type ExaminedToken, isCumulative } from "#core";
-import type { ActionCall } from "../action/call.ts";
-import type { Operation } from "../config/operation.ts";
-import type { PatternSearch } from "../patterns.ts";
-import type { AgentRegistration } from "../store/keys.ts";
 import { type Amount, amountOf } from "./amount.ts";
 import { hasCostCap } from "./budget.ts";
 import { GrantFailed } from "./checks.ts";
-import { checkConstraints, type Requirements } from "./constraints.ts";
+import { checkConstraints, type Facts, type Requirements } from "./constraints.ts";
 import { checkIntentCovers } from "./intent.ts";
 import type { MatchedGrant } from "./scope.ts";
 
@@ -22,12 +18,7 @@ export interface MetGrant extends MatchedGrant {
   readonly requirements: Requirements;
 }
 
-export interface Circumstances {
-  readonly call: ActionCall;
-  readonly operation: Operation;
-  readonly agent: AgentRegistration;
-  readonly search: PatternSearch;
-}
+export type Circumstances = Omit<Facts, "amount">;
 
 export function isOwnSchema({ token }: ExaminedToken): boolean {
   return token.schema === CAPGATE_SCHEMA;
