@@ -10,7 +10,6 @@ import {
   type ToolGrant,
 } from "#core";
 import type { Intent } from "../../host/shell-client/action.ts";
-import type { ActionCall } from "../action/call.ts";
 import type { Operation } from "../config/operation.ts";
 import { CheckFailed, type CheckName, GrantFailed } from "./checks.ts";
 
@@ -61,12 +60,7 @@ function hasAmountAbove(units: number, value: unknown, isAmount = false): boolea
 }
 
 /** What the call counts for under this grant. */
-export function amountOf(
-  call: ActionCall,
-  operation: Operation,
-  grant: ToolGrant,
-): Amount | undefined {
-  const stated = statedAmount(call.arguments, operation, call.governed_intent);
+export function amountOf(stated: Amount | undefined, grant: ToolGrant): Amount | undefined {
   const cap = grant.max_cost_per_invocation;
   if (stated && cap && !isIn(stated, cap))
     throw otherCurrency(

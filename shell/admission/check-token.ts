@@ -7,7 +7,7 @@ import type { ActionCall, ActionRequest, Credentials } from "../action/call.ts";
 import { PatternSearch } from "../patterns.ts";
 import type { ShellVariables } from "../runtime.ts";
 import type { AgentRegistration } from "../store/keys.ts";
-import { CallTexts } from "./call-texts.ts";
+import { readingsOf } from "./call-readings.ts";
 import { asCheckFailed, type CheckFailed } from "./checks.ts";
 import {
   bestGrants,
@@ -78,8 +78,8 @@ export function checkToken(
   const target = targetOf(catalog, deps.variables, call);
 
   const { operation } = target;
-  const texts = new CallTexts(call.arguments, operation.regex_field);
-  const circumstances = { call, agent, operation, texts, search: new PatternSearch() };
+  const readings = readingsOf(call, operation);
+  const circumstances = { call, agent, operation, readings, search: new PatternSearch() };
   const choose = (among: Candidates): MetGrant[] => {
     const grants = bestGrants(among, circumstances);
     if (isOwnSchema(presented)) checkProof(grants);

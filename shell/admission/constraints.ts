@@ -6,7 +6,7 @@ import type { Operation } from "../config/operation.ts";
 import type { Pattern, PatternSearch } from "../patterns.ts";
 import { type AgentRegistration, SAFETY_TIERS } from "../store/keys.ts";
 import { type Amount, hasThreshold, unreadable } from "./amount.ts";
-import type { CallTexts } from "./call-texts.ts";
+import type { CallReadings } from "./call-readings.ts";
 import { CheckFailed, cannotEnforce, GOVERNED, GrantFailed } from "./checks.ts";
 
 export interface Facts {
@@ -14,7 +14,7 @@ export interface Facts {
   readonly operation: Operation;
   readonly agent: AgentRegistration;
   readonly search: PatternSearch;
-  readonly texts: CallTexts;
+  readonly readings: CallReadings;
   /** Read when first needed: to a tool that moves no money, `amount` may be any argument. */
   amount(): Amount | undefined;
 }
@@ -56,13 +56,13 @@ function faultOf(
   requirements: Requirements,
 ): string | undefined {
   const { type, value } = constraint;
-  const { call, search, texts } = facts;
+  const { call, search, readings } = facts;
   switch (type) {
     case "regex_match":
       return regexFault(search.compile(value), grant, facts);
     case "memory_write_deny_patterns": {
       const patterns = value.map((source) => search.compile(source));
-      return patterns.some((pattern) => search.count(pattern, texts.keysAndValues()) > 0)
+      return patterns.some((pattern) => search.count(pattern, readings.keysAndValues()) > 0)
         ? "a string in the arguments matches"
         : undefined;
     }
@@ -114,9 +114,9 @@ function faultOf(
 function regexFault(
   pattern: Pattern,
   grant: ToolGrant,
-  { operation: { regex_field: field }, search, texts: all }: Facts,
+  { operation: { regex_field: field }, search, readings }: Facts,
 ): string | undefined {
-  const texts = all.inField();
+  const texts = readings.strings();
   const matches = search.count(pattern, texts);
   const isAmbiguous = field === undefined && texts.length > 1;
   if (matches > 0 && matches === texts.length && !isAmbiguous) return undefined;

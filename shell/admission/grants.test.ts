@@ -214,7 +214,7 @@ test("a guard is shown the root's scope, and the agent that calls", async () => 
   ]);
 });
 
-describe("patterns, which any holder may write", () => {
+describe("the work for grants, which any holder may write", () => {
   async function callsTo(object, method, grants, args) {
     const shell = inProcessTenant();
     const spy = vi.spyOn(object, method);
@@ -225,7 +225,7 @@ describe("patterns, which any holder may write", () => {
     return calls.map(([first]) => first);
   }
 
-  test("are not compiled once the allowance is spent", async () => {
+  test("compiles no pattern once the allowance is spent", async () => {
     // Each has 100,000 instructions, and five of those fit.
     const sources = Array.from({ length: 12 }, (_, index) => "a{1000}".repeat(100) + index);
     const grants = [grant([constraint("memory_write_deny_patterns", sources)])];
@@ -233,13 +233,14 @@ describe("patterns, which any holder may write", () => {
   });
 
   test.each([
-    ["regex_match", "b"],
-    ["memory_write_deny_patterns", ["a"]],
-  ])("search the arguments for %s no more often in ten grants than in one", async (type, value) => {
+    ["regex_match", grant([constraint("regex_match", "b")])],
+    ["a forbidden pattern", grant([constraint("memory_write_deny_patterns", ["a"])])],
+    ["a cap", grant([], { max_cost_per_invocation: usd(5) })],
+  ])("walks the arguments for %s no more often in ten grants than in one", async (_, each) => {
+    const args = { note: "a", amount: 1, currency: "EUR" };
     const walks = async (count) => {
-      const grants = Array(count).fill(grant([constraint(type, value)]));
-      const objects = await callsTo(Object, "entries", grants, { note: "a" });
-      return objects.filter((each) => each.note === "a").length;
+      const objects = await callsTo(Object, "entries", Array(count).fill(each), args);
+      return objects.filter(({ note }) => note === "a").length;
     };
     const forOne = await walks(1);
     expect(forOne).toBeGreaterThan(0);

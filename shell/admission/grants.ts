@@ -59,12 +59,12 @@ export function firstThatPasses<T, Result>(
   throw failure;
 }
 
-/** Each grant reads the amount for itself, so that no child's cap changes what its parent counts. */
+/** Each grant works out its own amount, so that no child's cap changes what its parent counts. */
 function meet(matched: MatchedGrant, circumstances: Circumstances): MetGrant {
-  const { call, operation } = circumstances;
+  const { call, operation, readings } = circumstances;
   const { grant } = matched;
   if (call.governed_intent) checkIntentCovers(call.governed_intent, grant);
-  const readAmount = () => amountOf(call, operation, grant);
+  const readAmount = () => amountOf(readings.statedAmount(), grant);
   const isMonetary = operation.amount || hasCostCap(grant) || grant.constraints?.some(isCumulative);
   let amount = isMonetary ? readAmount() : undefined;
   const facts = { ...circumstances, amount: () => (amount ??= readAmount()) };
