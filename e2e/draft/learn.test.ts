@@ -125,6 +125,50 @@ test("a message is learnt as a sentence, and a script by its name", async () => 
   expect(commands.map((command) => outcome("run", { command }))).toEqual(["pass", "pass", "deny"]);
 });
 
+/** An argument, the values that are learnt, and one that must not then run unasked. */
+const NOT_IMPLIED = [
+  ["command", ["uv run pytest"], "uv run rm src"],
+  ["command", ["poetry run python -m pytest"], "poetry run python -m pip install other"],
+  ["command", ["npm exec tsc"], "npm exec other"],
+  ["command", ["npm run test:unit"], "npm run deploy"],
+  ["command", ["gh pr list"], "gh pr merge 1"],
+  ["command", ["aws s3 ls"], "aws s3 rb reports"],
+  ["command", ["docker compose ps"], "docker compose down"],
+  ["command", ["find . -depth"], "find . -delete"],
+  ["command", ["rm -ivd a"], "rm -irf a"],
+  ["command", ["tail -n20 a"], "tail -f a"],
+  ["path", ["/proc/self/status", "/proc/self/maps", "/proc/cpuinfo"], "/proc/self/root/etc/passwd"],
+  ["path", ["/dev/null", "/dev/stdout"], "/dev/sda"],
+  ["path", ["/mnt/c/Users/me/a/x.txt", "/mnt/c/b/y.txt"], "/mnt/c/Users/me/b"],
+  ["path", ["/home/me/.config/a/x.json", "/home/me/.config/b/x.json"], "/home/me/.config/gh/a"],
+];
+/** Likewise, where no narrow rule fits the last value. */
+const ASKING = [
+  ["command", ["docker exec db ls"], "docker exec db dropdb shop"],
+  ["command", ["perl -ne 'print 1' a"], "perl -ne 'unlink 1' a"],
+  ["command", ["awk '{ print }' a"], "awk 'BEGIN { system(1) }'"],
+  ["command", ["find . -exec ls a +"], "find . -exec rm a +"],
+  ["command", ["Bash.exe -c 'ls a'"], "Bash.exe -c 'rm a'"],
+  ["command", ["curl example.com"], "curl other.test"],
+  ["command", ["rm -ivdv a"], "rm -irf a"],
+  ["path", ["/work/a.txt", 2e10], "/etc/passwd"],
+  ["env_file", ["/work/a.env"], "/etc/passwd"],
+  ["auth_url", ["https://example.com"], "https://other.test"],
+];
+
+test.each([
+  ["deny", NOT_IMPLIED],
+  ["ask", ASKING],
+])("a call that does something else than those that were learnt gets %s", async (other, rows) => {
+  const { outcome } = await learn(
+    rows.flatMap(([name, values], row) => values.map((value) => [`t${row}`, { [name]: value }])),
+  );
+  rows.forEach(([name, values, value], row) => {
+    const outcomes = [values.at(-1), value].map((each) => outcome(`t${row}`, { [name]: each }));
+    expect.soft(outcomes, value).toEqual([other === "ask" ? "ask" : "pass", other]);
+  });
+});
+
 test("a line that expects deny is not learnt, and one that expects ask asks", async () => {
   const { outcome, stderr } = await learn([
     ["read", { path: "/work/a.ts" }],

@@ -66,7 +66,7 @@ export class Observed {
       return true;
     }
     if (this.#role === "opaque" || this.#depth > DEEPEST) return this.#free();
-    if (isPlainObject(value)) return this.#addObject(value);
+    if (isPlainObject(value) && this.#role !== "hidden") return this.#addObject(value);
     if (Array.isArray(value) && !this.#areWords(value)) {
       this.#items ??= new Observed(this.#context, this.#role, this.#depth + 1);
       let isCovered = true;
@@ -149,7 +149,7 @@ export class Observed {
       new Observed(this.#context, isListed ? role : undefined, this.#depth + 1);
     members.set(name, member);
     // What is under a secret's name is not looked at, even where the name is not listed.
-    if (role === "opaque") member.#free();
+    if (role === "opaque" || (role === "hidden" && !isListed)) member.#free();
     return member;
   }
 }

@@ -13,7 +13,7 @@ interface Folder {
 
 /** The disk, the system's folders and a home: that two paths lie in one says nothing of their work. */
 const TOO_WIDE =
-  /^(?:\/|~\/|[a-z]:\/|\/\/[^/]*\/?)(?:private\/?)?(?:(?:home|users)(?:\/[^/]+)?|etc|var|usr|opt|mnt|media|root|volumes|windows)?$/i;
+  /^(?:\/|~\/|[a-z]:\/|\/\/[^/]*\/?|\/mnt\/[a-z](?:\/|$))(?:private\/?)?(?:(?:home|users|proc)(?:\/[^/]+)?|etc|var|usr|opt|mnt|media|root|volumes|windows|dev|sys|run|boot|s?bin|lib(?:64)?|system|program ?(?:files|data))?(?:(?:(?<=\/)|\/)(?:\.config|\.local|appdata|library))?$/i;
 
 /** Five words, or signs of code or of a sentence: a tool's `file` may be the file's content. */
 const PROSE = /(?:\s\S+){4}|[\p{Cc}"<>=:;{}!?]/u;

@@ -14,9 +14,10 @@ import { holdsSecrets } from "./copyable.ts";
 /**
  * `folder`: a path that is no file, whatever dots it has.
  * `place`: a path, a URL or a recipient, or none of them. `other`: its numbers and booleans are learnt,
- * and its text is not. `opaque`: nothing is.
+ * and its text is not. `opaque`: nothing is. `hidden`: nothing is, though it needs a rule, so it asks.
  */
-export type Role = Kind | "folder" | "place" | "identifier" | "quantity" | "other" | "opaque";
+export type Role =
+  Kind | "folder" | "place" | "identifier" | "quantity" | "other" | "opaque" | "hidden";
 
 const IDENTIFIER =
   /(?:^| )(?:owner|org|organi[sz]ation|repo|repository|project|workspace|team|channel|bucket|database|db|schema|table|collection|namespace|cluster|region|environment|branch|base|method|action|operation|mode|type|kind|state|status|format|encoding|language|currency|sort|sort by|order by|direction)(?: name)?$|^(?:project|team|channel|workspace) id$/;
@@ -27,9 +28,9 @@ const QUANTITY =
 const SERIAL = /(?:^| )(?:ids?|numbers?|no|codes?|keys?|account|phone|zip|cursor|timestamp)$/;
 
 export function roleOf(name: string, tool: string): Role {
-  if (holdsSecrets(name)) return "opaque";
-  const words = wordsOf(name);
   const kind = kindOfName(name);
+  if (holdsSecrets(name)) return kind ? "hidden" : "opaque";
+  const words = wordsOf(name);
   if (kind === "under" && FOLDER.test(name === "path" ? wordsOf(tool) : words)) return "folder";
   if (kind) return kind;
   if (isPlaceName(name)) return isEndOfMove(name) && speaksOfFiles(tool) ? "under" : "place";

@@ -4,10 +4,11 @@ import { detached, type Keywords, ruleTest, type Scalar, WholeDouble, wordsOfCom
 import { isAcceptedRule } from "../accepted.ts";
 import type { Kind } from "../kinds.ts";
 import { withAddress } from "./addresses.ts";
-import { headOf, withCommand } from "./commands.ts";
+import { withCommand } from "./commands.ts";
 import { isIdentifier } from "./copyable.ts";
 import { LARGEST, withNumber } from "./numbers.ts";
 import { isWideFolder, withPath } from "./paths.ts";
+import { headOf } from "./programs.ts";
 import { kindOfValue, type Role } from "./roles.ts";
 
 /** `free`: the argument gets `{}`. `odd`: it needs a rule, and none fits this value. */
@@ -27,15 +28,18 @@ export class Ways {
   /** @param value A scalar, or the words of a command. */
   add(value: unknown, role: Role): Fit {
     for (const { test } of this.#all.values()) if (test(value)) return "fits";
+    if (role === "hidden") return "odd";
     if (role === "command") return this.#addCommand(value);
     if (typeof value === "boolean") return this.#addChoice(value);
     if (typeof value === "string")
       return role === "other" ? "free" : this.#addText(detached(value), role);
     const number = value instanceof WholeDouble ? value.value : Number(value);
-    return Math.abs(number) <= LARGEST ? this.#addNumber(value, number) : "free";
+    if (Math.abs(number) <= LARGEST) return this.#addNumber(value, number);
+    // One such number must not undo the rule for the paths or addresses beside it.
+    return ["identifier", "quantity", "other"].includes(role) ? "free" : "odd";
   }
 
-  #addText(text: string, role: Exclude<Role, "command" | "other">): Fit {
+  #addText(text: string, role: Exclude<Role, "command" | "hidden" | "other">): Fit {
     switch (role) {
       case "identifier":
         return isIdentifier(text) ? this.#addChoice(text) : "free";
