@@ -16,6 +16,7 @@ export interface CallLine {
   readonly expect: Expectation | undefined;
 }
 
+const MISSPELT_EXPECT = /^(?!expect$)(?:[Ee]xpect|EXPECT)(?:s|ed|ation)?$/;
 const ONE_TO_A_LINE = "give one call to a line, with no array around them";
 
 /**
@@ -54,11 +55,14 @@ function readLine(text: string, line: number): CallLine {
   // Files that were joined with `cat` keep their marks.
   const written = parseJson(withoutByteOrderMark(text));
   if (!isPlainObject(written)) throw new InputError(`expected an object; ${ONE_TO_A_LINE}`);
-  const { expect, expected } = written;
+  const { expect } = written;
   if (expect !== undefined && !isExpectation(expect))
     throw new InputError(`expect must be ${EXPECTATIONS}`);
   // It would be passed over like any other member of a log's line, and test nothing.
-  if (isExpectation(expected)) throw new InputError("expected is spelt expect");
+  const slip = Object.keys(written).find(
+    (name) => MISSPELT_EXPECT.test(name) && isExpectation(written[name]),
+  );
+  if (slip !== undefined) throw new InputError(`${slip} is spelt expect`);
   const call = "server_id" in written || !("server" in written) ? written : fromTest(written);
   readCall(call);
   return { line, call: call as unknown as Call, expect };

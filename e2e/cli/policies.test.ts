@@ -279,3 +279,22 @@ test("the YAML library is only in capgate/policy, and in a file that the command
     new RegExp(`(?:from|import) "./${withYaml[0]}"`),
   );
 });
+
+test("a failed test names its own server when a large policy's entries are joined", () => {
+  const entries = Array.from({ length: 60 }, (_, n) => ({ tools: `t${n}`, arguments: { a: 1 } }));
+  const servers = { a: entries, b: [{ tools: "x" }, { tools: "y", ask: true }] };
+  const tests = [{ server: "b", tool: "y", expect: "pass" }];
+  expect(sh("capgate test -", JSON.stringify({ servers, tests })).stdout).toContain(
+    'an entry of "b" covers the call, and has ask',
+  );
+});
+
+test.each([
+  [{ server: "other", tool: "t", expect: "deny" }, "no test calls a server of the policy"],
+  [{ server: "s", tool: "t", arguments: {}, Expect: "deny" }, "Expect is spelt expect"],
+  [{ server: "s", tool: "t", arguments: {}, expects: "deny" }, "expects is spelt expect"],
+])("%j tests nothing, and is no success", (call, cause) => {
+  write("untested.yaml", "servers: { s: [{ tools: t }] }");
+  const { status, stderr } = sh("capgate test untested.yaml --calls -", lines(call));
+  expect([status, stderr]).toEqual([2, expect.stringContaining(cause)]);
+});

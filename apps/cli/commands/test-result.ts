@@ -16,26 +16,33 @@ export interface TestResult {
   readonly doubt?: string | undefined;
 }
 
+/** @param isJoined Whether entries were joined in the token, so that a grant is no one entry. */
 export function judge(
   { call, expect = "pending_approval" }: CallLine,
   verdict: WireVerdict,
   { grants = [] }: Scope,
+  isJoined: boolean,
 ): TestResult {
   const outcome = outcomeOf(verdict);
   const why =
     verdict.verdict === "deny"
       ? verdict.reason
-      : coveredBy(grants, verdict.matched_grant_index, outcome);
+      : coveredBy(call, isJoined ? undefined : verdict.matched_grant_index, grants, outcome);
   const result = { holds: isExpected(outcome, expect), expect, outcome, why };
   if (!result.holds || outcome !== "deny") return result;
   const flaw = verdict.code === "out_of_scope" ? flawIn(call, grants) : why;
   return { ...result, holds: flaw === undefined, doubt: flaw ?? doubtAbout(call, grants) };
 }
 
-function coveredBy(grants: readonly ToolGrant[], index: number, outcome: Outcome): string {
-  const server = grants[index]?.server_id as string;
-  const entry = index - grants.findIndex(({ server_id }) => server_id === server) + 1;
-  return `entry ${entry} of ${quoteName(server)} covers the call, and ${outcome === "ask" ? "has" : "has no"} ask`;
+function coveredBy(
+  { server_id: server }: Call,
+  index: number | undefined,
+  grants: readonly ToolGrant[],
+  outcome: Outcome,
+): string {
+  const first = grants.findIndex(({ server_id }) => server_id === server);
+  const entry = index === undefined ? "an entry" : `entry ${index - first + 1}`;
+  return `${entry} of ${quoteName(server)} covers the call, and ${outcome === "ask" ? "has" : "has no"} ask`;
 }
 
 /** What no test can have meant. */

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Place } from "#core";
+import { type Place, readToken } from "#core";
 import type { PolicyFile } from "../../../host/issuing/policy/index.ts";
 import { type CallLine, readCalls } from "../calls-file.ts";
 import { addCommand, JSON_OPTION, repeatable } from "../command.ts";
@@ -38,12 +38,16 @@ async function runTests(
     throw new Misuse(
       `${nameOf(file)}: the policy is valid, but has no tests; add some under tests, or give --calls`,
     );
-  const { capability } = await namingFile(file, () => trialOf(policy.policy));
+  const { capability, token } = await namingFile(file, () => trialOf(policy.policy));
+  const isJoined = readToken(token).scope.grants?.length !== policy.scope.grants?.length;
+  const servers = new Set(policy.scope.grants?.map(({ server_id }) => server_id));
   let [held, failed] = [0, 0];
+  let hasCalledAServer = false;
 
   const run = (source: string, tests: readonly TestLine[]): Promise<void> => {
     const reports = tests.map((test) => {
-      const result = judge(test, capability.check(test.call), policy.scope);
+      const result = judge(test, capability.check(test.call), policy.scope, isJoined);
+      hasCalledAServer ||= servers.has(test.call.server_id);
       if (result.holds) held++;
       else failed++;
       const { line, name } = test;
@@ -57,6 +61,10 @@ async function runTests(
   for (const each of callFiles)
     for await (const lines of readCalls(each)) await run(nameOf(each), lines);
 
+  if (failed === 0 && !hasCalledAServer)
+    throw new Misuse(
+      `${nameOf(file)}: no test calls a server of the policy, so none of it is tested`,
+    );
   if (!json)
     console.log(`${held} of ${held + failed} tests hold${failed > 0 ? `; ${failed} failed` : ""}`);
   return failed > 0 ? EXIT.no : EXIT.ok;
