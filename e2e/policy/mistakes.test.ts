@@ -1,5 +1,7 @@
 // What would silently mean something else is refused, and what is ordinary is not.
 
+import { generateKey, issue } from "capgate";
+import { parsePolicy } from "capgate/policy";
 import { expect, test } from "vitest";
 import {
   MALFORMED_POLICIES,
@@ -49,6 +51,9 @@ test.each([
   ["{ members: { path: { under: /w }, except: .env } }", "indent it under its argument"],
   ["{ members: { 'cc?': { email: '*@example.com' } } }", "optional: true"],
   ["{ members: { url: { host: example.com } } }", "write url"],
+  [raw`{ under: /w, except: '\.env$' }`, "no regular expression"],
+  ["{ under: /w, except: ' .env' }", "white space"],
+  ["{ under: /home/me, except: $HOME/.ssh }", "starts below the folder"],
   ["{ not_like: '*' }", "forbids every string"],
   ["{ like: '^v.*$' }", "no regular expression"],
   [raw`{ like: 'C:\temp\new*' }`, "use under for a path"],
@@ -69,6 +74,13 @@ test.each([
   expect(refusalOf(withRule(rule))).toContain(fix);
 });
 
+test("a host's other spelling is never a wildcard", async () => {
+  const key = await generateKey();
+  const policy = parsePolicy(withRule("{ host: [＊, ＊.example.com] }"));
+  const { scope } = JSON.parse(await issue({ key, subject: key.publicKey, policy }));
+  expect(Object.values(scope.grants[0].arguments)).toEqual([{ host: ["＊", "＊.example.com"] }]);
+});
+
 const constrained = (...constraints) => `tools: t, arguments: any, constraints: [${constraints}]`;
 const prefix = (folder) => `{ type: path_prefix, value: ${folder} }`;
 const STARRED = "tools: '*', arguments: { owner: acme, '*': {} }";
@@ -82,6 +94,12 @@ test.each([
     withEntries("tools: [a, t]", "tools: t, deny: true"),
     "line 4, column 7",
     "both denied and granted",
+  ],
+  ["servers:\n  fs:\n    - read_file", "line 3, column 7", '"- tools:"'],
+  [
+    withEntries("tools: '*', arguments: { '*': { under: /w } }", "tools: t, arguments: any"),
+    "line 4, column 19",
+    "would be free",
   ],
   [withEntries(STARRED, "tools: t, arguments: any"), "line 4, column 19", '"owner"'],
   [withEntries(STARRED, "tools: t, arguments: { '*': {} }"), "line 4, column 19", '"owner"'],

@@ -14,7 +14,7 @@ import {
   toolsOf,
 } from "#core";
 import { areMapsDisjoint } from "./disjoint.ts";
-import { isAnything, listedIn, ruleFor } from "./rules.ts";
+import { isAnything, ruleFor } from "./rules.ts";
 import { isMapWithin, widerArgument } from "./within.ts";
 
 /** An entry's grant, with the entry's place in its server's list. */
@@ -136,14 +136,14 @@ function keepsConstraints(narrow: ToolGrant, wide: ToolGrant): boolean {
 
 function restrictedIn(grant: ToolGrant): string[] {
   const map = mapOf(grant);
-  return listedIn(map).filter((name) => !isAnything(map[name] ?? {}));
+  return Object.keys(map).filter((name) => !isAnything(map[name] ?? {}));
 }
 
 /** An entry that names a tool replaces the `*` entry for it, and does not add to that. */
 function refuseLostRestriction({ grant, place }: PlacedGrant, restricted: readonly string[]): void {
   const map = mapOf(grant);
   if (grant.tool_name === "*" || isDenial(grant) || map["*"] === undefined) return;
-  const listed = new Set(listedIn(map).map((name) => looseName(name)));
+  const listed = new Set(Object.keys(grant.arguments ?? {}).map((name) => looseName(name)));
   const lost = restricted.find((name) => !listed.has(looseName(name)));
   if (lost === undefined) return;
   throw errorAt(

@@ -173,8 +173,12 @@ const entryShape = () =>
 export type Entry = TypeOf<ReturnType<typeof entryShape>>;
 
 const entries: Shape<readonly Entry[]> = (value, place) => {
-  if (Array.isArray(value)) return some(list(entryShape()))(value, place);
-  throw errorAt(place, 'a server has a list of entries, each of which starts with "- tools:"');
+  const stray = Array.isArray(value) ? value.findIndex((each) => !isPlainObject(each)) : undefined;
+  if (stray === -1) return some(list(entryShape()))(value, place);
+  throw errorAt(
+    stray === undefined ? place : { parent: place, name: stray },
+    'a server has a list of entries, each of which starts with "- tools:"',
+  );
 };
 
 const testShape = () =>

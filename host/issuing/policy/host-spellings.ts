@@ -28,5 +28,8 @@ function spellingsOf(pattern: string, nameIn: RegExp): string[] {
   const [start = "", before = "", name = ""] = nameIn.exec(pattern) ?? [];
   if (!/[^\0-\x7f]/.test(name) || !URL.canParse(`http://${name}`)) return [pattern];
   const names = [name, name.toLowerCase().normalize(), new URL(`http://${name}`).hostname];
-  return names.map((each) => before + each + pattern.slice(start.length));
+  // `URL` makes a star of a full-width one, and that would be a wildcard.
+  return names
+    .filter((each) => !each.includes("*"))
+    .map((each) => before + each + pattern.slice(start.length));
 }

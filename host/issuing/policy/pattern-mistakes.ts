@@ -16,7 +16,7 @@ const TESTS: Readonly<Record<string, Test>> = {
 
 /** Left so, it would fit neither of the things that it lists. */
 const ONE_PATTERN =
-  "this is one pattern; put a list in [ ], or write * for a comma or a line break that is meant";
+  "this is one pattern; put a list in [ ], or write * for a separator that is meant";
 
 export function patternMistake(
   keyword: string,
@@ -69,6 +69,9 @@ function folderMistake(folder: string): string | undefined {
 
 function exceptionMistake(pattern: string, { under, except }: Keywords): string | undefined {
   if (/,\s|,\*?\.|\n|^[.*]\S+ [.*]\S/.test(pattern) && !pattern.includes("{")) return ONE_PATTERN;
+  if (/^\^|\$$/.test(pattern))
+    return "an except pattern is no regular expression; write it as in .gitignore, such as *.pem";
+  if (pattern !== pattern.trimStart()) return `${quoteName(pattern)} starts with white space`;
   if (isAChoice(pattern, /[|;]/)) return ONE_PATTERN;
   // Brackets that stand apart may well be a name's own, as in `app/[id].tsx`.
   const hasClass = (name: string): boolean =>
@@ -80,7 +83,9 @@ function exceptionMistake(pattern: string, { under, except }: Keywords): string 
   const path = pattern.replace(/^!/, "");
   const isInFolder = (folder: string): boolean =>
     /^(?:[/\\~]|[a-z]:).*\w/i.test(folder) && meets(path.replaceAll("*", "a"), { under: folder });
-  const startsElsewhere = /^(?:~|[a-z]:)[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)/i.test(path);
+  const startsElsewhere = /^(?:~|[a-z]:|\$\{?HOME\}?|%\w+%)[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)/i.test(
+    path,
+  );
   return startsElsewhere || listOf(under).some(isInFolder)
     ? "an except pattern starts below the folder; write .env for that name at any depth, or /.env for the top"
     : undefined;
