@@ -3,29 +3,36 @@
 import { type Keywords, quoteName } from "#core";
 import { listOf, meets } from "./rules.ts";
 
-type Test = (pattern: string, rule: Keywords) => string | undefined;
+type Test = (pattern: string) => string | undefined;
 
-const TESTS: Readonly<Record<string, Test>> = {
-  like: likeMistake,
-  not_like: (pattern) => likeMistake(pattern) ?? forbiddenMistake(pattern),
-  under: folderMistake,
-  except: exceptionMistake,
-  command: commandMistake,
-  flags: flagMistake,
+/** What a test needs of the rest of the rule is worked out once, for all of the keyword's patterns. */
+const TESTS: Readonly<Record<string, (rule: Keywords) => Test>> = {
+  like: () => likeMistake,
+  not_like: () => (pattern) => likeMistake(pattern) ?? forbiddenMistake(pattern),
+  under: () => folderMistake,
+  except: ({ under, except }) => {
+    if (listOf(except).every((each) => each.startsWith("!")))
+      return () => "a ! pattern only readmits what an earlier pattern excepts, and there is none";
+    const absolute = {
+      under: listOf(under).filter((each) => /^(?:[/\\~]|[a-z]:).*\w/i.test(each)),
+    };
+    return (pattern) => exceptionMistake(pattern, absolute);
+  },
+  command: () => commandMistake,
+  flags: ({ command }) =>
+    listOf(command).some((each) => each.trimEnd().endsWith(" ..."))
+      ? flagMistake
+      : () => "flags stand for the ... of a command pattern, and none of these ends in ...",
 };
 
 /** Left so, it would fit neither of the things that it lists. */
 const ONE_PATTERN =
   "this is one pattern; put a list in [ ], or write * for a separator that is meant";
 
-export function patternMistake(
-  keyword: string,
-  pattern: string,
-  rule: Keywords,
-): string | undefined {
-  const test = TESTS[keyword];
-  if (test === undefined) return undefined;
-  return pattern === "" ? "the pattern is empty" : test(pattern, rule);
+/** Gives the test for one of the keyword's patterns. */
+export function patternTest(keyword: string, rule: Keywords): Test {
+  const test = TESTS[keyword]?.(rule);
+  return (pattern) => (test && pattern === "" ? "the pattern is empty" : test?.(pattern));
 }
 
 /** `main|master` is one, and `*|*` is not. */
@@ -67,7 +74,7 @@ function folderMistake(folder: string): string | undefined {
     : `no path can be under ${quoteName(folder)}; start a relative folder with ./`;
 }
 
-function exceptionMistake(pattern: string, { under, except }: Keywords): string | undefined {
+function exceptionMistake(pattern: string, absoluteFolders: Keywords): string | undefined {
   if (/,\s|,\*?\.|\n|^[.*]\S+ [.*]\S/.test(pattern) && !pattern.includes("{")) return ONE_PATTERN;
   if (/^\^|\$$/.test(pattern))
     return "an except pattern is no regular expression; write it as in .gitignore, such as *.pem";
@@ -78,15 +85,11 @@ function exceptionMistake(pattern: string, { under, except }: Keywords): string 
     /\[[^[\]]+\]/.test(name) && /\*|[a-z\d]\[|\][a-z\d]/i.test(name);
   if (/\?|\{[^{},]*,[^{}]*\}/.test(pattern) || pattern.split("/").some(hasClass))
     return "except knows only *, ** and a first !, and would read ?, [] and {} as themselves; list each name";
-  if (listOf(except).every((each) => each.startsWith("!")))
-    return "a ! pattern only readmits what an earlier pattern excepts, and there is none";
   const path = pattern.replace(/^!/, "");
-  const isInFolder = (folder: string): boolean =>
-    /^(?:[/\\~]|[a-z]:).*\w/i.test(folder) && meets(path.replaceAll("*", "a"), { under: folder });
   const startsElsewhere = /^(?:~|[a-z]:|\$\{?HOME\}?|%\w+%)[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)/i.test(
     path,
   );
-  return startsElsewhere || listOf(under).some(isInFolder)
+  return startsElsewhere || meets(path.replaceAll("*", "a"), absoluteFolders)
     ? "an except pattern starts below the folder; write .env for that name at any depth, or /.env for the top"
     : undefined;
 }
@@ -104,9 +107,7 @@ function commandMistake(pattern: string): string | undefined {
   return words.map(likeMistake).find(Boolean);
 }
 
-function flagMistake(pattern: string, { command }: Keywords): string | undefined {
-  if (!listOf(command).some((each) => each.trimEnd().endsWith(" ...")))
-    return "flags stand for the ... of a command pattern, and none of these ends in ...";
+function flagMistake(pattern: string): string | undefined {
   if (/\s/.test(pattern)) return "a flag is one word; list each, and leave its value to operands";
   return pattern.startsWith("-")
     ? likeMistake(pattern)

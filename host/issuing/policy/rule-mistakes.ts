@@ -9,7 +9,7 @@ import {
   type Place,
   quoteName,
 } from "#core";
-import { patternMistake } from "./pattern-mistakes.ts";
+import { patternTest } from "./pattern-mistakes.ts";
 import {
   clashAmong,
   isAnything,
@@ -72,10 +72,11 @@ function nameMistake(name: string, rule: ArgumentRule): string | undefined {
 function refuseKeywordMistakes(rule: Keywords, place: Place): void {
   for (const [name, value] of Object.entries(rule)) {
     const here = { parent: place, name };
+    const mistakeIn = patternTest(name, rule);
     if (name === "members") refuseMisnamed(value, here);
     else if (!["each", "keys", "operands"].includes(name))
       refuseEach(value, here, (each) =>
-        typeof each === "string" ? patternMistake(name, each, rule) : numberMistake(each),
+        typeof each === "string" ? mistakeIn(each) : numberMistake(each),
       );
   }
 }
