@@ -4,11 +4,11 @@
 import {
   type ArgumentMap,
   type ArgumentRule,
-  isPlainObject,
   type Keywords,
   type OneOrMany,
   ruleTest,
 } from "#core";
+import { keywordsOf, mayBeAbsent, ruleFor } from "../../host/issuing/index.ts";
 
 /** Each guess is tried against every rule. */
 const MOST_GUESSES = 64;
@@ -17,14 +17,9 @@ export function sampleArguments(maps: readonly ArgumentMap[]): Record<string, un
   const required = maps
     .flatMap((map) => Object.entries(map))
     .filter(([name, rule]) => name !== "*" && !mayBeAbsent(rule));
-  const rulesFor = (name: string): ArgumentRule[] =>
-    maps.map((map) => (Object.hasOwn(map, name) ? map[name] : map["*"]) ?? {});
+  const rulesFor = (name: string): ArgumentRule[] => maps.map((map) => ruleFor(map, name) ?? {});
   const names = new Set(required.map(([name]) => name));
   return Object.fromEntries([...names].map((name) => [name, sampleValue(rulesFor(name))]));
-}
-
-function mayBeAbsent(rule: ArgumentRule): boolean {
-  return isPlainObject(rule) && (rule.optional === true || Object.keys(rule).length === 0);
 }
 
 function sampleValue(rules: readonly ArgumentRule[]): unknown {
@@ -40,7 +35,7 @@ function sampleValue(rules: readonly ArgumentRule[]): unknown {
 
 /** Values that are likely to meet all the rules. */
 function guessesFor(rules: readonly ArgumentRule[]): unknown[] {
-  const all = rules.map((rule) => (isPlainObject(rule) ? rule : { is: rule }) as Keywords);
+  const all = rules.map(keywordsOf);
   const written = <Name extends keyof Keywords>(name: Name) =>
     all.flatMap((each) => (each[name] === undefined ? [] : [each[name]]));
   const patterns = (name: "like" | "under" | "url" | "host" | "email" | "command"): string[] =>

@@ -1,7 +1,7 @@
 // Writes a draft as YAML, with its comments and anchors.
 
 import { shorten } from "#core";
-import { printable, yamlString } from "../../../host/issuing/index.ts";
+import { printable, yamlLine } from "../../../host/issuing/index.ts";
 
 /** On an object: a remark at the end of its first line. */
 export const NOTE = Symbol("note");
@@ -38,7 +38,7 @@ const COMMENT_LENGTH = 160;
 export function yamlText({ comments, anchors, servers, afterServers, tests }: Draft): string {
   const writer = new Writer(anchors);
   const serverLines = [...servers].flatMap(([name, entries]) => [
-    `${scalar(name)}:`,
+    `${yamlLine(name)}:`,
     ...indent(entries.flatMap((entry) => [...writer.item(entry), ""]).slice(0, -1)),
   ]);
   const testLines = (tests ?? []).flatMap((test) => writer.item(test));
@@ -87,19 +87,17 @@ class Writer {
   #block(value: object): string[] {
     return Array.isArray(value)
       ? value.flatMap((item) => asItem(this.lines(item)))
-      : Object.entries(value).flatMap(([key, item]) => after(`${scalar(key)}:`, this.lines(item)));
+      : Object.entries(value).flatMap(([key, item]) =>
+          after(`${yamlLine(key)}:`, this.lines(item)),
+        );
   }
 
   #flow(value: unknown): string {
-    if (!isCollection(value)) return scalar(value);
-    const anchor = this.#anchors.find(({ list }) => list === value);
-    if (anchor) {
-      this.used.add(anchor);
-      return `*${anchor.name}`;
-    }
-    if (Array.isArray(value)) return `[${value.map((item) => this.#flow(item)).join(", ")}]`;
-    const pairs = Object.entries(value).map(([key, item]) => `${scalar(key)}: ${this.#flow(item)}`);
-    return pairs.length === 0 ? "{}" : `{ ${pairs.join(", ")} }`;
+    return yamlLine(value, (each) => {
+      const anchor = this.#anchors.find(({ list }) => list === each);
+      if (anchor) this.used.add(anchor);
+      return anchor && `*${anchor.name}`;
+    });
   }
 }
 
@@ -131,10 +129,6 @@ function section(name: string, lines: readonly string[]): string[] {
 
 function indent(lines: readonly string[]): string[] {
   return lines.map((line) => line && `  ${line}`);
-}
-
-function scalar(value: unknown): string {
-  return typeof value === "string" ? yamlString(value) : String(value);
 }
 
 function comment(text: string): string {

@@ -1,9 +1,9 @@
 // A scope as the text of a policy file.
 
-import { canonicalize, delegates, isPlainObject, type Scope, type ToolGrant, toolsOf } from "#core";
+import { canonicalize, delegates, type Scope, type ToolGrant, toolsOf } from "#core";
 import { PolicyError } from "./policy-error.ts";
 import { readPolicyFile } from "./policy-file.ts";
-import { yamlString } from "./quoting.ts";
+import { yamlLine } from "./quoting.ts";
 
 /** The text is read back before it is given, so it never says anything but the scope. */
 export function writePolicy(scope: Scope): { text: string } | { obstacle: string } {
@@ -39,7 +39,7 @@ function byServer(grants: readonly ToolGrant[]): Map<string, ToolGrant[]> {
 function linesOf({ grants = [], resource_grants, prompt_grants }: Scope): string[] {
   const all = [...grants, ...(resource_grants ?? []), ...(prompt_grants ?? [])];
   const servers = [...byServer(grants)].flatMap(([server, each]) => [
-    `${inline(server)}:`,
+    `${yamlLine(server)}:`,
     ...indented(each.flatMap(entryLines)),
   ]);
   return [
@@ -58,7 +58,7 @@ function entryLines(grant: ToolGrant): string[] {
   const argumentLines =
     rules.length > 0 ? ["arguments:", ...indented(rules)] : [`arguments: ${map ? "{}" : "any"}`];
   const rest = operations.length === 0 ? ["deny: true"] : [...argumentLines, ...memberLines(terms)];
-  return [`- tools: ${inline(tool_name)}`, ...indented(rest)];
+  return [`- tools: ${yamlLine(tool_name)}`, ...indented(rest)];
 }
 
 function indented(lines: readonly string[]): string[] {
@@ -67,20 +67,6 @@ function indented(lines: readonly string[]): string[] {
 
 function memberLines(members: object): string[] {
   return Object.entries(members).flatMap(([name, value]) =>
-    value === undefined ? [] : [`${inline(name)}: ${inline(value)}`],
-  );
-}
-
-function inline(value: unknown): string {
-  if (typeof value === "string") return yamlString(value);
-  if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
-  if (isPlainObject(value)) {
-    const members = memberLines(value).join(", ");
-    return members === "" ? "{}" : `{ ${members} }`;
-  }
-  // A policy's numbers are plain decimal.
-  return canonicalize(value).replace(
-    /(\d)\.?(\d*)e-(\d+)/,
-    (_, first, rest, places) => `0.${"0".repeat(places - 1)}${first}${rest}`,
+    value === undefined ? [] : [`${yamlLine(name)}: ${yamlLine(value)}`],
   );
 }
