@@ -34,6 +34,9 @@ describe("ordinary tools", () => {
   const Node = object({ path: text(), children: array({ $ref: "#/$defs/Node" }) }, ["path"]);
   const tools = [
     reader("by_name", object({ inputFile: text(), OUTPUT_DIR: text() })),
+    reader("qualified", object({ path_a: text(), HTMLFile: text(), ssh_key_path: text() })),
+    reader("open_page", object({ url_to_open: text() })),
+    reader("shell", object({ commandString: text() })),
     reader("by_format", object({ what: { type: "string", format: "file-path" } })),
     reader("by_words", object({ where: text("The absolute path of the notebook") })),
     reader("one_or_many", object({ paths: { anyOf: [text(), array(text())] } })),
@@ -74,6 +77,10 @@ describe("ordinary tools", () => {
   test.each([
     ["by_name", (path) => ({ inputFile: path, OUTPUT_DIR: "/work" })],
     ["by_name", (path) => ({ inputFile: "/work/a", OUTPUT_DIR: path })],
+    ...["path_a", "HTMLFile", "ssh_key_path"].map((name) => [
+      "qualified",
+      (path) => ({ path_a: "/work", HTMLFile: "/work", ssh_key_path: "/work", [name]: path }),
+    ]),
     ["by_format", (what) => ({ what })],
     ["by_words", (where) => ({ where })],
     ["one_or_many", (paths) => ({ paths })],
@@ -103,6 +110,8 @@ describe("ordinary tools", () => {
     ["ask", "globs", { files: ["src/*.ts"] }],
     ["ask", "tree", { top: { path: "/work", children: [{ path: "/work/a" }] } }],
     ["deny", "tree", { top: { path: "/etc" } }],
+    ["ask", "open_page", { url_to_open: "https://example.com" }],
+    ["ask", "shell", { commandString: "ls" }],
     ["ask", "get-env", {}],
     ["ask", "get_unmarked", { id: "1" }],
   ])("%s: %s %j", (outcome, ...call) => expect(draft.outcome(...call)).toBe(outcome));

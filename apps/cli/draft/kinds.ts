@@ -11,6 +11,8 @@ const KINDS: readonly (readonly [Kind, RegExp])[] = [
     "email",
     /(?:^| )(?:b?cc|reply to|recipients?|e ?mails?(?: address(?:es)?)?|to address(?:es)?)$/,
   ],
+  // A bare `key_path` leads into an object.
+  ["under", /(?:^| )(?:private|public|ssh|tls|ssl|api) key path$/],
   ["command", /(?:^| )(?:commands?|cmds?|command ?line|argv)$/],
   [
     "under",
@@ -18,15 +20,19 @@ const KINDS: readonly (readonly [Kind, RegExp])[] = [
   ],
 ];
 
+/** What may follow the word that says what a value is, as in `url_to_fetch` and `path_a`. */
+const QUALIFIER = / (?:string|str|list|[ab]|to \w+)$/;
+
 /** `file_path`, `filePath` and `FILE-PATH` all give `file path`. */
 export function wordsOf(name: string): string {
-  const spaced = name.replace(/([a-z])(?=[A-Z])/g, "$1 ").toLowerCase();
+  const spaced = name.replace(/[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z]{2})/g, "$& ").toLowerCase();
   return spaced.replace(/[^a-z]+/g, " ").trim();
 }
 
 export function kindOfName(name: string): Kind | undefined {
   const words = wordsOf(name);
-  return KINDS.find(([, pattern]) => pattern.test(words))?.[0];
+  const kindOf = (text: string) => KINDS.find(([, pattern]) => pattern.test(text))?.[0];
+  return kindOf(words) ?? kindOf(words.replace(QUALIFIER, ""));
 }
 
 /** A name that may be a path's, a URL's or a recipient's, or a branch's, a date's or a language's. */
