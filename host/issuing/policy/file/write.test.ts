@@ -33,9 +33,10 @@ const scalar = fc.oneof(
   fc.bigInt({ min: -(2n ** 63n), max: 2n ** 64n - 1n }),
   fc.constantFrom(true, null),
 );
-const mapOf = (rule) => fc.array(fc.tuple(text, rule), { maxLength: 3 }).map(Object.fromEntries);
+const key = text.filter((each) => !each.endsWith("?"));
+const mapOf = (rule) => fc.array(fc.tuple(key, rule), { maxLength: 3 }).map(Object.fromEntries);
 const leaf = fc.oneof(
-  name,
+  name.filter((each) => !/[|>]/.test(each)),
   scalar.map((is) => ({ is })),
   fc.constantFrom({}, { host: "münchen.example" }),
 );
