@@ -11,7 +11,8 @@ import {
   type Ancestor,
   ancestorsOf,
   descendantsOf,
-  NO_ANCESTORS,
+  NO_RELATIVES,
+  type Relative,
   rootGrantIndex,
 } from "./lineage.ts";
 import type { OpaqueArguments, ScopeMatch } from "./scope/match.ts";
@@ -52,7 +53,7 @@ export interface AllowEvaluation {
   /** The tokens before the one that `verified` describes, root first. */
   readonly ancestors: readonly Ancestor[];
   /** The tokens that holders delegated after it. The last is the presented one. */
-  readonly descendants: readonly Ancestor[];
+  readonly descendants: readonly Relative[];
   readonly match: ScopeMatch;
 }
 
@@ -65,7 +66,7 @@ export interface DenyEvaluation extends Denial {
   readonly verified?: VerifiedCapability | undefined;
   /** Empty, like `descendants`, until verification has passed. */
   readonly ancestors: readonly Ancestor[];
-  readonly descendants: readonly Ancestor[];
+  readonly descendants: readonly Relative[];
   /** Set once the scope step has run: how each grant on the tool fared. */
   readonly match?: ScopeMatch | undefined;
 }
@@ -235,8 +236,8 @@ export function denyAt(
     step,
     matched_grant_index,
     verified: verification?.verified,
-    ancestors: verification ? ancestorsOf(verification) : NO_ANCESTORS,
-    descendants: verification ? descendantsOf(verification.capability, covering) : NO_ANCESTORS,
+    ancestors: verification ? ancestorsOf(verification) : NO_RELATIVES,
+    descendants: verification ? descendantsOf(verification.capability, covering) : NO_RELATIVES,
     match,
   };
   return withSubcode(evaluation, subcodeOf(denial));

@@ -9,7 +9,7 @@ import type { ToolCall } from "./tool-call.ts";
 import type { Verified } from "./verify/pipeline.ts";
 
 /** Another token of the same lineage. */
-export interface Ancestor {
+export interface Relative {
   readonly id: string;
   readonly subject: string;
   /** Unset, like `grant`, unless the ancestor was presented: a link does not show it. */
@@ -18,7 +18,9 @@ export interface Ancestor {
   readonly grant: { readonly index: number; readonly terms: ToolGrant } | undefined;
 }
 
-export const NO_ANCESTORS: readonly Ancestor[] = [];
+export type Ancestor = Relative;
+
+export const NO_RELATIVES: readonly Relative[] = [];
 
 /**
  * Root first.
@@ -31,7 +33,7 @@ export function ancestorsOf(
   options?: MatchOptions,
 ): readonly Ancestor[] {
   const links = capability.token.delegation_chain;
-  if (links === undefined) return NO_ANCESTORS;
+  if (links === undefined) return NO_RELATIVES;
   return links.map((link, index) => {
     const isParent = parent !== undefined && index === links.length - 1;
     const isRoot = index === 0 && directRoot !== undefined && isNamedBy(link, directRoot);
@@ -53,8 +55,8 @@ export function ancestorsOf(
 export function descendantsOf(
   { lineage }: ExaminedToken,
   covering?: ScopeMatch,
-): readonly Ancestor[] {
-  if (lineage.length === 1) return NO_ANCESTORS;
+): readonly Relative[] {
+  if (lineage.length === 1) return NO_RELATIVES;
   const matches = covering && matchesFromRoot(covering);
   return lineage.slice(1).map(({ token }, below) => {
     const index = matches?.[below + 1]?.matches[0] ?? -1;

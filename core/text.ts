@@ -47,7 +47,7 @@ export function trimEnd(text: string, characters: string): string {
 }
 
 // A loop, because a pattern anchored at the end takes quadratic time on a long run.
-function trimWhile(text: string, strips: (char: string) => boolean): string {
+export function trimWhile(text: string, strips: (char: string) => boolean): string {
   let start = 0;
   let end = text.length;
   while (start < end && strips(text.charAt(start))) start++;

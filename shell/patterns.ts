@@ -32,12 +32,31 @@ export function compilePattern(source: string): Pattern {
   }
 }
 
+const STEPS_FOR_A_UNICODE_CLASS = 65_536;
+const STEPS_TO_FOLD_A_CHARACTER = 32;
+
+/**
+ * A class of characters is one instruction, however long it takes to build. Without case, RE2 goes
+ * through each character of a range, so a range costs as if it started at zero.
+ */
+function stepsForClasses(source: string): number {
+  if (source.length > PATTERN_LENGTH) return 0;
+  let steps = STEPS_FOR_A_UNICODE_CLASS * (source.match(/\\p/gi)?.length ?? 0);
+  if (!/\(\?[a-zU]*i/.test(source)) return steps;
+  for (const [, hex, literal] of source.matchAll(/-(?=\\x\{([\da-f]+)\}|\\?(.))/gisu)) {
+    const last = hex === undefined ? (literal?.codePointAt(0) ?? 0) : Number.parseInt(hex, 16);
+    steps += STEPS_TO_FOLD_A_CHARACTER * Math.min(last, 0x1_ffff);
+  }
+  return steps;
+}
+
 /** Searches within one allowance of work, however many patterns a token has. */
 export class PatternSearch {
   #stepsLeft = STEPS;
 
   /** Each is paid for before the next is compiled. @throws {InputError} */
   compile(source: string): Pattern {
+    this.#spend(stepsForClasses(source));
     const pattern = compilePattern(source);
     this.#spend(pattern.programSize() * STEPS_TO_COMPILE);
     return pattern;

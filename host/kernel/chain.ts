@@ -1,6 +1,6 @@
 // The verdict's `chain`. It is plain JSON, and shares no object with the cached token.
 
-import type { Ancestor, Evaluation, Money, ToolGrant, U64, VerifiedCapability } from "#core";
+import type { Evaluation, Money, Relative, ToolGrant, U64, VerifiedCapability } from "#core";
 
 interface Cost {
   readonly units: number;
@@ -44,7 +44,7 @@ export function chainOf(
   return [...ancestors.map(entryOf), own, ...descendants.map(entryOf)];
 }
 
-function entryOf({ id, subject, expires_at, grant }: Ancestor): ChainEntry {
+function entryOf({ id, subject, expires_at, grant }: Relative): ChainEntry {
   return {
     capability_id: id,
     subject_hex: subject,

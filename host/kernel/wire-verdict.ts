@@ -2,12 +2,12 @@
 
 import {
   type AllowEvaluation,
-  type Ancestor,
   type Denial,
   type DenyCode,
   type DenyEvaluation,
   denyAt,
   type Evaluation,
+  type Relative,
   type ToolGrant,
   Verdict,
 } from "#core";
@@ -147,7 +147,7 @@ function unenforcedFor(
 /** Has each term that the best grant of any token in the chain sets. */
 function termsOfAll(
   root: ToolGrant | undefined,
-  descendants: readonly Ancestor[],
+  descendants: readonly Relative[],
 ): Partial<ToolGrant> {
   const grants = [root, ...descendants.map(({ grant }) => grant?.terms)];
   // A child's `dpop_required: false` must not hide its parent's `true`.

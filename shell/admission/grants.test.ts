@@ -232,6 +232,15 @@ describe("the work for grants, which any holder may write", () => {
     expect(await callsTo(RE2JS, "compile", grants, {})).toEqual(sources.slice(0, 6));
   });
 
+  test("pays for classes that are slow to build before it compiles them", async () => {
+    const compiledOf = (source) =>
+      callsTo(RE2JS, "compile", [grant([constraint("regex_match", source)])], { a: "a" });
+    for (const range of ["[B-\u{1e942}]", "[B-\\x{1e942}]"])
+      expect(await compiledOf(`(?i)${range.repeat(40)}`)).toEqual([]);
+    const ordinary = "(?i)^[a-zа-я\\pL-]+$";
+    expect(await compiledOf(ordinary)).toEqual([ordinary]);
+  });
+
   test.each([
     ["regex_match", grant([constraint("regex_match", "b")])],
     ["a forbidden pattern", grant([constraint("memory_write_deny_patterns", ["a"])])],

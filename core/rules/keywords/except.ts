@@ -25,7 +25,7 @@ export interface Exception {
 interface Segment {
   readonly written: string;
   readonly folded: string;
-  /** As it may be opened: without a stream's name, and without trailing dots and white space. */
+  /** As it may be opened: up to a stream's name or U+0000, and without trailing dots and white space. */
   readonly cut: string;
 }
 
@@ -167,7 +167,7 @@ function readingsOf(path: string, work: Work): Segment[][] {
 function segmentOf(written: string, work: Work): Segment {
   work.spend(STEPS_FOR_A_SEGMENT);
   const folded = fold(written, work);
-  return { written, folded, cut: trimEnd(folded.split(":", 1)[0] as string, TRIMMED) };
+  return { written, folded, cut: trimEnd(folded.split(/[:\0]/, 1)[0] as string, TRIMMED) };
 }
 
 function startsWith(segments: readonly Segment[], names: readonly string[], work: Work): boolean {

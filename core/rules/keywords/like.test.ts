@@ -68,3 +68,11 @@ test("in not_like, every star is any run", () => {
 test("in not_like, only a plain star is one", () => {
   expectToSort(ruleTest({ not_like: ["a＊", "b\\*"] }), ["ab", "bb"], ["a*", "b*"]);
 });
+
+test("not_like sees past the controls that a tool may trim, and refuses U+0000", () => {
+  expectToSort(
+    ruleTest({ not_like: "main" }),
+    ["ma\x1fin", "dev\n"],
+    ["main\x1f", "\x1cmain", "main\0x"],
+  );
+});

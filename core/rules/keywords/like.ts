@@ -1,6 +1,6 @@
 // `like` and `not_like`.
 
-import { trimWhitespace } from "../../text.ts";
+import { trimWhile } from "../../text.ts";
 import { type Check, isText, patterns, type Source, textsOf } from "../check.ts";
 import { miss, quoted } from "../miss.ts";
 import { fold } from "../text/fold.ts";
@@ -59,8 +59,9 @@ export function notLike(source: Source): Check {
   const all = source.read("not_like", patterns(readForbidden));
   const forbidden = miss("not_like", () => `a string not like ${quoted(textsOf(all))} (not_like)`);
   return (value, work) => {
-    if (!isText(value, work)) return forbidden;
-    const folded = trimWhitespace(fold(value, work));
+    // A reader in C would end the text at U+0000, and some trim controls as they trim white space.
+    if (!isText(value, work) || value.includes("\0")) return forbidden;
+    const folded = trimWhile(fold(value, work), (char) => /[\p{White_Space}\p{Cc}]/u.test(char));
     for (const { prepared } of all) if (prepared.fits(folded, work)) return forbidden;
     return undefined;
   };

@@ -42,3 +42,8 @@ test("with except, a path that Windows may read has no short name", () => {
   );
   expectToSort(ruleTest({ under: "C:\\w" }), ["C:\\w\\GIT~1"], []);
 });
+
+test("a path may end at a decoded U+0000", () => {
+  const refused = ["/w/..%00", "/w/..%2500.txt", "/w/.env%00", "/w/.env%00.txt"];
+  expectToSort(ruleTest({ under: "/w", except: ".env" }), ["/w/a%00..", "/w/100%001"], refused);
+});

@@ -43,5 +43,12 @@ test("a loose name has no case, _, - or white space around it", () => {
     "repo_pat\u210e",
   ];
   expect(new Set(names.map((name) => looseName(name)))).toEqual(new Set(["repopath"]));
-  expect(looseName("repo path.2")).toBe("repo path.2");
+  expect(looseName("repo/path:2")).toBe("repo/path:2");
+});
+
+test("a loose name has no dot or inner space, which PHP reads as _", () => {
+  expect(["repo.path", "repo path"].map((name) => looseName(name))).toEqual([
+    "repopath",
+    "repopath",
+  ]);
 });

@@ -38,9 +38,12 @@ export function normalize(text: string, form: "NFC" | "NFD" | "NFKC"): string {
   return text.replace(MANY_MARKS, "$&\u034f").normalize(form);
 }
 
-/** The same for names that differ only in case, `_`, `-` or the white space around them. */
+/**
+ * The same for names that differ only in case, `_`, `-` or the white space around them. PHP reads a
+ * dot or a space in a name as `_`, so those count as that.
+ */
 export function looseName(name: string, work?: Work): string {
   work?.spend(4 * name.length);
   if (/^[a-z\d]*?$/.test(name)) return name;
-  return trimWhitespace(inPieces(fold(name, work), (piece) => piece.replace(/[_-]/g, "")));
+  return trimWhitespace(inPieces(fold(name, work), (piece) => piece.replace(/[_. -]/g, "")));
 }

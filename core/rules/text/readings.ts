@@ -16,7 +16,9 @@ export function climbs(text: string, work: Work): boolean {
   work.spend(text.length);
   if (!mayClimb(text)) return false;
   payForDecoding(text, work);
-  return hasParentSegment(text);
+  // A reader in C ends the path at a decoded U+0000.
+  const end = text.search(/%(?:25)?00/);
+  return hasParentSegment(text) || (end >= 0 && hasParentSegment(text.slice(0, end)));
 }
 
 /** The text as written, and percent-decoded once and twice where that changes it. */
