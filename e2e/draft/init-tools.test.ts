@@ -59,6 +59,9 @@ describe("ordinary tools", () => {
     reader("get_contents", object({ owner: text(), repo: text(), path: text("Path to file") })),
     reader("get_asset", object({ owner: text(), repo: text(), output_path: text() })),
     reader("get-env", object({})),
+    reader("getApiToken", object({})),
+    reader("query", object({ sql: text() })),
+    reader("weather", object({ country_code: text(), "file?": text() })),
     writer("get_unmarked", object({ id: text() })),
     reader("fetch", object({ url: text(), raw: { type: "boolean" } }, ["url"])),
     reader("download", object({ urls: array(text()), path: text() })),
@@ -113,6 +116,9 @@ describe("ordinary tools", () => {
     ["ask", "open_page", { url_to_open: "https://example.com" }],
     ["ask", "shell", { commandString: "ls" }],
     ["ask", "get-env", {}],
+    ["ask", "getApiToken", {}],
+    ["ask", "query", { sql: "select 1" }],
+    ["pass", "weather", { country_code: "fr", "file?": "/work/a" }],
     ["ask", "get_unmarked", { id: "1" }],
   ])("%s: %s %j", (outcome, ...call) => expect(draft.outcome(...call)).toBe(outcome));
 

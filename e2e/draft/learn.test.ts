@@ -169,6 +169,21 @@ test.each([
   });
 });
 
+test("text beside a path asks, whichever came first, and so does code", async () => {
+  const [text, path] = [{ target: "a.txt" }, { target: "/work/a.txt" }];
+  const { outcome } = await learn([
+    ["a", text],
+    ["a", path],
+    ["b", path],
+    ["b", text],
+    ["c", { script: "ls" }],
+  ]);
+  const outcomes = (tool) =>
+    [path, text, { target: "/etc/shadow" }].map((args) => outcome(tool, args));
+  expect([outcomes("a"), outcomes("b")]).toEqual(Array(2).fill(["pass", "ask", "ask"]));
+  expect(outcome("c", { script: "rm a" })).toBe("ask");
+});
+
 test("a line that expects deny is not learnt, and one that expects ask asks", async () => {
   const { outcome, stderr } = await learn([
     ["read", { path: "/work/a.ts" }],
@@ -231,6 +246,7 @@ const ANY_TEXT = [
   (text) => ({ to: `${text} <${text}@example.com>`, source: text }),
   (text) => ({ command: `curl -u ${text} --key=${text} -p${text} https://example.com/${text}` }),
   (text) => ({ command: ["echo", text], cmd: `KEY=${text} make` }),
+  (text) => ({ file: `my word ${text}` }),
   (text) => ({ command: `git commit -m '${text} a'` }),
   (text) => ({ data: { [text]: 5, inner: [{ [text]: { path: "/work/a.ts" } }] } }),
   (text) => ({ file: `the word is ${text}, so keep it/safe.txt`, path: `/work/${text}.txt` }),

@@ -49,7 +49,7 @@ test.each([
   ["web, api, docs", "[a, b] for a choice"],
   ["web|api", "[a, b] for a choice"],
   ["{ members: { path: { under: /w }, except: .env } }", "indent it under its argument"],
-  ["{ members: { 'cc?': { email: '*@example.com' } } }", "optional: true"],
+  ["{ not_like: 'release-?' }", "its one wildcard"],
   ["{ members: { url: { host: example.com } } }", "write url"],
   [raw`{ under: /w, except: '\.env$' }`, "no regular expression"],
   ["{ under: /w, except: ' .env' }", "white space"],
@@ -83,12 +83,22 @@ test("a host's other spelling is never a wildcard", async () => {
 
 const constrained = (...constraints) => `tools: t, arguments: any, constraints: [${constraints}]`;
 const prefix = (folder) => `{ type: path_prefix, value: ${folder} }`;
+const urls = (name) => Array.from({ length: 1500 }, (_, n) => `https://${name}${n}.example`);
 const STARRED = "tools: '*', arguments: { owner: acme, '*': {} }";
 
 test.each([
   ...MALFORMED_POLICIES,
   ["ttl: 1h", "line 1, column 1", "grants nothing"],
   [withRule("{}\n        ask: true"), "line 6, column 9", "level with tools"],
+  [withRule("{}\n        ask: yes"), "line 6, column 9", "level with tools"],
+  ["servers", "line 1, column 1", "starts with servers:"],
+  [withEntries("tools: a|b, deny: true"), "line 3, column 9", "put a list of tools in [ ]"],
+  [withEntries("tools: t, max_total_cost: 5"), "line 3, column 19", "units: 500"],
+  [
+    withPair(`{ url: [${urls("a")}] }`, `{ url: [${urls("b")}] }`),
+    "line 4, column 7",
+    "too many patterns",
+  ],
   [withEntries("tools: [a, '*']"), "line 3, column 20", "an entry of its own"],
   [
     withEntries("tools: [a, t]", "tools: t, deny: true"),

@@ -121,7 +121,7 @@ export const MALFORMED_RULES = [
 
 export const MALFORMED_POLICIES = [
   ["server: {}", "line 1, column 1", "write servers"],
-  ["- servers", "line 1, column 1", "expected object"],
+  ["- servers", "line 1, column 1", "starts with servers:"],
   ["servers:\n  s: { tools: t }", "line 2, column 3", 'starts with "- tools:"'],
   ["servers:\n  s: []", "line 2, column 3", "the list is empty"],
   ["servers:\n  '*': [{ tools: t }]", "line 2, column 3", "list each"],

@@ -35,6 +35,11 @@ export function kindOfName(name: string): Kind | undefined {
   return kindOf(words) ?? kindOf(words.replace(QUALIFIER, ""));
 }
 
+/** No keyword can read code. `country_code` holds none. */
+export function holdsCode(name: string): boolean {
+  return /(?:^| )(?:scripts?|sql)$|^(?:(?:source|python|js|javascript) )?code$/.test(wordsOf(name));
+}
+
 /** A name that may be a path's, a URL's or a recipient's, or a branch's, a date's or a language's. */
 export function isPlaceName(name: string): boolean {
   return /^(?:source|src|destination|dest|dst|target|from|to|input|output|location)s?$/.test(

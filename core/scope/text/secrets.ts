@@ -18,6 +18,6 @@ export function mayHoldSecret(text: string): boolean {
 export function shownPlace(place: Place): Place {
   if (place === undefined) return undefined;
   const { parent, name } = place;
-  const isHidden = typeof name === "string" && (mayHoldSecret(name) || name.includes("?"));
+  const isHidden = typeof name === "string" && (mayHoldSecret(name) || /\?./s.test(name));
   return { parent: shownPlace(parent), name: isHidden ? "…" : name };
 }

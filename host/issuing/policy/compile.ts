@@ -18,6 +18,7 @@ import {
 } from "#core";
 import { nameFault } from "../constraint-faults.ts";
 import { mistakesIn } from "../mistakes.ts";
+import { Comparisons } from "./comparisons.ts";
 import { type PlacedGrant, refuseEntryMistakes } from "./entry-mistakes.ts";
 import { type Entry, policyShape, type Test } from "./format.ts";
 import { addHostSpellings } from "./host-spellings.ts";
@@ -42,6 +43,7 @@ export function compilePolicy(policy: unknown): CompiledPolicy {
   const { servers, resources, prompts, ttl, delegable, tests } = policyShape()(policy);
   const also: Operation[] = delegable ? ["delegate"] : [];
 
+  const comparisons = new Comparisons();
   const placed = Object.entries(servers).flatMap(([server, entries]) => {
     const parent: Place = { parent: SERVERS, name: server };
     refuseName(server, parent, "a grant is on one server, so list each");
@@ -49,7 +51,7 @@ export function compilePolicy(policy: unknown): CompiledPolicy {
       const place = { parent, name };
       return { grant: grantOf(server, entry, ["invoke", ...also], place), place };
     });
-    refuseEntryMistakes(grants);
+    refuseEntryMistakes(grants, comparisons);
     return grants;
   });
   const scope = CapgateScope({
@@ -92,7 +94,7 @@ function grantOf(
 ): ToolGrant {
   const { tools, deny, arguments: written = {}, ask, ...terms } = entry;
   const at = (name: string): Place => ({ parent: place, name });
-  const tool_name = toolNamesOf(tools, at("tools"));
+  const tool_name = toolNamesOf(tools, deny === true, at("tools"));
   if (deny) {
     const other = Object.keys(entry).find((name) => name !== "tools" && name !== "deny");
     if (other === undefined) return { server_id, tool_name, operations: [] };
@@ -113,13 +115,18 @@ function grantOf(
   };
 }
 
-function toolNamesOf(tools: readonly string[], place: Place): ToolGrant["tool_name"] {
+function toolNamesOf(
+  tools: readonly string[],
+  isDenial: boolean,
+  place: Place,
+): ToolGrant["tool_name"] {
   const names = [...new Set(tools)];
   if (names.length === 1 && names[0] === "*") return "*";
   tools.forEach((tool, name) => {
     const here = { parent: place, name };
     refuseName(tool, here, 'list each tool, and give "*" an entry of its own for all the others');
-    if (/,/.test(tool))
+    // Read as one name, a list would deny none of its tools.
+    if ((isDenial ? /[,;|]/ : /,/).test(tool))
       throw errorAt(here, `${quoteName(tool)} is one name; put a list of tools in [ ]`);
   });
   return names.length === 1 ? (names[0] as string) : names;

@@ -13,6 +13,7 @@ import {
   type ToolGrant,
   toolsOf,
 } from "#core";
+import type { Comparisons } from "./comparisons.ts";
 import { areMapsDisjoint } from "./disjoint.ts";
 import { isAnything, ruleFor } from "./rules.ts";
 import { isMapWithin, widerArgument } from "./within.ts";
@@ -41,7 +42,10 @@ function nameOf({ place }: PlacedGrant): string {
 const MOST_ENTRIES_ON_A_TOOL = 256;
 
 /** @throws {InputError} for the first, with its place. */
-export function refuseEntryMistakes(entries: readonly PlacedGrant[]): void {
+export function refuseEntryMistakes(
+  entries: readonly PlacedGrant[],
+  comparisons: Comparisons,
+): void {
   const byTool = new Map<string, Set<PlacedGrant>>();
   for (const entry of entries)
     for (const tool of toolsOf(entry.grant))
@@ -56,24 +60,32 @@ export function refuseEntryMistakes(entries: readonly PlacedGrant[]): void {
       );
     // The tools of one list have the same entries.
     const key = [...onTool].map(({ place }) => place.name).join();
-    if (!compared.has(key)) refuseConflicts(tool, [...onTool]);
+    if (!compared.has(key)) refuseConflicts(tool, [...onTool], comparisons);
     compared.add(key);
   }
   const restricted = [...(byTool.get("*") ?? [])].flatMap(({ grant }) => restrictedIn(grant));
   for (const entry of entries) refuseLostRestriction(entry, restricted);
 }
 
-function refuseConflicts(tool: string, entries: readonly PlacedGrant[]): void {
+function refuseConflicts(
+  tool: string,
+  entries: readonly PlacedGrant[],
+  comparisons: Comparisons,
+): void {
   entries.forEach((later, index) => {
     for (const earlier of entries.slice(0, index)) {
-      const fault = conflictBetween(earlier, later);
+      const fault = conflictBetween(earlier, later, comparisons);
       if (fault !== undefined)
         throw new ConflictError(later.place, `the tool ${quoteName(tool)} ${fault}`, earlier);
     }
   });
 }
 
-function conflictBetween(earlier: PlacedGrant, later: PlacedGrant): string | undefined {
+function conflictBetween(
+  earlier: PlacedGrant,
+  later: PlacedGrant,
+  comparisons: Comparisons,
+): string | undefined {
   const both = `${nameOf(earlier)} and ${nameOf(later)}`;
   if (isDenial(earlier.grant) !== isDenial(later.grant))
     return `is both denied and granted, in ${both}; take it out of one`;
@@ -81,7 +93,9 @@ function conflictBetween(earlier: PlacedGrant, later: PlacedGrant): string | und
   const [winner, loser] =
     rankOf(later.grant) < rankOf(earlier.grant) ? [later, earlier] : [earlier, later];
   const losesTerms = hasLimits(loser.grant) || loser.grant.ask !== winner.grant.ask;
-  if (!losesTerms || areGrantsDisjoint(winner.grant, loser.grant)) return undefined;
+  if (!losesTerms) return undefined;
+  comparisons.payFor(earlier.grant, later.grant, later.place);
+  if (areGrantsDisjoint(winner.grant, loser.grant)) return undefined;
   const fix = howToNarrow(winner, loser);
   const lost = loser.grant.ask && !winner.grant.ask ? "ask" : "limits";
   return (

@@ -139,6 +139,11 @@ const duration: Shape<number> = (value, place) => {
     : expected(`a duration such as ${DURATIONS}`, value, place);
 };
 
+const money: Shape<Money> = (value, place) =>
+  isPlainObject(value)
+    ? Money(value, place)
+    : expected("an amount in minor units, such as { units: 500, currency: USD }", value, place);
+
 const argumentsOrAny: Shape<ArgumentMap | "any"> = (value, place) => {
   if (value === "any") return value;
   if (!isPlainObject(value))
@@ -158,8 +163,8 @@ const entryShape = () =>
       ask: omissible(boolean),
       constraints: omissible(some(list(Constraint))),
       max_invocations: omissible(count),
-      max_cost_per_invocation: omissible(Money),
-      max_total_cost: omissible(Money),
+      max_cost_per_invocation: omissible(money),
+      max_total_cost: omissible(money),
       dpop_required: omissible(boolean),
     },
     {

@@ -55,6 +55,8 @@ function likeMistake(pattern: string): string | undefined {
 }
 
 function forbiddenMistake(pattern: string): string | undefined {
+  if (/[\w-]\?/.test(pattern))
+    return "a pattern reads ? as itself, and * is its one wildcard; write \\? for a question mark";
   if (/^\*+$/.test(pattern)) return "this forbids every string; leave the argument out";
   if (/^[^\s,]+(?:, ?[^\s,]+)+$/.test(pattern) && /\w/.test(pattern)) return ONE_PATTERN;
   return pattern === pattern.trim()

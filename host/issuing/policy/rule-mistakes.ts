@@ -12,7 +12,6 @@ import {
 import { patternTest } from "./pattern-mistakes.ts";
 import {
   clashAmong,
-  isAnything,
   keywordsOf,
   listedIn,
   listedValues,
@@ -38,8 +37,8 @@ export function refuseRuleMistakes(map: ArgumentMap, place: Place): void {
 
 /** Indented too far, an entry's own term becomes an argument that every call has to give. */
 function refuseStrayTerms(map: ArgumentMap, place: Place): void {
-  const name = ["ask", "deny", "max_invocations"].find(
-    (each) => map[each] === true || typeof map[each] === "number",
+  const name = ["ask", "deny", "max_invocations"].find((each) =>
+    /^(?:true|yes|on|\d+)$/.test(String(map[each])),
   );
   if (name === undefined) return;
   throw errorAt(
@@ -62,8 +61,6 @@ function nameMistake(name: string, rule: ArgumentRule): string | undefined {
     return ["except", "not_like", "any_of"].includes(name)
       ? `${name} is a name here, and no keyword; indent it under its argument, or write { is: … } if the tool has such an argument`
       : undefined;
-  if (/\w\?$/.test(name) && !isAnything(rule))
-    return "the ? would be part of the name; take it off, and give the rule optional: true";
   return /^ur[il]$/i.test(name) && "host" in rule
     ? "host takes a bare host, so no URL meets it; write url, with a pattern such as https://example.com"
     : undefined;

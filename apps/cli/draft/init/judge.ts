@@ -1,6 +1,7 @@
 // Whether an argument is a path, an address or a command, by its format, name and description.
 
 import {
+  holdsCode,
   isEndOfMove,
   isPlaceName,
   type Kind,
@@ -51,7 +52,7 @@ export function judge(argument: ArgumentText, tool: ToolText): Kind | "unchecked
     kindOfName(argument.name) ??
     (TEXT_NAME.test(name) ? undefined : OPENINGS.find(([, each]) => each.test(about))?.[0]) ??
     (isPlaceName(argument.name) ? kindOfPlace(name, about, tool) : undefined);
-  if (kind !== "under") return /(?:^| )scripts?$/.test(name) ? "unchecked" : kind;
+  if (kind !== "under") return holdsCode(argument.name) ? "unchecked" : kind;
   if (/\b(?:paths?|files?) or (?:an? )?ur[il]|\bur[il]s? or (?:\w+ ){0,3}paths?\b/.test(about))
     return "unchecked";
   if (GLOB.test(about)) return /^(?:ex|in)clude|^ignore/.test(name) ? undefined : "unchecked";

@@ -56,7 +56,9 @@ function whyAsk(name: string, fields: readonly Field[], isReadOnly: boolean): st
   const reason = Object.entries(REASONS).find(([kind]) => kinds.includes(kind))?.[1];
   if (reason) return reason;
   if (!isReadOnly) return "the server does not say that it only reads.";
-  return /\b(?:env|secret|credential|password)s?\b/.test(wordsOf(name))
+  return /\b(?:env|environment|secret|credential|password|(?:api|access|auth) token|(?:api|private) key)s?\b/.test(
+    wordsOf(name),
+  )
     ? "by its name, it may read secrets."
     : undefined;
 }

@@ -97,7 +97,7 @@ export class Observed {
   }
 
   #rule(isLoose: boolean, mayBeAbsent: boolean): Keywords | undefined {
-    if (this.#isFree || (isLoose && this.#isOdd)) return {};
+    if (this.#isFree || (this.#isOdd ? isLoose : this.#ways.isOnlyText)) return {};
     const each = this.#items ? this.#items.#rule(isLoose, false) : undefined;
     const members = this.#members && this.map(isLoose);
     const inner = [...(each ? [each] : []), ...Object.values(members ?? {})];

@@ -62,7 +62,9 @@ function isTooWide(folder: Folder): boolean {
 /** A file stands for the folder that it is in, if that is not too wide. */
 function folderOf(path: string): Folder | undefined {
   const { root, names } = split(path);
-  const secretAt = names.findIndex((name) => looksSecret(name) || PROSE.test(name));
+  // With no separator, even two words may be a file's content.
+  const mayBeText = !/[/\\]/.test(path) && /\s/.test(path);
+  const secretAt = names.findIndex((name) => mayBeText || looksSecret(name) || PROSE.test(name));
   const isFile = /\.[^./\\]+$/.test(path);
   const lengths = secretAt >= 0 ? [secretAt] : [names.length - Number(isFile), names.length];
   return lengths

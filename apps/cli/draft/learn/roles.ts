@@ -2,6 +2,7 @@
 // text may look like anything.
 
 import {
+  holdsCode,
   isEndOfMove,
   isPlaceName,
   type Kind,
@@ -29,6 +30,7 @@ const SERIAL = /(?:^| )(?:ids?|numbers?|no|codes?|keys?|account|phone|zip|cursor
 
 export function roleOf(name: string, tool: string): Role {
   const kind = kindOfName(name);
+  if (holdsCode(name)) return "hidden";
   if (holdsSecrets(name)) return kind ? "hidden" : "opaque";
   const words = wordsOf(name);
   if (kind === "under" && FOLDER.test(name === "path" ? wordsOf(tool) : words)) return "folder";

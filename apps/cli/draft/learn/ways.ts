@@ -21,6 +21,14 @@ const LONGEST_RULE = 4096;
 export class Ways {
   readonly #all = new Map<string, { rule: Keywords; test: (value: unknown) => boolean }>();
 
+  /** For a `place`: whether some value was a path or an address, and whether some was other text. */
+  #hasPlace = false;
+  #hasText = false;
+
+  get isOnlyText(): boolean {
+    return this.#hasText && !this.#hasPlace;
+  }
+
   get rules(): Keywords[] {
     return [...this.#all.keys()].sort().map((key) => this.#all.get(key)?.rule ?? {});
   }
@@ -49,9 +57,11 @@ export class Ways {
           : "free";
       case "place": {
         const kind = kindOfValue(text);
-        if (kind) return this.#addAs(kind, text);
-        // Beside paths or addresses, free text would undo their rule.
-        return this.#all.size > 0 ? "odd" : "free";
+        // Beside paths or addresses, free text would undo their rule, whichever comes first.
+        this.#hasText ||= kind === undefined;
+        this.#hasPlace ||= kind !== undefined;
+        const fit = kind ? this.#addAs(kind, text) : "fits";
+        return this.#hasText && this.#hasPlace ? "odd" : fit;
       }
       case "opaque":
         return "free";

@@ -1,7 +1,7 @@
 // From a file's text to its policy, with a line and a column for whatever is wrong on the way.
 
 import { LineCounter } from "yaml";
-import { InputError, LimitError, type Place, PlacedError, utf8Length } from "#core";
+import { InputError, isPlainObject, LimitError, type Place, PlacedError, utf8Length } from "#core";
 import { withoutByteOrderMark } from "../../../crypto/bytes.ts";
 import { type CompiledPolicy, compilePolicy } from "../compile.ts";
 import { ConflictError } from "../entry-mistakes.ts";
@@ -28,6 +28,7 @@ export function readPolicyFile(saved: string): PolicyFile {
   };
   const lines = new LineCounter();
   const reader = new ValueReader(text, parseYaml(text, lines, refuse), refuse);
+  if (!isPlainObject(reader.value)) refuse(0, "this is no policy; a policy starts with servers:");
   const lineOf = (place: Place): number => lines.linePos(reader.find(place).offset).line;
   try {
     return {

@@ -26,17 +26,16 @@ const PIECES = [
   ],
 ];
 const text = textOf(PIECES, 4);
-const name = text.filter((each) => each !== "" && each === each.trim() && !each.endsWith("?"));
+const name = text.filter((each) => each !== "" && each === each.trim() && !/[;|]/.test(each));
 const scalar = fc.oneof(
   fc.tuple(text, fc.constantFrom("", "*", ",")).map((parts) => parts.join("")),
   fc.double({ min: -1e15, max: 1e15, noNaN: true }),
   fc.bigInt({ min: -(2n ** 63n), max: 2n ** 64n - 1n }),
   fc.constantFrom(true, null),
 );
-const key = text.filter((each) => !each.endsWith("?"));
-const mapOf = (rule) => fc.array(fc.tuple(key, rule), { maxLength: 3 }).map(Object.fromEntries);
+const mapOf = (rule) => fc.array(fc.tuple(text, rule), { maxLength: 3 }).map(Object.fromEntries);
 const leaf = fc.oneof(
-  name.filter((each) => !/[|>]/.test(each)),
+  name.filter((each) => !each.includes(">")),
   scalar.map((is) => ({ is })),
   fc.constantFrom({}, { host: "münchen.example" }),
 );
