@@ -22,7 +22,8 @@ export class Work {
   /** @throws {LimitError} */
   spend(steps: number): void {
     this.#left -= steps;
-    if (this.#left < 0)
+    // Written so that a count of `NaN` ends the work too.
+    if (!(this.#left >= 0))
       throw new LimitError(`more than ${MOST_STEPS} steps of work to check against its rules`);
   }
 }

@@ -36,8 +36,12 @@ test("of those, it is the one that the call got furthest into", () => {
 });
 
 test("of two that tie on other arguments, it is the first", () => {
-  const [first, second] = [mapped({ a: 1, b: 0 }), mapped({ a: 0, b: 1 })];
-  expect(reasonFor({ a: 0, b: 0 }, first, second)).toBe(reasonFor({ a: 0, b: 0 }, first));
+  const args = { o: { a: 0, b: 0 } };
+  const [first, second] = [
+    { a: 1, b: 0 },
+    { a: 0, b: 2 },
+  ].map((members) => mapped({ o: { members } }));
+  expect(reasonFor(args, first, second)).toBe(reasonFor(args, first));
 });
 
 test("grants that tie on one argument are all offered, and those that ask come last", () => {

@@ -36,6 +36,13 @@ test.each([
   ],
   [{ like: "a*z" }, "a/y", 'a must be a string like "a*z"'],
   [{ like: "a*a" }, "a", 'a must be a string like "a*a"'],
+  [
+    { command: ["cat *", "ls"] },
+    "cat a/b",
+    `a must be a command like "cat *" or "ls", where * stops at a slash or the word's end`,
+  ],
+  [{ command: "cat **" }, "ls", 'a must be a command like "cat **"'],
+  [{ under: "/w" }, "w/a", "a must be under /w, as a full path"],
   [{ not_like: "main" }, "main", 'a must be a string not like "main" (not_like)'],
   [{ under: ["/w", "docs"] }, "/x", 'a must be under /w or "docs"'],
   [

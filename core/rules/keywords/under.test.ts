@@ -47,3 +47,7 @@ test("a path may end at a decoded U+0000", () => {
   const refused = ["/w/..%00", "/w/..%2500.txt", "/w/.env%00", "/w/.env%00.txt"];
   expectToSort(ruleTest({ under: "/w", except: ".env" }), ["/w/a%00..", "/w/100%001"], refused);
 });
+
+test("a device's name is refused in a path that is all capitals", () => {
+  expectToSort(ruleTest({ under: ".\\" }), ["NULL"], ["NUL", "CON"]);
+});

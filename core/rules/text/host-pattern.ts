@@ -30,7 +30,7 @@ export function readHost(text: string, work: Work): string | undefined {
     return addressBits(text);
   }
   const name = asciiLowerCase(text);
-  return name.length > 1 && name.endsWith(".") ? name.slice(0, -1) : name;
+  return name.endsWith(".") ? name.slice(0, -1) : name;
 }
 
 /** A string says why the text is no pattern. */
