@@ -14,6 +14,7 @@ import {
   signReceipt,
   verifyReceipt,
 } from "../dist/node.js";
+import { parsePolicy } from "../dist/policy.js";
 import { RECEIPT_TERMS } from "../e2e/support/receipts.ts";
 import {
   agent,
@@ -59,7 +60,27 @@ async function featuresAt(size) {
       ({ hint }) => hint !== null,
     );
   const leaves = times(size, (index) => `leaf ${index}`);
+  const entry = (index) =>
+    `    - tools: tool_${index}\n      arguments: { path: { under: /w/${index}, except: .env } }\n`;
+  const yaml = `delegable: true\nservers:\n  fs:\n${times(size, entry).join("")}`;
+  const policy = parsePolicy(yaml);
+  const root = await issue({ key: issuerKey, subject: agent.hex, policy });
   return {
+    "`parsePolicy`": contestant(
+      () => fresh(yaml),
+      parsePolicy,
+      ({ servers }) => servers.fs.length === size,
+    ),
+    "`issue` from a policy": contestant(
+      () => structuredClone(policy),
+      (each) => issue({ key: issuerKey, subject: agent.hex, policy: each }),
+      isText,
+    ),
+    "`delegate` by the holder": contestant(
+      () => [fresh(root), structuredClone(policy)],
+      ([parent, each]) => delegate({ parent, key: agentKey, subject: agent.hex, policy: each }),
+      isText,
+    ),
     "`explain`, a path outside": explaining({ arguments: { ...parameters, path: "/etc" } }),
     "`explain`, a near-miss tool": explaining({ tool_name: "read_fil" }),
     "`issue`": contestant(
