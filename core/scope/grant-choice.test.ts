@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { expectToSort } from "../../e2e/support/rules.ts";
 import { call, constraint, grant, OWN_SCHEMA } from "../../e2e/support/tokens.ts";
 import { LimitError } from "../json/value.ts";
-import { hasLimits, namesTool } from "./grant-choice.ts";
+import { grantChoice, hasLimits, namesTool } from "./grant-choice.ts";
 import { ScopeMatcher } from "./match.ts";
 
 const matcherOf = (...grants) => new ScopeMatcher({ grants }, OWN_SCHEMA);
@@ -116,4 +116,15 @@ test("a tool could match if a grant that applies has invoke and calls left", () 
     ["denied", "Denied", "spent"],
   );
   expect(covers(matcher)("spent")).toBe(false);
+});
+
+test("of many grants of Chio's, the same ones apply as of few, in order", () => {
+  const pairs = ["*/*", "s/u", "s/t", "x/t", "*/t", "s/*", "s/t"].map((pair) => pair.split("/"));
+  const few = pairs.map(([server_id, tool_name]) => grant([], { server_id, tool_name }));
+  const many = [...few, ...Array(20).fill(grant([], { server_id: "y" }))];
+  const applying = (grants, server, tool) =>
+    grantChoice(grants, "chio.capability.v1").applying(server, tool);
+  expect(applying(many, "s", "t")).toEqual([0, 2, 4, 5, 6]);
+  for (const [server, tool] of [...pairs, ["z", "z"]])
+    expect(applying(many, server, tool)).toEqual(applying(few, server, tool));
 });

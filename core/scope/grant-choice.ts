@@ -30,20 +30,36 @@ export function namesTool(
   );
 }
 
+/** A list of tools is cut by asking about each, so many grants are indexed and not searched. */
+const MOST_SEARCHED = 16;
+
 /** Every grant that names the tool, or has a star for it. */
 class ChioChoice implements GrantChoice {
   readonly #grants: readonly ToolGrant[];
+  #servers: ReadonlyMap<string, ServerGrants> | undefined;
 
   constructor(grants: readonly ToolGrant[]) {
     this.#grants = grants;
   }
 
   applying(server: string, tool: string): number[] {
+    if (this.#grants.length > MOST_SEARCHED) return this.#lookUp(server, tool);
     let indexes: number[] = [];
     for (let index = 0; index < this.#grants.length; index++)
       if (namesTool(this.#grants[index] as ToolGrant, server, tool))
         indexes = append(indexes, index);
     return indexes;
+  }
+
+  #lookUp(server: string, tool: string): number[] {
+    this.#servers ??= byServer(this.#grants);
+    const found: number[] = [];
+    for (const name of server === "*" ? [server] : [server, "*"]) {
+      const byTool = this.#servers.get(name)?.byTool;
+      for (const each of tool === "*" ? [tool] : [tool, "*"])
+        for (const index of byTool?.get(each) ?? []) found.push(index);
+    }
+    return found.length > 1 ? found.sort((left, right) => left - right) : found;
   }
 
   /** The server by name, then the tool by name, then more constraints. */
