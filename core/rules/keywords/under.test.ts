@@ -44,7 +44,14 @@ test("with except, a path that Windows may read has no short name", () => {
 });
 
 test("a path may end at a decoded U+0000", () => {
-  const refused = ["/w/..%00", "/w/..%2500.txt", "/w/.env%00", "/w/.env%00.txt"];
+  const climbing = [
+    "/w/..%00",
+    "/w/..%2500.txt",
+    "/w/..%25%30%30",
+    "/w/..%0%30",
+    "/w/a%2500/..%00",
+  ];
+  const refused = [...climbing, "/w/.env%00", "/w/.env%00.txt"];
   expectToSort(ruleTest({ under: "/w", except: ".env" }), ["/w/a%00..", "/w/100%001"], refused);
 });
 

@@ -16,9 +16,11 @@ export function climbs(text: string, work: Work): boolean {
   work.spend(text.length);
   if (!mayClimb(text)) return false;
   payForDecoding(text, work);
-  // A reader in C ends the path at a decoded U+0000.
-  const end = text.search(/%(?:25)?00/);
-  return hasParentSegment(text) || (end >= 0 && hasParentSegment(text.slice(0, end)));
+  if (hasParentSegment(text)) return true;
+  // A reader in C ends the path at the first U+0000 that it has decoded.
+  const [once, twice] = [text.indexOf("%00"), text.search(/%(?:25)?(?:0|%30){2}/)];
+  const climbsUpTo = (end: number): boolean => end >= 0 && hasParentSegment(text.slice(0, end));
+  return climbsUpTo(once) || (twice !== once && climbsUpTo(twice));
 }
 
 /** The text as written, and percent-decoded once and twice where that changes it. */
