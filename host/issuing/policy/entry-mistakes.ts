@@ -93,8 +93,9 @@ function conflictBetween(
   const [winner, loser] =
     rankOf(later.grant) < rankOf(earlier.grant) ? [later, earlier] : [earlier, later];
   const losesTerms = hasLimits(loser.grant) || loser.grant.ask !== winner.grant.ask;
-  if (!losesTerms) return undefined;
-  comparisons.payFor(earlier.grant, later.grant, later.place);
+  if (!losesTerms || comparisons.listOtherValues(earlier.grant, later.grant, later.place))
+    return undefined;
+  comparisons.payFor(mapOf(earlier.grant), mapOf(later.grant), later.place);
   if (areGrantsDisjoint(winner.grant, loser.grant)) return undefined;
   const fix = howToNarrow(winner, loser);
   const lost = loser.grant.ask && !winner.grant.ask ? "ask" : "limits";

@@ -12,7 +12,7 @@ const rarely = (value) => fc.constantFrom(value, undefined, undefined, undefined
 const grant = fc.record({
   server_id: fc.constantFrom("s", "t"),
   tool_name: fc.oneof(fc.constantFrom(...TOOLS, "*"), some(TOOLS)),
-  operations: fc.constant(["invoke"]),
+  operations: fc.constantFrom(["invoke"], ["invoke"], ["invoke"], []),
   arguments: fc.record({ p: rule, q: rule }),
   ask: rarely(true),
   max_invocations: rarely(3),

@@ -37,8 +37,8 @@ export function refuseRuleMistakes(map: ArgumentMap, place: Place): void {
 
 /** Indented too far, an entry's own term becomes an argument that every call has to give. */
 function refuseStrayTerms(map: ArgumentMap, place: Place): void {
-  const name = ["ask", "deny", "max_invocations"].find((each) =>
-    /^(?:true|yes|on|\d+)$/.test(String(map[each])),
+  const name = ["ask", "deny", "max_invocations"].find(
+    (each) => typeof map[each] !== "object" && /^(?:true|yes|on|\d+)$/.test(String(map[each])),
   );
   if (name === undefined) return;
   throw errorAt(
