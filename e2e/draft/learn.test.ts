@@ -147,6 +147,7 @@ const ASKING = [
   ["command", ["docker exec db ls"], "docker exec db dropdb shop"],
   ["command", ["perl -ne 'print 1' a"], "perl -ne 'unlink 1' a"],
   ["command", ["awk '{ print }' a"], "awk 'BEGIN { system(1) }'"],
+  ["command", ["sed -n 1p a"], "sed -n '1e id' a"],
   ["command", ["find . -exec ls a +"], "find . -exec rm a +"],
   ["command", ["Bash.exe -c 'ls a'"], "Bash.exe -c 'rm a'"],
   ["command", ["curl example.com"], "curl other.test"],

@@ -12,7 +12,7 @@ const LAUNCHES =
   /^(?:npx|bunx|uvx|(?:uv|uv tool|poetry) run|(?:npm|pnpm|yarn|bun) (?:exec|dlx|x)|python[\d.]* -m)$/;
 /** To grant one of these with any operand would be to grant every command, or every host. */
 const TOO_ABLE =
-  /^(?:(?:ba|da|z|k|fi)?sh|busybox|pwsh|powershell|cmd|sudo|doas|su|env|xargs|eval|exec|command|nohup|nice|time|timeout|watch|[gm]?awk|ssh|curl|wget|nc|(?:docker|podman|kubectl)(?: \S+)? (?:run|exec))$/;
+  /^(?:(?:ba|da|z|k|fi)?sh|busybox|pwsh|powershell|cmd|sudo|doas|su|env|xargs|eval|exec|command|nohup|nice|time|timeout|watch|[gm]?awk|g?sed|ssh|curl|wget|nc|(?:docker|podman|kubectl)(?: \S+)? (?:run|exec))$/;
 
 /** On the whole command: a flag gives the program code, or another command, to run. */
 const RUNS_CODE =
