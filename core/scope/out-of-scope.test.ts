@@ -52,7 +52,7 @@ test("grants that tie on one argument are all offered, and those that ask come l
     mapped({ a: 2 }),
   ];
   expect(reasonFor({ a: 0 }, ...grants)).toMatch(
-    /: a must be 1, or 2, or with a person's approval 3$/,
+    /: a must be 1, or 2, or with a person's approval be 3$/,
   );
   expect(reasonFor({ a: 0 }, grants[0], mapped({ a: 4 }, { ask: true }))).toMatch(
     /: a must be 3, or 4$/,

@@ -41,7 +41,7 @@ export function nearestDemands(
   const words = distinct.map(({ asks, demand }, at) => {
     if (at === 0) return demand;
     return asks && !distinct[0]?.asks
-      ? `, or with a person's approval ${demand}`
+      ? `, or with a person's approval be ${demand}`
       : `, or ${demand}`;
   });
   return [describeMiss({ ...only, demand: () => words.join("") })];

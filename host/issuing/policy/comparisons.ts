@@ -34,7 +34,7 @@ export class Comparisons {
   payFor(one: ArgumentMap, other: ArgumentMap, place: Place): void {
     this.#left -= this.#sizeOf(one) * this.#sizeOf(other);
     if (this.#left >= 0) return;
-    const fix = "give the entry with ask or a limit a short rule that covers the other's";
+    const fix = "use fewer such entries, or shorter lists in them";
     throw errorAt(place, `the entries on one tool have too many patterns to compare; ${fix}`);
   }
 
