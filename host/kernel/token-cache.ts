@@ -3,6 +3,7 @@ import {
   BYTES_FOR_A_PART,
   CAPGATE_SCHEMA,
   type CryptoPort,
+  canonicalize,
   detached,
   ExaminedToken,
   rulePartsOf,
@@ -18,17 +19,25 @@ export interface TokenEntry {
   wasKept: boolean;
 }
 
+/** The canonical JSON of a delegable token of ours, whose signatures all held. */
+interface Parent {
+  readonly text: string;
+  readonly examined?: undefined;
+}
+
 /**
  * Tokens that have verified, found again by their exact text. An entry holds the parse and the
  * signatures' outcomes, which cannot change; the core checks time, trust and scope on every call.
  */
 export class TokenCache {
-  readonly #entries: BoundedMap<number, TokenEntry>;
+  readonly #entries: BoundedMap<number, TokenEntry | Parent>;
   readonly #crypto: CryptoPort;
   readonly #limits: KernelLimits;
 
   constructor(crypto: CryptoPort, limits: KernelLimits) {
-    this.#entries = new BoundedMap<number, TokenEntry>(limits.cacheBytes, weigh);
+    this.#entries = new BoundedMap(limits.cacheBytes, (entry) =>
+      entry.examined ? weigh(entry) : 128 + 2 * entry.text.length,
+    );
     this.#crypto = crypto;
     this.#limits = limits;
   }
@@ -37,13 +46,14 @@ export class TokenCache {
   read(token: unknown): TokenEntry {
     const given = tokenText(token, this.#limits);
     const cached = this.#entries.get(fingerprint(given));
-    if (cached?.text === given) return cached;
+    if (cached?.examined && cached.text === given) return cached;
     const text = detached(given);
-    return {
-      text,
-      examined: new ExaminedToken(toJsonText(text), this.#crypto, this.#limits),
-      wasKept: false,
-    };
+    const examined = new ExaminedToken(toJsonText(text), this.#crypto, this.#limits);
+    const known = examined.lineage.findLast(
+      (each) => each !== examined && this.#isKnownParent(each),
+    );
+    for (const claim of known?.claims() ?? []) claim.settle(true);
+    return { text, examined, wasKept: false };
   }
 
   /** Only for a token that has just verified, so that a flood of bad ones evicts nothing. */
@@ -51,6 +61,18 @@ export class TokenCache {
     if (entry === undefined || entry.wasKept) return;
     entry.wasKept = true;
     this.#entries.set(fingerprint(entry.text), entry);
+    for (const { token, isDelegable } of entry.examined.lineage) {
+      if (!isDelegable || token.schema !== CAPGATE_SCHEMA) continue;
+      const text = detached(canonicalize(token));
+      this.#entries.set(~fingerprint(text), { text });
+    }
+  }
+
+  /** Its text holds its ancestors and every signature, so a new child costs only its own. */
+  #isKnownParent({ token }: ExaminedToken): boolean {
+    const text = canonicalize(token);
+    // The complement keeps these apart from the tokens that are presented.
+    return this.#entries.get(~fingerprint(text))?.text === text;
   }
 }
 
