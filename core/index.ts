@@ -140,6 +140,7 @@ export type {
   OneOrMany,
   Scalar,
 } from "./rules/grammar.ts";
+export { commandWords } from "./rules/keywords/command.ts";
 export { KEYWORDS } from "./rules/read-rule.ts";
 export { BYTES_FOR_A_PART } from "./rules/size.ts";
 export { looseName } from "./rules/text/fold.ts";

@@ -85,13 +85,19 @@ function startsAlike(words: readonly string[], pattern: CommandPattern, work: Wo
 
 /** A string says why the text is no pattern. */
 function readPattern(text: string): CommandPattern | string {
-  const written = text.split(" ").filter((word) => word !== "");
-  const takesMore = written.at(-1) === "...";
-  const read = written.slice(0, takesMore ? -1 : undefined).map(LikePattern.read);
+  const { fixed, takesMore } = commandWords(text);
+  const read = fixed.map(LikePattern.read);
   const fault = read.find((each) => typeof each === "string");
   if (fault !== undefined) return fault;
   const words = read as LikePattern[];
   return words[0] === undefined || words[0].hasStar
     ? "a command pattern starts with a program's name, which has no star"
     : { words, takesMore };
+}
+
+/** A pattern's words before a last `...`, and whether it has that. */
+export function commandWords(pattern: string): { fixed: string[]; takesMore: boolean } {
+  const words = pattern.split(" ").filter((word) => word !== "");
+  const takesMore = words.at(-1) === "...";
+  return { fixed: takesMore ? words.slice(0, -1) : words, takesMore };
 }

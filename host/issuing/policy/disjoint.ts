@@ -1,7 +1,7 @@
 // Whether two rules evidently have no value in common. No verdict rests on this, and where it is not
 // evident the answer is no.
 
-import type { ArgumentMap, ArgumentRule, Keywords } from "#core";
+import { type ArgumentMap, type ArgumentRule, commandWords, type Keywords } from "#core";
 import { haveOtherFolders } from "./folders.ts";
 import {
   clashAmong,
@@ -14,7 +14,7 @@ import {
   requires,
   ruleFor,
 } from "./rules.ts";
-import { addressSample, commandWords, likeSample } from "./samples.ts";
+import { addressSample, likeSample } from "./samples.ts";
 
 export function areMapsDisjoint(left: ArgumentMap, right: ArgumentMap): boolean {
   return [...Object.keys(left), ...Object.keys(right)].some((name) => {

@@ -1,6 +1,6 @@
 // Single patterns that are well formed, but are written in another language's syntax or fit nothing.
 
-import { type Keywords, quoteName } from "#core";
+import { commandWords, type Keywords, quoteName } from "#core";
 import { listOf, meets } from "./rules.ts";
 
 type Test = (pattern: string) => string | undefined;
@@ -97,14 +97,14 @@ function exceptionMistake(pattern: string, absoluteFolders: Keywords): string | 
 }
 
 function commandMistake(pattern: string): string | undefined {
-  const words = pattern.split(" ").filter((word) => word !== "");
+  const words = commandWords(pattern).fixed;
   if (words.some((word) => /^(?:&&?|\|\|?|\d?[<>].*)$|;$/.test(word)))
     return "a pattern is one simple command, with no operator or redirection; list each command";
   if (words.some((word) => /^["']|(?<!\\)["']$/.test(word)))
     return "a pattern is split at its spaces and has no quoting; write ** for one word of any text";
   if (words.some((word) => /\w,$/.test(word))) return ONE_PATTERN;
   if (words.includes("…")) return "… is one character; write three dots for further words";
-  if (words.slice(0, -1).includes("..."))
+  if (words.includes("..."))
     return "... stands for further words only at the end; write * for one word";
   return words.map(likeMistake).find(Boolean);
 }

@@ -27,9 +27,3 @@ export function addressSample(keyword: "host" | "url" | "email", pattern: string
 export function prefixLength(pattern: string): number {
   return Number(/^(?!.*:\/\/).*\/(\d+)$/.exec(pattern)?.[1] ?? 128);
 }
-
-export function commandWords(pattern: string): { fixed: string[]; takesMore: boolean } {
-  const words = pattern.split(" ").filter((word) => word !== "");
-  const takesMore = words.at(-1) === "...";
-  return { fixed: takesMore ? words.slice(0, -1) : words, takesMore };
-}

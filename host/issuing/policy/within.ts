@@ -1,7 +1,13 @@
 // Whether all that one rule passes evidently passes another. No verdict rests on this, and where it
 // is not evident the answer is no.
 
-import type { ArgumentMap, ArgumentRule, Keyword, Keywords } from "#core";
+import {
+  type ArgumentMap,
+  type ArgumentRule,
+  commandWords,
+  type Keyword,
+  type Keywords,
+} from "#core";
 import { hasFoldersWithin, keepsExceptions } from "./folders.ts";
 import {
   hasRange,
@@ -14,7 +20,7 @@ import {
   requires,
   ruleFor,
 } from "./rules.ts";
-import { addressSample, commandWords, likeSample, prefixLength } from "./samples.ts";
+import { addressSample, likeSample, prefixLength } from "./samples.ts";
 
 /** An argument in another spelling than the listed one is left aside. */
 export function isMapWithin(narrow: ArgumentMap, wide: ArgumentMap): boolean {
