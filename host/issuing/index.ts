@@ -4,6 +4,7 @@ export { DURATIONS, secondsIn } from "./duration.ts";
 export { mistakesIn } from "./mistakes.ts";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.ts";
 export { printable, yamlLine } from "./policy/file/quoting.ts";
+export { groupBy } from "./policy/group-by.ts";
 export { keywordsOf, mayBeAbsent, ruleFor } from "./policy/rules.ts";
 export { isSlipFor } from "./policy/suggest.ts";
 export { readScope, refuseMistakes, type TokenTerms } from "./terms.ts";

@@ -10,6 +10,7 @@ import {
   type ToolGrant,
   toolsOf,
 } from "#core";
+import { groupBy } from "./group-by.ts";
 import { listOf } from "./rules.ts";
 
 /** With the rest of a token, and as base64url, this is a header of about 4 KB. */
@@ -75,11 +76,9 @@ function join(
   isJoinable: (grant: ToolGrant) => boolean,
   axis: Axis,
 ): ToolGrant[] {
-  const groups = new Map<string | number, [ToolGrant, ...ToolGrant[]]>();
-  grants.forEach((grant, index) => {
-    const key = isJoinable(grant) && axis.read(grant) ? canonicalize(axis.write(grant, [])) : index;
-    if (!groups.get(key)?.push(grant)) groups.set(key, [grant]);
-  });
+  const groups = groupBy(grants, (grant, index) =>
+    isJoinable(grant) && axis.read(grant) ? canonicalize(axis.write(grant, [])) : index,
+  );
   return [...groups.values()].map((group) =>
     group.length === 1
       ? group[0]

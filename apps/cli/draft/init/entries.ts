@@ -1,6 +1,7 @@
 // A server's entries: the tools that run, those of their calls that ask, and the tools that ask.
 
 import { type ArgumentMap, canonicalize, type Keywords, shorten } from "#core";
+import { groupBy } from "../../../../host/issuing/index.ts";
 import { type Comments, HEADING, NOTE } from "../yaml-text.ts";
 import type { Folders } from "./folders.ts";
 import { kindsIn, mapFor } from "./rules.ts";
@@ -46,12 +47,7 @@ export function entriesFor(tools: readonly Tool[], folders: () => Folders): obje
 }
 
 function groupsOf(tools: readonly Tool[], keyOf: (tool: Tool) => string): [Tool, ...Tool[]][] {
-  const groups = new Map<string, [Tool, ...Tool[]]>();
-  for (const tool of tools) {
-    const key = keyOf(tool);
-    if (!groups.get(key)?.push(tool)) groups.set(key, [tool]);
-  }
-  return [...groups.values()];
+  return [...groupBy(tools, keyOf).values()];
 }
 
 /** Rules to fill in are comments, so they do not tell two maps apart. */

@@ -1,6 +1,7 @@
 // A server's tools, each with its arguments and with why it asks, if it does.
 
 import { quoteName } from "#core";
+import { groupBy } from "../../../../host/issuing/index.ts";
 import { canNameTool } from "../accepted.ts";
 import { wordsOf } from "../kinds.ts";
 import { kindsIn, withoutHostedPaths } from "./rules.ts";
@@ -31,8 +32,7 @@ const REASONS: Readonly<Record<string, string>> = {
 
 export function readTools(listed: readonly ListedTool[]): Tools {
   // A call may reach any of the tools of one name.
-  const byName = new Map<string, ListedTool[]>();
-  for (const tool of listed) byName.set(tool.name, [...(byName.get(tool.name) ?? []), tool]);
+  const byName = groupBy(listed, ({ name }) => name);
 
   const leftOut: string[] = [];
   const tools = [...byName].flatMap(([name, all]): Tool[] => {
@@ -40,7 +40,7 @@ export function readTools(listed: readonly ListedTool[]): Tools {
       leftOut.push(`the tool ${quoteName(name)}`);
       return [];
     }
-    const description = all[0]?.description?.slice(0, 1000) ?? "";
+    const description = all[0].description?.slice(0, 1000) ?? "";
     const reader = new SchemaReader({ name, description });
     const fields = withoutHostedPaths(reader.argumentsIn(all.map((each) => each.inputSchema)));
     for (const each of reader.leftOut)

@@ -1,6 +1,7 @@
 // Takes calls one at a time, and gives the draft that passes them.
 
 import { type ArgumentMap, canonicalize, detached, InputError, isPlainObject } from "#core";
+import { groupBy } from "../../../../host/issuing/index.ts";
 import type { CallLine } from "../../calls-file.ts";
 import { areAccepted, canNameTool } from "../accepted.ts";
 import { SECRET_FILES, secretsAnchor } from "../secret-files.ts";
@@ -61,15 +62,11 @@ export class Learner {
 
 /** Tools whose entries are the same share them. */
 function entriesFor(tools: ReadonlyMap<string, Tool>): object[] {
-  const groups = new Map<string, { names: string[]; entries: Entry[] }>();
-  for (const [name, tool] of tools) {
-    const entries = entriesOf(tool);
-    const key = canonicalize(entries);
-    if (!groups.get(key)?.names.push(name)) groups.set(key, { names: [name], entries });
-  }
-  return [...groups.values()].flatMap(({ names, entries }) =>
-    entries.map((entry) => ({ tools: names.length === 1 ? names[0] : names, ...entry })),
-  );
+  const learnt = [...tools].map(([name, tool]) => ({ name, entries: entriesOf(tool) }));
+  return [...groupBy(learnt, ({ entries }) => canonicalize(entries)).values()].flatMap((group) => {
+    const names = group.length === 1 ? group[0].name : group.map(({ name }) => name);
+    return group[0].entries.map((entry) => ({ tools: names, ...entry }));
+  });
 }
 
 function entriesOf({ observed, asksAt, oddAt }: Tool): Entry[] {

@@ -1,6 +1,7 @@
 // A scope as the text of a policy file.
 
 import { canonicalize, delegates, type Scope, type ToolGrant, toolsOf } from "#core";
+import { groupBy } from "../group-by.ts";
 import { PolicyError } from "./policy-error.ts";
 import { readPolicyFile } from "./policy-file.ts";
 import { yamlLine } from "./quoting.ts";
@@ -31,9 +32,7 @@ function comparable({ grants = [], resource_grants = [], prompt_grants = [] }: S
 }
 
 function byServer(grants: readonly ToolGrant[]): Map<string, ToolGrant[]> {
-  const servers = new Map(grants.map(({ server_id }) => [server_id, [] as ToolGrant[]]));
-  for (const grant of grants) servers.get(grant.server_id)?.push(grant);
-  return servers;
+  return groupBy(grants, ({ server_id }) => server_id);
 }
 
 function linesOf({ grants = [], resource_grants, prompt_grants }: Scope): string[] {
