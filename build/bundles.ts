@@ -132,6 +132,12 @@ const BUNDLES: readonly Bundle[] = [
       runtime,
       options: LIBRARY,
     },
+    {
+      entry: "adapters/agents/public.ts",
+      outfile: `dist/agents-${runtime}.js`,
+      runtime,
+      options: LIBRARY,
+    },
   ]),
   {
     entry: "adapters/worker/public.ts",

@@ -32,6 +32,8 @@ export type Router<Context> = McpPipeline<Context> &
     readonly cors?: Required<CorsOptions> | undefined;
     /** Set by a host that will make a URL of the request's origin. */
     readonly needsOrigin?: boolean;
+    /** Set where every path is the application's, so that `/v1/evaluate` is one like any other. */
+    readonly omitsEvaluate?: boolean;
   };
 
 export interface Forward {
@@ -72,7 +74,8 @@ async function route<Context>(
 ): Promise<Answer | Forward> {
   const { method, origin, path } = request;
   try {
-    if (path === EVALUATE_PATH && method === "POST") return await answerEvaluate(gate, request);
+    if (path === EVALUATE_PATH && method === "POST" && !gate.omitsEvaluate)
+      return await answerEvaluate(gate, request);
     // Now, because when the host needs it the authority will have been asked.
     if (gate.needsOrigin && !URL.canParse(origin))
       throw new RequestError(400, "invalid_host", "the Host header makes no URL");

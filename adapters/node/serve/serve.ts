@@ -39,7 +39,8 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
   const backends = new Backends(options, servers, listening);
   const authority = authorityFor(options, servers);
   const log = new LineLog(process.stdout);
-  const settings = readServeSettings(options, authority.authorize, backends.mcpServers, log.log);
+  const reporting = { log: log.log };
+  const settings = readServeSettings(options, authority.authorize, backends.mcpServers, reporting);
 
   const server = createServer({
     // A token and its parent in base64url, and a proof.

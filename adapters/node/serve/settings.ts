@@ -43,13 +43,13 @@ export function readServeSettings(
   { config, trustedIssuers, issuerKeySets }: ServeOptions,
   authorize: Authority<ServeContext> | undefined,
   mcpServers: ReadonlyMap<string, McpServer>,
-  writeLog: (entry: object) => void,
+  reporting: { readonly log: (entry: object) => void },
 ): ServeSettings {
   const { mcp: _mcp, ...given } = config?.gate ?? {};
   const exchange =
-    config?.exchange && createExchangeOn(platform, { log: writeLog, ...config.exchange });
+    config?.exchange && createExchangeOn(platform, { log: reporting.log, ...config.exchange });
   const [own, kernelOptions] = splitOptions(GATE_OPTIONS, {
-    log: writeLog,
+    ...reporting,
     ...given,
     trustedIssuers: [given.trustedIssuers ?? [], trustedIssuers].flat(),
     issuerKeySets: [...(given.issuerKeySets ?? []), ...issuerKeySets],

@@ -1,0 +1,3 @@
+// `capgate/agents`
+
+export type { Question } from "../../host/authority/contract.ts";
