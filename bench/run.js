@@ -17,6 +17,7 @@ const PARTS = [
   "revocation",
   "browser",
   "gate",
+  "middleware",
   "proxy",
   "serve",
   "oidc",

@@ -20,11 +20,9 @@ export async function inScratchFolder(work) {
 }
 
 /** Waits for the server, and makes sure that nobody wins by failing early. */
-export async function firstAnswer({ url, headers, body, expected }) {
+export async function firstAnswer({ url, method = "POST", headers, body, expected }) {
   for (let tries = 0; tries < 100; tries++) {
-    const response = await fetch(url, { method: "POST", headers, body }).catch(() =>
-      setTimeout(50),
-    );
+    const response = await fetch(url, { method, headers, body }).catch(() => setTimeout(50));
     if ((await response?.text())?.includes(expected)) return response;
   }
   throw new Error(`${url} does not answer with ${expected}`);
@@ -39,11 +37,12 @@ function request()
   return wrk.format(nil, nil, nil, before .. string.format("%.0f", id) .. after)
 end`;
 
-async function rateOf({ url, headers, body, connections = 32, numbersIds }, folder) {
+async function rateOf(load, folder) {
+  const { url, method = "POST", headers, body, connections = 32, numbersIds } = load;
   const script = `${folder}/request.lua`;
   writeFileSync(
     script,
-    `wrk.method = "POST"\nwrk.body = [==[${body}]==]\n${numbersIds ? numbering() : ""}`,
+    `wrk.method = "${method}"\nwrk.body = ${body ? `[==[${body}]==]` : "nil"}\n${numbersIds ? numbering() : ""}`,
   );
   const flags = Object.entries(headers).flatMap(([name, value]) => ["-H", `${name}: ${value}`]);
   const run = promisify(execFile)("wrk", [

@@ -139,6 +139,26 @@ const BUNDLES: readonly Bundle[] = [
       options: LIBRARY,
     },
   ]),
+  ...["express", "fastify"].map(
+    (name): Bundle => ({
+      entry: `adapters/node/middleware/${name}.ts`,
+      outfile: `dist/${name}.js`,
+      runtime: "node",
+      options: LIBRARY,
+    }),
+  ),
+  {
+    entry: "adapters/hono/public-node.ts",
+    outfile: "dist/hono-node.js",
+    runtime: "node",
+    options: LIBRARY,
+  },
+  {
+    entry: "adapters/hono/public.ts",
+    outfile: "dist/hono-web.js",
+    runtime: "web",
+    options: LIBRARY,
+  },
   {
     entry: "adapters/worker/public.ts",
     outfile: "dist/worker.js",

@@ -8,7 +8,7 @@ import { expect, test } from "vitest";
 const KERNEL = ["host/kernel", "host/crypto"];
 const SERVICES = ["host/authority", "host/issuing", "host/shell-client"];
 const HOST = ["host", "host/gate", "host/aws", ...SERVICES, ...KERNEL];
-const ADAPTERS = ["browser", "worker", "lambda", "node", "agents", "chio"].map(
+const ADAPTERS = ["browser", "worker", "lambda", "node", "hono", "agents", "chio"].map(
   (name) => `adapters/${name}`,
 );
 const APPS = ["apps/cli", "apps/inspector", "apps/console"];

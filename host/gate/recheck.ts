@@ -16,17 +16,23 @@ export function rechecks<Context>({ authorize }: Pipeline<Context>): boolean {
 
 /** Watches one yes, at a gate that `rechecks`. */
 export class Recheck<Context> {
-  /** What to tell the client, once the yes is withdrawn. */
-  error = endedBy(false);
-
   readonly #gate: Pipeline<Context>;
   readonly #verdict: PendingVerdict;
   #answer: boolean | Promise<boolean> = false;
   #askedAt = Date.now();
+  #ruling: Ruling = false;
 
   constructor(gate: Pipeline<Context>, verdict: PendingVerdict) {
     this.#gate = gate;
     this.#verdict = verdict;
+  }
+
+  /** What to tell the client, once the yes is withdrawn. */
+  get error(): RequestError {
+    const { code = "stream_ended", message = "it withdrew its yes" } =
+      refusalIn(this.#ruling) ?? {};
+    const why = `the authority ended this reply, since ${message}; the call may have run`;
+    return new RequestError(403, code, why);
   }
 
   /** However often it is called, it asks about once a second. It never rejects. */
@@ -49,7 +55,7 @@ export class Recheck<Context> {
   async #isRefused(): Promise<boolean> {
     const ruling = await this.#ask().catch(() => false);
     if (ruling === true) return false;
-    this.error = endedBy(ruling);
+    this.#ruling = ruling;
     const refusal = refusalIn(ruling);
     this.#gate.log(decisionEntry({ outcome: "stream_ended", verdict: this.#verdict, refusal }));
     return true;
@@ -62,10 +68,4 @@ export class Recheck<Context> {
     const ruling = await within(timeoutMs, authority.recheck?.(this.#verdict, clock));
     return ruling !== TIMED_OUT && (ruling ?? false);
   }
-}
-
-function endedBy(ruling: Ruling): RequestError {
-  const { code = "stream_ended", message = "it withdrew its yes" } = refusalIn(ruling) ?? {};
-  const why = `the authority ended this reply, since ${message}; the call may have run`;
-  return new RequestError(403, code, why);
 }

@@ -46,13 +46,17 @@ const Route = record({
   slashes: v.optional(boolean, false),
 });
 
-const consoleLog: Log = (entry) => console.log(JSON.stringify(entry));
+export const consoleLog: Log = (entry) => console.log(JSON.stringify(entry));
 const noLog: Log = () => undefined;
 
 const LogOrFalse = v.pipe(
   v.custom<Log | false>((value) => value === false || typeof value === "function", "function"),
   v.transform((log) => log || noLog),
 );
+
+export function logOption(byDefault: Log) {
+  return v.optional(LogOrFalse, () => byDefault);
+}
 
 const Enforces = list(oneOf(MUST_BE_ENFORCED));
 
@@ -95,5 +99,5 @@ export const PIPELINE_OPTIONS = {
   ),
   enforces: v.optional(Enforces, []),
   authorizeTimeoutMs: v.optional(milliseconds, 10_000),
-  log: v.optional(LogOrFalse, () => consoleLog),
+  log: logOption(consoleLog),
 };

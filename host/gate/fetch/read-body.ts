@@ -1,5 +1,5 @@
 import { TIMED_OUT, within } from "../../kernel/deadline.ts";
-import { checkBody } from "../http/request.ts";
+import { checkBody, takesNoBody, unexpectedBody } from "../http/request.ts";
 import { bodyTooLarge, RequestError } from "../request-error.ts";
 
 /** A body this small is read without asking. */
@@ -37,6 +37,8 @@ export async function readBody(
 ): Promise<Uint8Array> {
   const declared = Number(request.headers.get("content-length") ?? Number.NaN);
   if (declared > limit) throw bodyTooLarge(limit);
+  // Some servers hide such a body from a `Request`.
+  if (declared > 0 && takesNoBody(request.method)) throw unexpectedBody(request.method);
   // The server ends the body at its declared length, and reading it whole is the quicker way.
   const bytes =
     declared <= SMALL_BYTES || request.body === null

@@ -5,7 +5,7 @@ import { isPlainObject, quoteName, setMember } from "#core";
 import { foldQueryName, givenTwice, namesOf, withoutCase } from "../duplicate-names.ts";
 import { RequestError } from "../request-error.ts";
 import type { Content } from "./content.ts";
-import type { Pairs } from "./query.ts";
+import { type Pairs, refuseLongQuery } from "./query.ts";
 import type { Target } from "./routes.ts";
 
 /** @throws {RequestError} */
@@ -18,6 +18,7 @@ export function argumentsOf(target: Target, query: Pairs, content: Content | und
   }
   if (!isPlainObject(json))
     throw new RequestError(400, "invalid_json", "request body: expected an object");
+  refuseLongQuery(query);
   for (const [name] of query) {
     // To Express, PHP and Rails `to[]` is `to`, and PHP drops a leading space.
     if (/[[\]\0-\x1f]|^ |^chio.capability$/i.test(name)) throw refusedName(name);

@@ -27,38 +27,57 @@ export interface HeaderList {
   forEach(visit: (value: string, name: string) => void): void;
 }
 
-const NOT_FORWARDED = [
-  // Ours, which a client must not forge.
-  /^x-(chio|capgate)-/,
-  // They would have a server route another request than the one that was checked.
-  /^x-(http-method|method-override|(envoy-)?(original|rewrite|forwarded|replaced)-(method|ur[il]|prefix|path))/,
-  // About this hop, or about bytes that are written afresh.
-  /^(host|connection|keep-alive|te|trailer|upgrade|expect|proxy(-.*)?)$/,
-  /^(transfer-encoding|content-(length|type|encoding))$/,
-];
+/** Ours, which a client must not forge, and those that have a server route another request. */
+const MISLEADING =
+  /^x-((chio|capgate)-|http-method|method-override|(envoy-)?(original|rewrite|forwarded|replaced)-(method|ur[il]|prefix|path))/;
+
+/** About this hop, or about bytes that are written afresh. */
+const OF_THIS_HOP =
+  /^(host|connection|keep-alive|te|trailer|upgrade|expect|proxy(-.*)?|transfer-encoding|content-(length|type|encoding))$/;
 
 /** The headers that the tool gets: ours, and those of the client's that cannot mislead it. */
 export function outgoingHeaders(
   client: HeaderList,
-  { content, verdict, headers: given, withheld, holdsLogin }: Omit<Outgoing, "path">,
+  outgoing: Omit<Outgoing, "path">,
 ): [name: string, value: string][] {
-  const own: Record<string, string> = { ...given };
+  const { content, verdict } = outgoing;
+  const own: Record<string, string> = { ...outgoing.headers };
   if (content) own["content-type"] = content.type;
   if (verdict) own["x-capgate-verdict"] = verdictHeader(verdict);
   const headers = Object.entries(own);
+  const cameAsBearer = !client.has(TOKEN_HEADER);
   client.forEach((value, name) => {
-    // It is then the token itself, and decoding a large one would cost ten times its check.
-    if (name === "authorization" && !client.has(TOKEN_HEADER)) return;
-    const isWithheld = Object.hasOwn(own, name) || withheld?.test(name) || holdsLogin?.(value);
-    if (!isWithheld && isForwarded(name, value)) headers.push([name, value]);
+    const isReplaced = Object.hasOwn(own, name) || OF_THIS_HOP.test(asCgiReads(name));
+    if (!isReplaced && !isWithheld(outgoing, cameAsBearer, name, value))
+      headers.push([name, value]);
   });
   return headers;
 }
 
-function isForwarded(name: string, value: string): boolean {
-  // To CGI, and all that descends from it, `_` and `-` are one character.
-  const spelt = name.replace(/[_.]/g, "-");
-  return !holdsToken(name, value) && !NOT_FORWARDED.some((pattern) => pattern.test(spelt));
+/** Whether a header of the client's could mislead the tool, or give it a token. */
+export function isWithheld(
+  { withheld, holdsLogin }: Pick<Outgoing, "withheld" | "holdsLogin">,
+  cameAsBearer: boolean,
+  name: string,
+  value: string,
+): boolean {
+  // It is then the token itself, and decoding a large one would cost ten times its check.
+  if (name === "authorization" && cameAsBearer) return true;
+  return (
+    isMisleading(name) ||
+    withheld?.test(name) === true ||
+    holdsLogin?.(value) === true ||
+    holdsToken(name, value)
+  );
+}
+
+export function isMisleading(name: string): boolean {
+  return name.startsWith("x") && MISLEADING.test(asCgiReads(name));
+}
+
+/** To CGI, and all that descends from it, `_` and `-` are one character. */
+function asCgiReads(name: string): string {
+  return name.replace(/[_.]/g, "-");
 }
 
 /** JSON in ASCII, which every server reads alike. */

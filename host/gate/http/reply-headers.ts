@@ -10,10 +10,12 @@ export interface ReplyHeaders extends Iterable<[name: string, value: string]> {
 
 const HOP_BY_HOP = /^(connection|keep-alive|transfer-encoding)$/;
 
+/** For `Vary`, or a cache in front could hand a reply to a client with no token. */
+export const BY_TOKEN = "X-Chio-Capability, Authorization";
+
 export function cleanReplyHeaders(headers: ReplyHeaders): void {
   // Which origins may read a reply is for the gate's `cors` alone to say.
   for (const [name] of [...headers])
     if (name.startsWith("access-control-") || HOP_BY_HOP.test(name)) headers.delete(name);
-  // Or a cache in front of the gate could hand this to a client with no token.
-  headers.append("vary", "X-Chio-Capability, Authorization");
+  headers.append("vary", BY_TOKEN);
 }

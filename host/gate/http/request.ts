@@ -36,8 +36,12 @@ export interface GateRequest<Context> extends HttpRequest<Context> {
 export function checkBody(method: string, body: Uint8Array, limit: number): Uint8Array {
   if (body.length > limit) throw bodyTooLarge(limit);
   // A server would ignore it, so it could satisfy a check with arguments that the tool never gets.
-  if (body.length > 0 && (method === "GET" || method === "HEAD")) throw unexpectedBody(method);
+  if (body.length > 0 && takesNoBody(method)) throw unexpectedBody(method);
   return body;
+}
+
+export function takesNoBody(method: string): boolean {
+  return method === "GET" || method === "HEAD";
 }
 
 export function unexpectedBody(method: string): RequestError {

@@ -27,7 +27,8 @@ export interface Target {
   readonly path: string;
 }
 
-const LENIENT_TOOL_PATH = /* @__PURE__ */ lenientSegments("/chio/tools/:server/:tool");
+export const TOOL_PATH = "/chio/tools/:server/:tool";
+const LENIENT_TOOL_PATH = /* @__PURE__ */ lenientSegments(TOOL_PATH);
 const TOOL_SEGMENTS = /^\/chio\/tools\/([^/]+)\/([^/]+)$/;
 
 /** A route with its path split, both as it is written and as a lenient server would read it. */
@@ -91,11 +92,11 @@ function isSameCall(left: Route, right: Route): boolean {
 }
 
 /** The segments that a server sees which ignores case and spare slashes. */
-function lenientSegments(path: string): string[] {
+export function lenientSegments(path: string): string[] {
   return `${path}/`.toLowerCase().split(/[/\\]+/);
 }
 
-function fits(parts: readonly string[], segments: readonly string[]): boolean {
+export function fits(parts: readonly string[], segments: readonly string[]): boolean {
   return (
     parts.length === segments.length &&
     parts.every((part, index) =>
@@ -132,9 +133,11 @@ function readName(parameter: string, segment: string): string {
   throw new RequestError(400, "invalid_path", `${parameter} starts or ends with a slash`);
 }
 
+export const DOTS_OR_CONTROL = /(^|[/\\])\.\.?($|[/\\;])|[\0-\x1f\x7f]/;
+
 function readSegment(parameter: string, segment: string): string {
   const value = decodeEscapes(segment);
-  if (!/(^|[/\\])\.\.?($|[/\\;])|[\0-\x1f\x7f]/.test(value)) return value;
+  if (!DOTS_OR_CONTROL.test(value)) return value;
   throw new RequestError(
     400,
     "invalid_path",
