@@ -6,7 +6,7 @@ import { InputError } from "#core";
 import { backend } from "#platform";
 import { type Caller, type Claims, unverifiedCaller } from "../../host/gate/caller.ts";
 import type { HttpPipeline } from "../../host/gate/http/decide.ts";
-import { findTarget } from "../../host/gate/http/routes.ts";
+import { RouteTable } from "../../host/gate/http/routes.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { boolean, optional, record, text } from "../../host/gate/schema.ts";
 import {
@@ -61,6 +61,7 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
   checkEnforces({ ...own, authorize });
   const [kernel, reader] = kernelFor(own.extension, kernelOptions);
   const { limits, clock, opaqueArguments } = reader.settings;
+  const table = new RouteTable(routes);
   const tools = tool_name === undefined ? routes : [{ server_id, tool_name }, ...routes];
   return {
     ...own,
@@ -70,7 +71,7 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
     opaqueArguments,
     tools,
     identify: (token, claims) => unverifiedCaller(kernel, reader, token, claims),
-    findTarget: (method, path) => servedBy(tools, findTarget(routes, method, path)),
+    findTarget: (method, path) => servedBy(tools, table.findTarget(method, path)),
   };
 }
 

@@ -60,10 +60,9 @@ export async function consult<Context>(
   if (unenforced !== undefined) return { outcome: unenforced, verdict };
 
   try {
-    const { parent: _parent, root: _root, ...call } = asked.call;
-    call.arguments = withPlainNumbers(call.arguments);
+    const call = withArguments(asked.call, withPlainNumbers(asked.call.arguments));
     // A copy, so that the authority cannot change what runs.
-    const copy = sendsOnlyText ? call : structuredClone(call);
+    const copy = sendsOnlyText ? call : withArguments(call, copyOf(call.arguments));
     const question = { call: shown ? shown(copy) : copy, verdict, ...exchange.context };
     let warning: string | undefined;
     const warn = (message: string): void => {
@@ -143,6 +142,21 @@ export function refusalIn(ruling: Ruling): Refusal | undefined {
   const { code, message, detail, wasUnasked } = Object(ruling) as Partial<Refusal>;
   if (typeof code !== "string" || typeof message !== "string") return undefined;
   return { code, message, detail, wasUnasked };
+}
+
+/** Without its tokens. */
+function withArguments(call: Call, args: unknown): Question["call"] {
+  const { server_id, tool_name, agent_id, request_id } = call;
+  return { server_id, tool_name, arguments: args, agent_id, request_id };
+}
+
+/** Of JSON values. `structuredClone` would take longer than their check. */
+function copyOf(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyOf);
+  const copy: Record<string, unknown> = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key]);
+  return copy;
 }
 
 /**

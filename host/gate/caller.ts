@@ -55,18 +55,21 @@ export interface Checkers {
 }
 
 /** Verifies the token in this process, before anything else of the message is read. */
-export async function verifyCaller(
+export function verifyCaller(
   { usual, cumulative }: Checkers,
   token: string,
   claims: Claims,
-): Promise<LocalCaller> {
+): LocalCaller | Promise<LocalCaller> {
   let checker = usual;
   let credentials = checker.readCredentials(token, claims);
   if (cumulative && !isDenial(credentials) && hasCumulativeThreshold(credentials)) {
     checker = cumulative;
     credentials = checker.readCredentials(token, claims);
   }
-  return new LocalCaller(token, claims, checker, await checker.verifySignatures(credentials));
+  const verified = checker.verifySignatures(credentials);
+  return verified instanceof Promise
+    ? verified.then((settled) => new LocalCaller(token, claims, checker, settled))
+    : new LocalCaller(token, claims, checker, verified);
 }
 
 function hasCumulativeThreshold({ token, parent }: Credentials): boolean {

@@ -9,7 +9,7 @@ import { createChecker, kernelOf } from "../kernel/kernel.ts";
 import type { KernelOptions } from "../kernel/options.ts";
 import type { ShellAddress } from "../shell-client/connection.ts";
 import { verifyCaller } from "./caller.ts";
-import { findTarget } from "./http/routes.ts";
+import { RouteTable } from "./http/routes.ts";
 import { isHttpUrl, readUrl } from "./http/upstream-url.ts";
 import { createMcpServer, type McpServer } from "./mcp/server.ts";
 import { OAuthResource } from "./oauth-resource.ts";
@@ -89,6 +89,7 @@ export function createRouter<Context>(
   const kernel = kernelOf(usual);
   const { limits, clock, opaqueArguments } = usual.settings;
   const mcpPaths = [...(servers?.keys() ?? [])];
+  const table = new RouteTable(routes, mcpPaths);
   return {
     ...own,
     limits,
@@ -98,7 +99,7 @@ export function createRouter<Context>(
     isTrusted: (issuer) =>
       !usual.trust.refreshInBackground([issuer]) && usual.trust.issuers().has(issuer),
     identify: (token, claims) => verifyCaller({ usual, cumulative }, token, claims),
-    findTarget: (method, path) => findTarget(routes, method, path, mcpPaths),
+    findTarget: (method, path) => table.findTarget(method, path),
     mcp: servers,
     oauth: exchange && new OAuthResource(exchange.forGate, mcpPaths),
   };

@@ -7,7 +7,6 @@ import type { KernelOptions } from "../kernel/options.ts";
 import { MUST_BE_ENFORCED } from "../kernel/wire-verdict.ts";
 import { isAuthorityObject } from "./authority.ts";
 import type { Log } from "./decision-log.ts";
-import { prepareRoutes } from "./http/routes.ts";
 import type { AuthoritySettings } from "./pipeline-input.ts";
 import {
   boolean,
@@ -90,13 +89,7 @@ export function checkEnforces<Context>({ authorize, enforces }: AuthoritySetting
 }
 
 export const PIPELINE_OPTIONS = {
-  routes: v.nullish(
-    v.pipe(
-      list(Route),
-      v.transform((routes) => prepareRoutes(routes)),
-    ),
-    [],
-  ),
+  routes: v.nullish(list(Route), []),
   enforces: v.optional(Enforces, []),
   authorizeTimeoutMs: v.optional(milliseconds, 10_000),
   log: logOption(consoleLog),

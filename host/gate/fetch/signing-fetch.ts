@@ -20,7 +20,7 @@ import { argumentsOf } from "../http/arguments.ts";
 import { type Content, readContent } from "../http/content.ts";
 import { TOKEN_HEADER } from "../http/headers.ts";
 import { parseQuery } from "../http/query.ts";
-import { findTarget, type PreparedRoute, type Route } from "../http/routes.ts";
+import { type Route, RouteTable } from "../http/routes.ts";
 import { asCall } from "../mcp/as-call.ts";
 import { ALL_SERVERS } from "../mcp/member-names.ts";
 import { NO_MESSAGE, readMessage } from "../mcp/message.ts";
@@ -70,7 +70,8 @@ const REQUESTS = new WeakMap<ReadableStream, unknown>();
  */
 export function signingFetch(options: SigningFetchOptions): Fetch {
   const settings = readingOptions("signingFetch", () => parse(Options, options));
-  const { key, token: source, routes, fetch: send, clock } = settings;
+  const { key, token: source, fetch: send, clock } = settings;
+  const routes = new RouteTable(settings.routes);
   let held =
     typeof source === "function" ? undefined : readingOptions("signingFetch", () => hold(source));
   let signer: Signer | undefined;
@@ -115,13 +116,13 @@ function asHeader(json: string): string {
 function callIn(
   { method, url, headers }: Request,
   body: Uint8Array | null,
-  routes: readonly PreparedRoute[],
+  routes: RouteTable,
   mcpServer: () => string,
 ): ToolCall | undefined {
   const { pathname, search } = new URL(url);
   const contentOf = (mayBeOpaque?: boolean): Content | undefined =>
     body ? readContent(body, (name) => headers.get(name), DEFAULT_LIMITS, mayBeOpaque) : undefined;
-  const target = unlessRefused(() => findTarget(routes, method, pathname));
+  const target = unlessRefused(() => routes.findTarget(method, pathname));
   return unlessRefused(() => {
     if (target === undefined) {
       const message = method === "POST" ? readMessage(contentOf()?.json) : NO_MESSAGE;

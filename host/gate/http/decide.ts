@@ -51,11 +51,14 @@ export async function decideHttpCall<Context>(
   const caller = await gate.identify(token, claimsInHeaders(header));
   const exchange = { gate, caller, header, context };
   const { server_id, tool_name, route } = target;
+  const { agent_id, parent, request_id } = caller.claims;
   const callWith = (args: unknown): Call => ({
     server_id,
     tool_name,
     arguments: args,
-    ...caller.claims,
+    agent_id,
+    parent,
+    request_id,
   });
   if (caller.rejection) {
     const call = callWith({});
@@ -80,9 +83,17 @@ export async function decideHttpCall<Context>(
   const checked = withListedValues(call, [...target.parameters, ...query], caller);
   const decision = await decideCall(exchange, call, { checked });
   if (!decision.mayRun) return httpAnswer(exchange, checked, decision);
-  const withheld = mayReachMcp ? MCP_HEADER : undefined;
-  // A spread here would add a tenth to what a Lambda invocation costs.
-  return Object.assign(decision, { target, query, content: withoutValues(content), withheld });
+  // By name: a spread here would add a tenth to what a Lambda invocation costs.
+  return {
+    mayRun: decision.mayRun,
+    outcome: decision.outcome,
+    call: decision.call,
+    verdict: decision.verdict,
+    target,
+    query,
+    content: withoutValues(content),
+    withheld: mayReachMcp ? MCP_HEADER : undefined,
+  };
 }
 
 /** For a call that the host is not to run. */

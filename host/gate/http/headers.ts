@@ -39,12 +39,15 @@ export function claimsInHeaders(header: HeaderReader): Claims {
 }
 
 function bearerIn(authorization: string): string | undefined {
-  return /^bearer +(.+)$/is.exec(authorization)?.[1];
+  const scheme = /^bearer +(?=.)/is.exec(authorization)?.[0];
+  return scheme && authorization.slice(scheme.length);
 }
 
 /** A token is UTF-8. workerd reads a header so, but Node, Deno and Bun read it as Latin-1. */
 function asUtf8(value: string | undefined): string | undefined {
-  if (value === undefined || !/[\x80-\xff]/.test(value) || /[^\0-\xff]/.test(value)) return value;
+  // Base64 has nothing to mend, and the search would cost a fifth of the token's check.
+  if (value === undefined || value.startsWith("ey")) return value;
+  if (!/[\x80-\xff]/.test(value) || /[^\0-\xff]/.test(value)) return value;
   try {
     return decodeUtf8(Uint8Array.from(value, (char) => char.charCodeAt(0)));
   } catch {

@@ -30,6 +30,7 @@ export function writeQuery(query: Pairs): string {
 
 /** @throws {RequestError} */
 export function decodeEscapes(text: string): string {
+  if (!text.includes("%")) return text;
   try {
     return decodeURIComponent(text);
   } catch {

@@ -1,7 +1,7 @@
 // Which tool a method and a path stand for.
 
-import { compareUtf8 } from "#core";
 import { RequestError } from "../request-error.ts";
+import { PathTree } from "./path-tree.ts";
 import { decodeEscapes, type Pairs } from "./query.ts";
 
 export interface Route {
@@ -28,87 +28,82 @@ export interface Target {
 }
 
 export const TOOL_PATH = "/chio/tools/:server/:tool";
-const LENIENT_TOOL_PATH = /* @__PURE__ */ lenientSegments(TOOL_PATH);
 const TOOL_SEGMENTS = /^\/chio\/tools\/([^/]+)\/([^/]+)$/;
 
-/** A route with its path split, both as it is written and as a lenient server would read it. */
-export interface PreparedRoute extends Route {
+interface SplitRoute extends Route {
   readonly parts: readonly string[];
-  readonly lenientParts: readonly string[];
 }
 
-/** In the order in which they are tried: as in most routers, a word comes before a parameter. */
-export function prepareRoutes(routes: readonly Route[]): PreparedRoute[] {
-  // One letter for each segment: `/files/:name` is "ab".
-  const kindsIn = ({ path }: Route): string =>
-    path.replace(/\/(:?)[^/]*/g, (_, colon) => (colon ? "b" : "a"));
-  return routes
-    .toSorted((left, right) => compareUtf8(kindsIn(left), kindsIn(right)))
-    .map((route) => ({
-      parts: route.path.split("/"),
-      lenientParts: lenientSegments(route.path),
-      ...route,
-    }));
-}
+/** The routes, both as they are written and as a lenient server would read them. */
+export class RouteTable {
+  readonly #exact = new PathTree<SplitRoute>();
+  readonly #lenient = new PathTree<Route>();
+  readonly #reserved = new PathTree<string>();
 
-/**
- * @param path As it was sent, not decoded.
- * @param reserved Paths that are served otherwise, which no route may reach by another spelling.
- * @throws {RequestError}
- */
-export function findTarget(
-  routes: readonly PreparedRoute[],
-  method: string,
-  path: string,
-  reserved: readonly string[] = [],
-): Target {
-  const [, server, tool] = TOOL_SEGMENTS.exec(path) ?? [];
-  if (server !== undefined && tool !== undefined) {
-    const [server_id, tool_name] = [readName(":server", server), readName(":tool", tool)];
-    const written = `/chio/tools/${encodeURIComponent(server_id)}/${encodeURIComponent(tool_name)}`;
-    return { server_id, tool_name, route: undefined, parameters: [], path: written };
+  /** @param reserved Paths that are served otherwise, which no route may reach by another spelling. */
+  constructor(routes: readonly Route[], reserved: readonly string[] = []) {
+    // Of `/a` and `/a/`, which are one to a lenient server, `/a` counts.
+    const rank = ({ path }: Route): number => Number(path.endsWith("/"));
+    for (const given of routes.toSorted((left, right) => rank(left) - rank(right))) {
+      const route = { parts: given.path.split("/"), ...given };
+      this.#exact.add(route.method, route.parts, route);
+      this.#lenient.add(route.method, lenientSegments(route.path), route);
+    }
+    for (const path of [TOOL_PATH, ...reserved])
+      this.#reserved.add("", lenientSegments(path), path);
   }
 
-  const segments = path.split("/");
-  const route = routes.find((each) => each.method === method && fits(each.parts, segments));
-  if (route === undefined)
-    throw new RequestError(404, "not_found", "no route has this method and path");
-  const found = read(route, segments);
-  const lenient = lenientSegments(decodeEscapes(path));
-  const closest = routes.find((each) => each.method === method && fits(each.lenientParts, lenient));
-  const isLikeReserved =
-    fits(LENIENT_TOOL_PATH, lenient) ||
-    reserved.some((each) => fits(lenientSegments(each), lenient));
-  if (isLikeReserved || !isSameCall(closest ?? route, route))
-    throw new RequestError(400, "invalid_path", "the path could be read as that of another route");
-  return { server_id: route.server_id, tool_name: route.tool_name, route, ...found };
+  /** @param path As it was sent, not decoded. @throws {RequestError} */
+  findTarget(method: string, path: string): Target {
+    const tool = TOOL_SEGMENTS.exec(path);
+    if (tool) return namedTool(tool[1] as string, tool[2] as string);
+
+    const segments = path.split("/");
+    const route = this.#exact.find(method, segments);
+    if (route === undefined)
+      throw new RequestError(404, "not_found", "no route has this method and path");
+    const target = targetOf(route, segments);
+    const lenient = isLenientAlready(path) ? segments : lenientSegments(decodeEscapes(path));
+    const closest = this.#lenient.find(method, lenient) ?? route;
+    if (this.#reserved.find("", lenient) !== undefined || !isSameCall(closest, route))
+      throw new RequestError(
+        400,
+        "invalid_path",
+        "the path could be read as that of another route",
+      );
+    return target;
+  }
+}
+
+function namedTool(server: string, tool: string): Target {
+  const [server_id, tool_name] = [readName(":server", server), readName(":tool", tool)];
+  const path = `/chio/tools/${encodeURIComponent(server_id)}/${encodeURIComponent(tool_name)}`;
+  return { server_id, tool_name, route: undefined, parameters: [], path };
 }
 
 /** Whether a server that took one route for the other would still run what was checked. */
 function isSameCall(left: Route, right: Route): boolean {
+  if (left === right) return true;
   const callOf = ({ server_id, tool_name, opaque, path }: Route): string =>
     JSON.stringify([server_id, tool_name, opaque, lenientSegments(path), path.match(/\/:\w+/g)]);
-  return left === right || callOf(left) === callOf(right);
+  return callOf(left) === callOf(right);
 }
 
 /** The segments that a server sees which ignores case and spare slashes. */
 export function lenientSegments(path: string): string[] {
-  return `${path}/`.toLowerCase().split(/[/\\]+/);
+  return `${path}/`
+    .toLowerCase()
+    .split(/[/\\]+/)
+    .slice(0, -1);
 }
 
-export function fits(parts: readonly string[], segments: readonly string[]): boolean {
-  return (
-    parts.length === segments.length &&
-    parts.every((part, index) =>
-      part.startsWith(":") ? segments[index] !== "" : part === segments[index],
-    )
-  );
+/** Most paths are, and splitting one again would double the cost of finding its route. */
+function isLenientAlready(path: string): boolean {
+  return !/[^a-z\d_./-]|\/\/|\/$/.test(path);
 }
 
-function read(
-  { parts, slashes }: PreparedRoute,
-  segments: readonly string[],
-): Pick<Target, "parameters" | "path"> {
+function targetOf(route: SplitRoute, segments: readonly string[]): Target {
+  const { server_id, tool_name, parts, slashes } = route;
   const parameters: [string, string][] = [];
   const written = parts.map((part, index) => {
     if (!part.startsWith(":")) return part;
@@ -123,7 +118,7 @@ function read(
     parameters.push([part.slice(1), value]);
     return encodeURIComponent(value);
   });
-  return { parameters, path: written.join("/") };
+  return { server_id, tool_name, route, parameters, path: written.join("/") };
 }
 
 /** A server that decodes the path and drops spare slashes would read `/a` and `a/` as the name `a`. */

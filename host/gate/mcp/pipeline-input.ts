@@ -9,7 +9,7 @@ export interface McpPipeline<Context> extends Pipeline<Context> {
   readonly grantedBy?: string;
   /** It waits for no key set, but has one fetched that is due. */
   isTrusted(issuer: string): boolean;
-  identify(token: string, claims: Claims): Promise<LocalCaller>;
+  identify(token: string, claims: Claims): LocalCaller | Promise<LocalCaller>;
 }
 
 export interface McpExchange<Context> extends Exchange<Context> {

@@ -2,7 +2,7 @@
 
 import { InputError, quoteName } from "#core";
 import { decodeEscapes } from "../http/query.ts";
-import { DOTS_OR_CONTROL, fits, lenientSegments } from "../http/routes.ts";
+import { DOTS_OR_CONTROL, lenientSegments } from "../http/routes.ts";
 
 /** A path that needs a token, by one method or by all. */
 export interface CheckedPath {
@@ -50,7 +50,7 @@ function pathTest(own: string, named = "GET", checked: readonly CheckedPath[]): 
 
 /** A file that is not there falls through to the next handler, so no route may lie in the folder. */
 function folderTest(entry: string, folder: string, checked: readonly CheckedPath[]): IsPublic {
-  const segments = lenientSegments(folder).slice(0, -1);
+  const segments = lenientSegments(folder);
   const inside = checked.find(({ path }) =>
     fits(lenientSegments(path).slice(0, segments.length), segments),
   );
@@ -61,4 +61,11 @@ function folderTest(entry: string, folder: string, checked: readonly CheckedPath
   return (_, path) =>
     (path === folder || path.startsWith(`${folder}/`)) &&
     !DOTS_OR_CONTROL.test(decodeEscapes(path));
+}
+
+function fits(parts: readonly string[], segments: readonly string[]): boolean {
+  return (
+    parts.length === segments.length &&
+    parts.every((part, index) => part.startsWith(":") || part === segments[index])
+  );
 }

@@ -1,4 +1,4 @@
-// `middleware-app.js <framework> <port> [options]`: an API that does next to nothing, so that the
+// `small-app.js <framework> <port> [options]`: an API that does next to nothing, so that the
 // middleware's cost shows whole. With no options it has no middleware.
 
 const [framework, port, given] = process.argv.slice(2);
