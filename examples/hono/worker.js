@@ -1,20 +1,22 @@
-// A Hono app on Workers: /health is open, and the tools are reached only through the gate.
+// A Hono app on Workers in which /health is open, and every other request needs a token.
 
 import { env } from "cloudflare:workers";
 import { createAuthority } from "capgate/authority";
-import { createGate } from "capgate/worker";
+import { capgate } from "capgate/hono";
 import { Hono } from "hono";
 
-const tools = new Hono().get("/read", (context) =>
-  context.text(`read ${context.req.query("path")}\n`),
-);
-
 const revoked = new Set(["a-token-id"]);
-const gate = createGate({
-  trustedIssuers: env.CHIO_TRUSTED_ISSUERS,
-  routes: [{ method: "GET", path: "/read", server_id: "files", tool_name: "read" }],
-  authorize: createAuthority({ revocations: (id) => revoked.has(id) }),
-  upstream: tools,
-});
+const app = new Hono();
 
-export default new Hono().get("/health", (context) => context.text("ok\n")).mount("/", gate.fetch);
+app.use(
+  capgate({
+    trustedIssuers: env.CHIO_TRUSTED_ISSUERS,
+    routes: [{ method: "GET", path: "/read", server_id: "files", tool_name: "read" }],
+    authorize: createAuthority({ revocations: (id) => revoked.has(id) }),
+    public: ["/health"],
+  }),
+);
+app.get("/health", (c) => c.text("ok\n"));
+app.get("/read", (c) => c.text(`read ${c.get("capgate").call.arguments.path}\n`));
+
+export default app;

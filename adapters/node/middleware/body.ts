@@ -1,9 +1,10 @@
 // A request's body, whether a parser has read it already or is still to.
 
-import type { IncomingMessage } from "node:http";
+import { IncomingMessage } from "node:http";
 import { bodyIsGone, bodyOf } from "../../../host/gate/fetch/app-request.ts";
 import type { BodySource, ChunkReader } from "../../../host/gate/fetch/read-body.ts";
 import type { Payload } from "../../../host/gate/http/content.ts";
+import { takesNoBody } from "../../../host/gate/http/request.ts";
 import { RequestError } from "../../../host/gate/request-error.ts";
 import { setHeader } from "./headers.ts";
 
@@ -24,11 +25,12 @@ export function openBody(message: Message): BodySource | undefined {
   return undefined;
 }
 
-function mayHaveBody({ headers, method, httpVersionMajor }: Message): boolean {
+function mayHaveBody(message: Message): boolean {
+  const { headers, method = "" } = message;
   if (headers["transfer-encoding"] !== undefined) return true;
   if (headers["content-length"] !== undefined) return Number(headers["content-length"]) !== 0;
-  // HTTP/2 needs neither header.
-  return httpVersionMajor > 1 && method !== "GET" && method !== "HEAD";
+  // Only HTTP/1 needs one of those, and HTTP/2 and injected requests are of other classes.
+  return !takesNoBody(method) && !(message instanceof IncomingMessage);
 }
 
 /** What a parser has made of the body, which is all that a handler can get, as bytes again. */
@@ -112,6 +114,9 @@ const EVENTS = ["readable", "end", "close"];
 
 /** Only a whole piece with more behind it leaves the stream. */
 function peek(message: Message, size: number): Uint8Array | undefined {
+  // A read would end an empty stream before the handler listens for that.
+  if (message instanceof IncomingMessage && message.complete && message.readableLength === 0)
+    return new Uint8Array(0);
   const chunk: Buffer | null = message.read(size);
   if (chunk === null) return message.readableEnded ? new Uint8Array(0) : undefined;
   message.unshift(chunk.length > PIECE_BYTES ? chunk.subarray(PIECE_BYTES) : chunk);

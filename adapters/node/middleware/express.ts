@@ -33,8 +33,19 @@ declare global {
 export function capgate(options: CapgateOptions): RequestHandler {
   const gate = readMiddlewareOptions(options, batchedLog);
   return function capgate(req, res, next) {
+    useSharedShape(req);
     check(gate, new ExpressPassage(req, res, next)).catch(next);
   };
+}
+
+/**
+ * Express leaves each request with a hidden class of its own, so V8 looks up every property the slow
+ * way, and starts again when one is added. A deletion makes it a dictionary, which is quicker.
+ */
+function useSharedShape(req: Request): void {
+  const { baseUrl } = req;
+  delete (req as Partial<Request>).baseUrl;
+  req.baseUrl = baseUrl;
 }
 
 class ExpressPassage implements Passage<Request> {

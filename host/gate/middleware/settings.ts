@@ -5,8 +5,9 @@ import { InputError } from "#core";
 import { type KernelOptions, type OrKeySets, readingOptions } from "../../kernel/options.ts";
 import type { Log } from "../decision-log.ts";
 import { defaultMemoryBytes } from "../http/json-body.ts";
-import { TOOL_PATH } from "../http/routes.ts";
+import { type Target, TOOL_PATH } from "../http/routes.ts";
 import type { RouterOptions } from "../options.ts";
+import { asRequestError, RequestError } from "../request-error.ts";
 import type { Router } from "../router.ts";
 import { createRouter, ROUTER_OPTIONS } from "../router-settings.ts";
 import { integer, list, matching, optional } from "../schema.ts";
@@ -53,8 +54,20 @@ export function readMiddlewareOptions<Context>(
     return {
       ...router,
       omitsEvaluate: true,
+      findTarget: (method, path) => withOwnWords(router, method, path),
       isPublic: readPublicPaths(own.public, checked),
       memoryBytes: own.memoryBytes ?? defaultMemoryBytes(router.limits.argumentBytes),
     };
   });
+}
+
+/** The application may well have the route, so the answer has to say whose list lacks it. */
+function withOwnWords<Context>(router: Router<Context>, method: string, path: string): Target {
+  try {
+    return router.findTarget(method, path);
+  } catch (error) {
+    const why =
+      "capgate's routes and public list no such method and path; both take whole paths, with any mount's prefix";
+    throw asRequestError(error).status === 404 ? new RequestError(404, "not_found", why) : error;
+  }
 }
