@@ -2,7 +2,7 @@
 
 import querystring from "node:querystring";
 import type { AuthorizedRequest } from "../../host/gate/http/decide.ts";
-import { outgoingHeaders } from "../../host/gate/http/outgoing.ts";
+import { type Outgoing, outgoingHeaders } from "../../host/gate/http/outgoing.ts";
 import { type Pairs, writeQuery } from "../../host/gate/http/query.ts";
 import { asMultiple, type HttpEvent, headersOf, methodOf, stagePrefix } from "./http-event.ts";
 
@@ -17,11 +17,19 @@ const MEMBERS = new Set([
 ]);
 
 /** The event for the handler: each of its copies of the request says what was checked, and no more. */
-export function rewriteEvent(event: HttpEvent, authorized: AuthorizedRequest): HttpEvent {
+export function rewriteEvent(
+  event: HttpEvent,
+  authorized: AuthorizedRequest & Pick<Outgoing, "headers">,
+): HttpEvent {
   const { target, query, content, verdict, withheld } = authorized;
   const body = content?.body;
   const given = headersOf(event);
-  const headers = outgoingHeaders(given, { content, verdict, withheld });
+  const headers = outgoingHeaders(given, {
+    content,
+    verdict,
+    withheld,
+    headers: authorized.headers,
+  });
   // Where a client of `fetch` would write these two itself.
   const host = given.get("host");
   if (host !== undefined) headers.push(["host", host]);

@@ -1,5 +1,6 @@
 import type { Authority, Authorize } from "../../host/authority/contract.ts";
 import type { PipelineOptions } from "../../host/gate/options.ts";
+import type { TelemetryOptions } from "../../host/gate/telemetry/options.ts";
 import type { KernelOptions } from "../../host/kernel/options.ts";
 import type { ExtensionClientOptions } from "./client.ts";
 import type { RequestSummary } from "./http-event.ts";
@@ -15,7 +16,8 @@ export interface Invocation<Event = unknown, Context = unknown> {
 /** The kernel's options are for checking in process. The extension reads its own from the variables. */
 export interface CapabilityOptions<Event = unknown, Context = unknown>
   extends Partial<KernelOptions>,
-    PipelineOptions {
+    PipelineOptions,
+    TelemetryOptions {
   /** It is required, unless the variable `CAPGATE_AUTHORITY` describes the ready authority. */
   readonly authorize?:
     | Authorize<Invocation<Event, Context>>

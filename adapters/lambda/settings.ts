@@ -16,6 +16,8 @@ import {
   PIPELINE_OPTIONS,
   splitOptions,
 } from "../../host/gate/settings.ts";
+import { TELEMETRY_OPTIONS } from "../../host/gate/telemetry/settings.ts";
+import { type Telemetry, telemetryFor } from "../../host/gate/telemetry/telemetry.ts";
 import { Checker } from "../../host/kernel/checker.ts";
 import { createChecker, kernelOf } from "../../host/kernel/kernel.ts";
 import type { KernelOptions } from "../../host/kernel/options.ts";
@@ -39,12 +41,14 @@ export interface WrapperSettings extends HttpPipeline<Invocation>, Tool {
   identify(token: TokenInput, claims: Claims): Caller;
   /** Those that this function serves. If there are none, it serves any. */
   readonly tools: readonly Tool[];
+  readonly telemetry?: Telemetry | undefined;
 }
 
 const ClientOptions = record({ address: optional(text), timeoutMs: optional(milliseconds) });
 
 const WRAPPER_OPTIONS = {
   ...PIPELINE_OPTIONS,
+  ...TELEMETRY_OPTIONS,
   authorize: optional(authorizeOption<Invocation>()),
   server_id: optional(text),
   tool_name: optional(text),
@@ -64,6 +68,7 @@ export function readWrapperSettings(options: unknown): WrapperSettings {
   const tools = tool_name === undefined ? routes : [{ server_id, tool_name }, ...routes];
   return {
     ...own,
+    ...telemetryFor(own, tools),
     authorize,
     limits,
     clock,

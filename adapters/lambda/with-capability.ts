@@ -3,6 +3,7 @@ import { type Answer, errorAnswer, loggedError } from "../../host/gate/answers.t
 import { decideHttpCall } from "../../host/gate/http/decide.ts";
 import type { Authorized } from "../../host/gate/outcome.ts";
 import { Recheck, rechecks } from "../../host/gate/recheck.ts";
+import { Observation } from "../../host/gate/telemetry/observation.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { rewriteEvent } from "./checked-event.ts";
 import { decideDirectEvent } from "./direct-event.ts";
@@ -68,9 +69,7 @@ export function withCapability(options: unknown, handler: (...parameters: never[
     async function checkedHandler(event: unknown, ...rest: unknown[]): Promise<unknown> {
       const stream = isResponseStream(rest[0]) ? rest[0] : undefined;
       const context = rest[stream ? 1 : 0];
-      const decided = await decide(settings, event, context).catch((error: unknown) =>
-        errorAnswer(loggedError(settings.log, error)),
-      );
+      const decided = await decide(settings, event, context);
       if (decided.mayRun) {
         const { call, verdict, event: checkedEvent } = decided;
         const checked = Object.assign(context ?? {}, { capgate: { call, verdict } });
@@ -85,19 +84,27 @@ export function withCapability(options: unknown, handler: (...parameters: never[
   );
 }
 
-/** The answer, or what the handler gets in place of the event that came. @throws {RequestError} */
+/** The answer, or what the handler gets in place of the event that came. */
 async function decide(
-  gate: WrapperSettings,
+  settings: WrapperSettings,
   event: unknown,
   context: unknown,
 ): Promise<Answer | (Authorized & { readonly event: unknown })> {
-  if (isHttpEvent(event)) {
-    const invocation = { event, context, request: summaryOf(event) };
-    const decided = await decideHttpCall(gate, requestOf(event, invocation));
-    return decided.mayRun
-      ? Object.assign(decided, { event: rewriteEvent(event, decided) })
-      : decided;
+  const { telemetry } = settings;
+  const observation = telemetry && new Observation();
+  const gate = observation ? telemetry.observing(settings, observation) : settings;
+  try {
+    if (isHttpEvent(event)) {
+      const request = requestOf(event, { event, context, request: summaryOf(event) });
+      observation?.noteHeaders(request.header);
+      const decided = await decideHttpCall(gate, request);
+      if (!decided.mayRun) return decided;
+      const sent = observation?.carriedIn(decided) ?? decided;
+      return Object.assign(decided, { event: rewriteEvent(event, sent) });
+    }
+    const decided = await decideDirectEvent(gate, { event, context, request: summaryOf({}) });
+    return decided.mayRun ? Object.assign(decided, { event: { ...decided.call } }) : decided;
+  } catch (error) {
+    return errorAnswer(loggedError(gate.log, error));
   }
-  const decided = await decideDirectEvent(gate, { event, context, request: summaryOf({}) });
-  return decided.mayRun ? Object.assign(decided, { event: { ...decided.call } }) : decided;
 }

@@ -8,6 +8,7 @@ import type { ShellAddress } from "../shell-client/connection.ts";
 import type { Log } from "./decision-log.ts";
 import type { CorsOptions } from "./http/cors.ts";
 import type { Route } from "./http/routes.ts";
+import type { TelemetryOptions } from "./telemetry/options.ts";
 
 /** Every host has these. */
 export interface PipelineOptions {
@@ -32,7 +33,7 @@ export interface McpOptions {
 }
 
 /** A host that is a whole gate has these. */
-export interface RouterOptions<Context> extends KernelOptions, PipelineOptions {
+export interface RouterOptions<Context> extends KernelOptions, PipelineOptions, TelemetryOptions {
   readonly mcp?: McpOptions;
   /** The authority: a function of yours, or an object such as `createAuthority` gives. */
   readonly authorize?: Authorize<Context> | Authority<Context>;

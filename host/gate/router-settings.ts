@@ -16,6 +16,8 @@ import { OAuthResource } from "./oauth-resource.ts";
 import type { Router } from "./router.ts";
 import { integer, list, matching, optional, type RecordOf, record, text } from "./schema.ts";
 import { authorizeOption, checkEnforces, PIPELINE_OPTIONS } from "./settings.ts";
+import { TELEMETRY_OPTIONS } from "./telemetry/settings.ts";
+import { telemetryFor } from "./telemetry/telemetry.ts";
 
 export function isBinding(value: unknown): value is Exclude<ShellAddress, string | URL> {
   return typeof (value as { readonly fetch?: unknown }).fetch === "function";
@@ -54,6 +56,7 @@ const Cors = record({
 
 export const ROUTER_OPTIONS = {
   ...PIPELINE_OPTIONS,
+  ...TELEMETRY_OPTIONS,
   mcp: optional(Mcp),
   authorize: optional(authorizeOption<unknown>()),
   mediator: optional(Mediator),
@@ -91,6 +94,7 @@ export function createRouter<Context>(
   const mcpPaths = [...(servers?.keys() ?? [])];
   return {
     ...own,
+    ...telemetryFor(own, routes, [...(servers?.values() ?? [])]),
     limits,
     clock,
     opaqueArguments,

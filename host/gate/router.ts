@@ -21,6 +21,8 @@ import { decideMcpRequest } from "./mcp/streamable-http.ts";
 import type { OAuthResource } from "./oauth-resource.ts";
 import { RequestError } from "./request-error.ts";
 import { signIn } from "./sign-in.ts";
+import { Observation } from "./telemetry/observation.ts";
+import type { Telemetry } from "./telemetry/telemetry.ts";
 
 export type Router<Context> = McpPipeline<Context> &
   HttpPipeline<Context> & {
@@ -34,6 +36,8 @@ export type Router<Context> = McpPipeline<Context> &
     readonly needsOrigin?: boolean;
     /** Set where every path is the application's, so that `/v1/evaluate` is one like any other. */
     readonly omitsEvaluate?: boolean;
+    /** Set for a gate with a tracer or a meter. */
+    readonly telemetry?: Telemetry | undefined;
   };
 
 export interface Forward {
@@ -48,6 +52,26 @@ export interface Forward {
 
 /** It rejects only if `log` throws. */
 export function decideRequest<Context>(
+  gate: Router<Context>,
+  request: GateRequest<Context>,
+): Promise<Answer | Forward> {
+  return gate.telemetry ? routeObserved(gate, gate.telemetry, request) : routeAny(gate, request);
+}
+
+async function routeObserved<Context>(
+  gate: Router<Context>,
+  telemetry: Telemetry,
+  request: GateRequest<Context>,
+): Promise<Answer | Forward> {
+  const observation = new Observation();
+  observation.noteHeaders(request.header);
+  const decided = await routeAny(telemetry.observing(gate, observation), request);
+  return decided.mayRun
+    ? { ...decided, outgoing: observation.carriedIn(decided.outgoing) }
+    : decided;
+}
+
+function routeAny<Context>(
   gate: Router<Context>,
   request: GateRequest<Context>,
 ): Promise<Answer | Forward> {

@@ -31,6 +31,8 @@ export interface ServeOptions {
     readonly port?: number | undefined;
     readonly allowedHosts?: readonly string[] | undefined;
   };
+  /** What a scraper of `/metrics` has to present. Without it there are no metrics. */
+  readonly metricsSecret: string | undefined;
   /** Takes a line for the operator. */
   readonly warn: (message: string) => void;
 }

@@ -14,15 +14,18 @@ import { Backends } from "./backends.ts";
 import { sendAnswer } from "./http/answer.ts";
 import { isLoopback } from "./http/host-check.ts";
 import { listenerFor } from "./http/listener.ts";
+import { METRICS_PATH, Scraping } from "./http/scrape.ts";
 import { LineLog } from "./log.ts";
+import type { Metrics } from "./metrics.ts";
 import { type Listening, readListening, type ServeOptions } from "./options.ts";
 import { shuttingDown } from "./servers/pool.ts";
 import { readServeSettings, serversOf } from "./settings.ts";
+import { flushSpans, registeredTracer } from "./tracing.ts";
 
 /** Longer than the minute for which load balancers reuse a connection. */
 const KEEP_ALIVE_MS = 65_000;
 const POLL_MS = 20;
-/** For the last answers and log lines to be read. */
+/** For the last answers, log lines and spans to be read. */
 const LAST_WORDS_MS = 1000;
 
 export interface RunningGate {
@@ -36,10 +39,11 @@ export interface RunningGate {
 export async function startGate(options: ServeOptions): Promise<RunningGate> {
   const listening = readListening(options);
   const servers = serversOf(options);
+  const scraping = await Scraping.open(options.metricsSecret);
   const backends = new Backends(options, servers, listening);
   const authority = authorityFor(options, servers);
   const log = new LineLog(process.stdout);
-  const reporting = { log: log.log };
+  const reporting = { log: log.log, tracer: registeredTracer(), meter: scraping?.metrics };
   const settings = readServeSettings(options, authority.authorize, backends.mcpServers, reporting);
 
   const server = createServer({
@@ -58,7 +62,12 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
   const names = [...listening.allowedHosts, listening.host.toLowerCase()];
   if (resource) names.push(new URL(resource).hostname);
   const checksHost = isLoopback(address) || listening.allowedHosts.length > 0;
-  const listener = listenerFor(settings, backends.endpoints, checksHost ? names : undefined);
+  const listener = listenerFor(
+    settings,
+    backends.endpoints,
+    checksHost ? names : undefined,
+    scraping,
+  );
   let openResponses = 0;
   const onClose = (): void => void openResponses--;
   server.on("request", (request, response) => {
@@ -68,6 +77,7 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
     response.setHeader("connection", "close");
     sendAnswer(response, errorAnswer(shuttingDown("nothing has run")));
   });
+  if (scraping) addGauges(scraping.metrics, backends);
   const ticker = setInterval(() => backends.tick(), RECHECK_MS);
 
   const origin = `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
@@ -77,6 +87,7 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
         ([path, { server_id, members }]) =>
           `serving ${members ? "all servers" : server_id} at ${origin}${path}`,
       ),
+      ...(scraping ? [`serving metrics at ${origin}${METRICS_PATH}`] : []),
       ...authority.notes,
       ...(isLoopback(address)
         ? []
@@ -92,9 +103,21 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
       server.closeIdleConnections();
       await within(LAST_WORDS_MS, closed);
       authority.close();
-      await within(LAST_WORDS_MS, log.finish());
+      await within(LAST_WORDS_MS, Promise.all([log.finish(), flushSpans(options.warn)]));
     },
   };
+}
+
+function addGauges(metrics: Metrics, backends: Backends): void {
+  const connections = () => [...backends.endpoints.values()].flatMap((it) => it.connections);
+  metrics.addGauge(
+    "capgate.sessions",
+    "The sessions that count against maxSessions.",
+    () => connections().length,
+  );
+  metrics.addGauge("capgate.processes", "The processes that count against maxProcesses.", () =>
+    connections().reduce((sum, { claim }) => sum + claim.processes, 0),
+  );
 }
 
 async function listen(server: Server, { host, port }: Listening): Promise<AddressInfo> {

@@ -16,7 +16,8 @@ type Flags = FlagsOf<typeof defineServe>;
 function defineServe(program: Command) {
   return addCommand(program, "serve", {
     summary: "Run the gate as an HTTP server, in front of MCP servers that it starts or reaches",
-    notes: "Each decision is a line of JSON on standard output. SIGTERM drains it.",
+    notes:
+      "Each decision is a line of JSON on standard output. SIGTERM drains it.\nSet CAPGATE_METRICS_SECRET to serve /metrics to a scraper that presents it.",
     example:
       "capgate serve --trust issuer.pub --server fs -- npx @modelcontextprotocol/server-filesystem ~/work",
   })
@@ -56,6 +57,7 @@ export function addServe(program: Command): void {
       server: serverOf(command, flags, config),
       store: flags.store,
       serve: { host: flags.host, port, allowedHosts: flags.allowHost },
+      metricsSecret: process.env.CAPGATE_METRICS_SECRET || undefined,
       warn: printError,
     });
     drainOnSignal(gate);

@@ -6,3 +6,5 @@ export const CLIENT_INFO = "io.modelcontextprotocol/clientInfo";
 export const SERVER_INFO = "io.modelcontextprotocol/serverInfo";
 export const SUBSCRIPTION_ID = "io.modelcontextprotocol/subscriptionId";
 export const RELATED_TASK = "io.modelcontextprotocol/related-task";
+/** W3C's, which has no prefix. Its HTTP header has the same name. */
+export const TRACEPARENT = "traceparent";

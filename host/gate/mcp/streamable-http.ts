@@ -24,8 +24,14 @@ import type { McpServer } from "./server.ts";
 const PEEK_BYTES = 65_536;
 const PEEK_MS = 1000;
 
+interface McpGate<Context> extends McpPipeline<Context> {
+  readonly cors?: CorsOptions | undefined;
+  /** For telemetry, which needs more of a message than the log has. */
+  readonly noteMessage?: (message: Message) => void;
+}
+
 export async function decideMcpRequest<Context>(
-  gate: McpPipeline<Context> & { readonly cors?: CorsOptions | undefined },
+  gate: McpGate<Context>,
   server: McpServer,
   request: GateRequest<Context>,
 ): Promise<Answer | Relay> {
@@ -46,12 +52,17 @@ export async function decideMcpRequest<Context>(
       return askForAnotherToken(rejection);
     }
     // A call is then denied as a tool's result, which the model gets to read.
-    if (rejection)
-      return overHttp(await decideMessage(exchange, await peek(exchange, request), undefined));
+    if (rejection) {
+      const message = await peek(exchange, request);
+      gate.noteMessage?.(message);
+      return overHttp(await decideMessage(exchange, message, undefined));
+    }
 
     const content = await readBody(exchange, request, gate.limits.argumentBytes);
     id = idOf(content?.json);
-    return overHttp(await decideMessage(exchange, messageIn(content, request), content));
+    const message = messageIn(content, request);
+    gate.noteMessage?.(message);
+    return overHttp(await decideMessage(exchange, message, content));
   } catch (error) {
     return rpcErrorAnswer(id, loggedError(gate.log, error));
   }

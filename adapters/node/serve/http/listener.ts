@@ -12,6 +12,7 @@ import type { ServeSettings } from "../settings.ts";
 import { sendAnswer } from "./answer.ts";
 import { forbiddenHost, isAllowedHost } from "./host-check.ts";
 import { Incoming } from "./incoming.ts";
+import { METRICS_PATH, type Scraping } from "./scrape.ts";
 
 const EXCHANGE_PATHS = ["/token", "/.well-known/jwks.json"];
 
@@ -20,16 +21,21 @@ export function listenerFor(
   { router, httpGate, exchange }: ServeSettings,
   endpoints: ReadonlyMap<string, Endpoint>,
   allowedHosts: readonly string[] | undefined,
+  scraping: Scraping | undefined,
 ): RequestListener {
   const serveOther = onFetchApi((request) => serve(httpGate, request));
   const serveExchange = exchange && onFetchApi(exchange.fetch);
 
   async function route(message: IncomingMessage, response: ServerResponse): Promise<void> {
-    if (allowedHosts && !isAllowedHost(message.headers.host ?? "", allowedHosts))
-      throw forbiddenHost();
     const request = new Incoming(message, response, httpGate.memoryBytes);
     const { method, path } = request;
-    if (path === "/healthz" && (method === "GET" || method === "HEAD"))
+    const isRead = method === "GET" || method === "HEAD";
+    // Under any `Host`: a scraper comes by the instance's address, and a web page has no secret.
+    if (scraping && isRead && path === METRICS_PATH)
+      return sendAnswer(response, await scraping.answer(request.header));
+    if (allowedHosts && !isAllowedHost(message.headers.host ?? "", allowedHosts))
+      throw forbiddenHost();
+    if (isRead && path === "/healthz")
       return sendAnswer(response, jsonAnswer(200, '{"status":"ok"}'));
 
     const endpoint = mcpServerAt(endpoints, path);

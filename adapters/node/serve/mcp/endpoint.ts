@@ -68,6 +68,11 @@ export class Endpoint {
     ];
   };
 
+  /** One for each session, and one for each subject's stateless requests. */
+  get connections(): Connection[] {
+    return [...this.#sessions.values(), ...this.#stateless.values()].map((it) => it.connection);
+  }
+
   async serve(
     gate: Router<ServeContext>,
     request: Incoming,
