@@ -28,12 +28,15 @@ const mcpCall = (args) =>
   });
 
 const atGate = (path, body, headers) => (options) => {
-  const upstream = async (request) => new Response(`${(await request.arrayBuffer()).byteLength}`);
+  const upstream = async (request) => {
+    await request.arrayBuffer();
+    return Response.json({ jsonrpc: "2.0", id: 1, result: { content: "it ran" } });
+  };
   const gate = createGate({ ...options, mcp: { path: "/mcp", server_id: "fs" }, upstream });
   return contestant(
     () => new Request(`http://gate.test${path}`, { method: "POST", headers, body }),
     async (request) => (await gate.fetch(request)).text(),
-    (text) => Number(text) >= body.length,
+    (text) => text.includes("it ran"),
   );
 };
 
@@ -56,7 +59,7 @@ export default async function benchTelemetry() {
   const [key, agent] = [await generateKey(), await generateKey()];
   async function headersFor(otherGrants) {
     const tools = [...Array.from({ length: otherGrants }, (_, index) => `t${index}`), "write"];
-    const policy = { servers: { fs: tools.map((name) => ({ tools: name })) } };
+    const policy = { servers: { fs: tools.map((name) => ({ tools: name, arguments: "any" })) } };
     return {
       "x-chio-capability": await issue({ key, subject: agent.publicKey, policy }),
       "content-type": "application/json",

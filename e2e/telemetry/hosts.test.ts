@@ -2,6 +2,7 @@
 
 import { withCapability } from "capgate/lambda";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { useProvider } from "../oidc/support.ts";
 import { runPage } from "../support/manual.ts";
 import {
   canonical,
@@ -109,6 +110,26 @@ test.each([
   await gate.post("/route", {}, { "x-capgate-agent-key": "key" });
   const [{ attributes }] = gate.spans();
   expect([attributes["capgate.code"], attributes["error.type"]]).toEqual([status, error]);
+});
+
+describe("with an exchange", () => {
+  const provider = useProvider();
+
+  test("a login and its refusal have spans, in which nothing names the person", async () => {
+    const gate = observedGate({ exchange: provider.exchange() });
+    const sub = "hunter2";
+    for (const claims of [{ sub }, { sub, exp: 1 }]) {
+      const authorization = `Bearer ${await provider.jwt(claims)}`;
+      const headers = { authorization, traceparent: TRACEPARENT };
+      await gate.post("/chio/tools/files/read", { path: `/home/${sub}/a` }, headers);
+    }
+    expect(gate.spans()).toMatchObject([
+      { name: "execute_tool read", traceId: TRACE },
+      { traceId: TRACE, attributes: { "capgate.code": "expired_jwt" } },
+    ]);
+    expect(gate.upstream.seen[0].headers.traceparent).toBe(traceparentOf(gate.spans()[0]));
+    expect(JSON.stringify([gate.spans(), await gate.metrics()])).not.toMatch(/hunter2|staff|eyJ/);
+  });
 });
 
 test("the manual's example", () => {
