@@ -27,7 +27,7 @@ const PEEK_MS = 1000;
 interface McpGate<Context> extends McpPipeline<Context> {
   readonly cors?: CorsOptions | undefined;
   /** For telemetry, which needs more of a message than the log has. */
-  readonly noteMessage?: (message: Message) => void;
+  readonly noteMessage?: ((message: Message) => void) | undefined;
 }
 
 export async function decideMcpRequest<Context>(

@@ -23,10 +23,13 @@ export function telemetryFor(
   given: Given,
   tools: readonly NamedTool[],
   mcp: readonly McpServer[] = [],
-): { readonly telemetry: Telemetry; readonly log: Log } | undefined {
+):
+  | { readonly telemetry: Telemetry; readonly log: Log; readonly noteMessage: undefined }
+  | undefined {
   if (!given.tracer && !given.meter) return undefined;
   const telemetry = new Telemetry(given, new Labels(tools, mcp));
-  return { telemetry, log: telemetry.log };
+  // In Node 20, a copy that gains a member slows all who read it.
+  return { telemetry, log: telemetry.log, noteMessage: undefined };
 }
 
 export class Telemetry {
