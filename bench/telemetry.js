@@ -1,11 +1,15 @@
-// What a tracer and a meter add to a request at a gate, with OpenTelemetry's real SDK behind them.
+// What a tracer and a meter add to a request at a gate, with OpenTelemetry's real SDK behind them,
+// and what Prometheus's metrics cost `capgate serve`.
 
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { withCapability } from "../dist/lambda.js";
 import { generateKey, issue } from "../dist/node.js";
 import { createGate } from "../dist/worker.js";
 import { contestant, printTable, race, round3 } from "./measure.js";
+import { inScratchFolder, raceLoads } from "./wrk.js";
 
 class IdleReader extends MetricReader {
   async onForceFlush() {}
@@ -19,12 +23,12 @@ const meter = new MeterProvider({ readers: [new IdleReader()] }).getMeter("bench
 
 const SETUPS = { Neither: {}, Meter: { meter }, Tracer: { tracer }, Both: { tracer, meter } };
 
-const mcpCall = (args) =>
+const mcpCall = (args, _meta) =>
   JSON.stringify({
     jsonrpc: "2.0",
     id: 1,
     method: "tools/call",
-    params: { name: "write", arguments: args },
+    params: { name: "write", arguments: args, _meta },
   });
 
 const atGate = (path, body, headers) => (options) => {
@@ -54,6 +58,54 @@ const atLambda = (headers) => (options) => {
     (event) => handler(event, {}),
   );
 };
+
+const MODERN = "2026-07-28";
+
+async function raceServes(issuer, headers, folder) {
+  const secrets = { "Without metrics": "", "With metrics": "a".repeat(32) };
+  const flags = ["--trust", issuer, "--port", "0", "--store", folder, "--server", "fs"];
+  const children = Object.values(secrets).map((secret) =>
+    spawn(
+      process.execPath,
+      ["dist/cli.js", "serve", ...flags, "--", process.execPath, "bench/stdio-server.js"],
+      {
+        stdio: ["ignore", "ignore", "pipe"],
+        env: { CAPGATE_METRICS_SECRET: secret },
+      },
+    ),
+  );
+  const exits = children.map((child) => once(child, "exit"));
+  try {
+    const notes = await Promise.all(children.map((child) => once(child.stderr, "data")));
+    const loads = Object.keys(secrets).map((name, index) => ({
+      name,
+      url: /http:\S+/.exec(notes[index])[0],
+      headers: {
+        ...headers,
+        "mcp-protocol-version": MODERN,
+        "mcp-method": "tools/call",
+        "mcp-name": "write",
+      },
+      body: mcpCall(
+        {},
+        {
+          "io.modelcontextprotocol/protocolVersion": MODERN,
+          "io.modelcontextprotocol/clientCapabilities": {},
+        },
+      ),
+      expected: "it ran",
+      connections: 16,
+    }));
+    printTable(
+      "Stateless MCP calls through serve.",
+      ["", "Calls/s", "Share"],
+      await raceLoads(loads),
+    );
+  } finally {
+    for (const child of children) child.kill();
+    await Promise.all(exits);
+  }
+}
 
 export default async function benchTelemetry() {
   const [key, agent] = [await generateKey(), await generateKey()];
@@ -92,4 +144,5 @@ export default async function benchTelemetry() {
     rows.push([name, ...Object.values(times).map(({ median }) => round3(median))]);
   }
   printTable("Microseconds for a request on a seen token.", ["", ...Object.keys(SETUPS)], rows);
+  await inScratchFolder((folder) => raceServes(key.publicKey, headers, folder));
 }

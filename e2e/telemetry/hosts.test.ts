@@ -4,15 +4,7 @@ import { withCapability } from "capgate/lambda";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { useProvider } from "../oidc/support.ts";
 import { runPage } from "../support/manual.ts";
-import {
-  canonical,
-  delegable,
-  grant,
-  issuer,
-  mintHeld,
-  mintOwn,
-  stranger,
-} from "../support/tokens.ts";
+import { delegable, grant, issuer, mintHeld, mintOwn } from "../support/tokens.ts";
 import { startWorker } from "../support/worker.ts";
 import { startSdk } from "./sdk.js";
 import {
@@ -86,11 +78,11 @@ describe("the Lambda wrapper", () => {
     const naming = [grant([], { tool_name: "invented" })];
     const tokens = [
       ["t", TOKEN],
-      ["invented", { ...mintOwn(naming), signature: stranger.sign("") }],
+      ["invented", { ...mintOwn(naming), signature: issuer.sign("") }],
       ["invented", mintHeld(mintOwn([delegable([], { tool_name: "*" })]), naming)],
     ];
     for (const [tool_name, token] of tokens)
-      await invoke({ capability: canonical(token), server_id: "s", tool_name, arguments: {} });
+      await invoke({ capability: token, server_id: "s", tool_name, arguments: {} });
     expect(spans().map(({ name, attributes }) => [name, attributes["capgate.outcome"]])).toEqual([
       ["execute_tool t", "authorized"],
       ["execute_tool", "denied"],

@@ -55,26 +55,16 @@ export function decideRequest<Context>(
   gate: Router<Context>,
   request: GateRequest<Context>,
 ): Promise<Answer | Forward> {
-  return gate.telemetry ? routeObserved(gate, gate.telemetry, request) : routeAny(gate, request);
-}
-
-async function routeObserved<Context>(
-  gate: Router<Context>,
-  telemetry: Telemetry,
-  request: GateRequest<Context>,
-): Promise<Answer | Forward> {
+  const { telemetry } = gate;
+  if (telemetry === undefined) return signInAndRoute(gate, request);
   const observation = new Observation();
   observation.noteHeaders(request.header);
-  const decided = await routeAny(telemetry.observing(gate, observation), request);
-  return decided.mayRun
-    ? { ...decided, outgoing: observation.carriedIn(decided.outgoing) }
-    : decided;
+  return signInAndRoute(telemetry.observing(gate, observation), request).then((decided) =>
+    decided.mayRun ? { ...decided, outgoing: observation.carriedIn(decided.outgoing) } : decided,
+  );
 }
 
-function routeAny<Context>(
-  gate: Router<Context>,
-  request: GateRequest<Context>,
-): Promise<Answer | Forward> {
+function signInAndRoute<Context>(gate: Router<Context>, request: GateRequest<Context>) {
   return gate.oauth ? routeSignedIn(gate, gate.oauth, request) : route(gate, request);
 }
 

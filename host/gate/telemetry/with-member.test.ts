@@ -5,16 +5,16 @@ import { withMember } from "./with-member.ts";
 
 const set = (json) => withMember(json, ["p", "m", "t"], "new");
 
-test.each([
-  ["{}", '{"p":{"m":{"t":"new"}}}'],
-  [' {"id":1.50 } ', ' {"id":1.50 ,"p":{"m":{"t":"new"}}} '],
-  ['{"p" : { } }', '{"p" : {"m":{"t":"new"}} }'],
-  ['{"p":{"m":null,"n":1e400}}', '{"p":{"m":{"t":"new"},"n":1e400}}'],
-  ['{"p":{"m":{"t":{"a":[1,"]"]},"u":1}}}', '{"p":{"m":{"t":"new","u":1}}}'],
-  ['{"\\u0070":{"m":{"\\u0074":"old"}}}', '{"\\u0070":{"m":{"\\u0074":"new"}}}'],
-  ['{"p":{"a":{"m":{"t":"mine"}}}}', '{"p":{"a":{"m":{"t":"mine"}},"m":{"t":"new"}}}'],
-])("%s", (json, expected) => {
-  expect(set(json)).toBe(expected);
+test("keeps the spelling of all else", () => {
+  expect(set("{}")).toBe('{"p":{"m":{"t":"new"}}}');
+  expect(set(' {"id":1.50 } ')).toBe(' {"id":1.50 ,"p":{"m":{"t":"new"}}} ');
+  expect(set('{"p" : { } }')).toBe('{"p" : {"m":{"t":"new"}} }');
+  expect(set('{"p":{"m":null,"n":1e400}}')).toBe('{"p":{"m":{"t":"new"},"n":1e400}}');
+  expect(set('{"p":{"m":{"t":{"a":[1,"]"]},"u":1}}}')).toBe('{"p":{"m":{"t":"new","u":1}}}');
+  expect(set('{"\\u0070":{"m":{"\\u0074":"old"}}}')).toBe('{"\\u0070":{"m":{"\\u0074":"new"}}}');
+  expect(set('{"p":{"a":{"m":{"t":"mine"}}}}')).toBe(
+    '{"p":{"a":{"m":{"t":"mine"}},"m":{"t":"new"}}}',
+  );
 });
 
 test("changes that member and no other, whatever the strings hold", async () => {
