@@ -20,6 +20,7 @@ const PARTS = [
   "middleware",
   "proxy",
   "serve",
+  "telemetry",
   "oidc",
   "extension",
 ];

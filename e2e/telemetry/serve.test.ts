@@ -65,6 +65,7 @@ test("set up as the manual says, it counts a real client's calls to a real serve
       'capgate_decision_duration_seconds_count{capgate_outcome="authorized"} 2',
       "capgate_sessions 1",
       "capgate_processes 1",
+      "capgate_log_dropped_total 0",
       expect.stringMatching(/^process_resident_memory_bytes \d+$/),
     ]),
   );

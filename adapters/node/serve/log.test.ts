@@ -6,7 +6,8 @@ import { LineLog } from "./log.ts";
 
 test("lines that nobody reads are dropped, and counted once somebody does", async () => {
   const output = new PassThrough();
-  const { log } = new LineLog(output);
+  let dropped = 0;
+  const { log } = Object.assign(new LineLog(output), { onDropped: () => dropped++ });
   for (let round = 0; round < 4; round++) {
     for (let line = 0; line < 5000; line++) log({ message: "x".repeat(1000) });
     await sleep(30);
@@ -20,4 +21,5 @@ test("lines that nobody reads are dropped, and counted once somebody does", asyn
     event: "capgate.log_dropped",
     lines: 20_000 - (lines.length - 1),
   });
+  expect(dropped).toBe(20_000 - (lines.length - 1));
 });

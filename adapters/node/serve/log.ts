@@ -6,6 +6,8 @@ const BATCH_MS = 20;
 const MOST_WAITING_BYTES = 8 * 2 ** 20;
 
 export class LineLog {
+  /** Is told of each line that is lost. */
+  onDropped: (() => void) | undefined;
   readonly #output: Writable;
   #batch = "";
   #dropped = 0;
@@ -17,8 +19,10 @@ export class LineLog {
   }
 
   readonly log = (entry: object): void => {
-    if (this.#output.writableLength + this.#batch.length > MOST_WAITING_BYTES) this.#dropped++;
-    else this.#batch += `${JSON.stringify(entry)}\n`;
+    if (this.#output.writableLength + this.#batch.length > MOST_WAITING_BYTES) {
+      this.#dropped++;
+      this.onDropped?.();
+    } else this.#batch += `${JSON.stringify(entry)}\n`;
     // A write for each line would cost as much as checking the call.
     this.#timer ??= setTimeout(() => this.#flush(), BATCH_MS);
   };

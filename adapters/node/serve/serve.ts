@@ -77,7 +77,7 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
     response.setHeader("connection", "close");
     sendAnswer(response, errorAnswer(shuttingDown("nothing has run")));
   });
-  if (scraping) addGauges(scraping.metrics, backends);
+  if (scraping) addMetrics(scraping.metrics, backends, log);
   const ticker = setInterval(() => backends.tick(), RECHECK_MS);
 
   const origin = `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
@@ -108,7 +108,11 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
   };
 }
 
-function addGauges(metrics: Metrics, backends: Backends): void {
+function addMetrics(metrics: Metrics, backends: Backends, log: LineLog): void {
+  const description = "The lines of the log that were lost to a slow reader.";
+  const dropped = metrics.createCounter("capgate.log.dropped", { description, unit: "{line}" });
+  dropped.add(0, {});
+  log.onDropped = () => dropped.add(1, {});
   const connections = () => [...backends.endpoints.values()].flatMap((it) => it.connections);
   metrics.addGauge(
     "capgate.sessions",
