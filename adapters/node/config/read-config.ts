@@ -48,7 +48,8 @@ export function readConfig(file: string, env: Environment = process.env): Config
     const path = resolve(file);
     const sources = new Sources(dirname(path), env);
     const given = parseConfig(sources.read(path, undefined));
-    if (!isPlainObject(given)) throw new InputError("expected an object, with mcpServers in it");
+    if (!isPlainObject(given))
+      throw new InputError("expected an object, with mcpServers or forwardAuth in it");
     const { mcpServers, servers, authority, exchange, serve, ...gate } = without(HARMLESS, given);
     if (mcpServers && servers) throw new InputError("give mcpServers or servers, not both");
     const place = top(servers ? "servers" : "mcpServers");

@@ -53,7 +53,7 @@ export class Backends {
 
     const path = options.config?.gate.mcp?.path ?? "/mcp";
     if (options.server) this.#add(path, members, { server_id: options.server.name });
-    else {
+    else if (members.length > 0) {
       this.#add(path, members, { members: [...servers.keys()] });
       for (const member of members)
         this.#add(`${path.replace(/\/$/, "")}/${member.name}`, [member], {

@@ -10,6 +10,7 @@ import {
   type GateSettings,
   gateSettingsOf,
 } from "../../../host/gate/fetch/settings.ts";
+import type { ProxyName } from "../../../host/gate/forward-auth/proxies.ts";
 import type { McpServer } from "../../../host/gate/mcp/server.ts";
 import type { Router } from "../../../host/gate/router.ts";
 import { splitOptions } from "../../../host/gate/settings.ts";
@@ -18,21 +19,25 @@ import type { ServeContext } from "./http/incoming.ts";
 import type { ServeOptions } from "./options.ts";
 
 export interface ServeSettings {
-  /** For the MCP paths. */
+  /** For the MCP paths, and for a reverse proxy's questions. */
   readonly router: Router<ServeContext>;
   /** For every other path. */
   readonly httpGate: GateSettings;
   readonly exchange: TokenExchange | undefined;
+  readonly forwardAuth: ProxyName | undefined;
 }
 
 /** @throws {InputError} */
 export function serversOf({ server, config }: ServeOptions): ReadonlyMap<string, ServerConfig> {
   const servers = config?.servers ?? new Map<string, ServerConfig>();
-  if (servers.size > 0 === (server !== undefined))
+  const needsNone = config?.gate.forwardAuth !== undefined;
+  if (server ? servers.size > 0 : servers.size === 0 && !needsNone)
     throw new InputError(
-      "give either one server, after -- or by --url, or a --config file with mcpServers",
+      "give either one server, after -- or by --url, or a --config file with mcpServers or forwardAuth",
     );
   if (server) return new Map([[server.name, { address: server.address, shared: false }]]);
+  if (servers.size === 0 && config?.gate.mcp)
+    throw new InputError("mcp needs mcpServers: forwardAuth cannot filter a server's replies");
   if (config?.gate.mcp?.server_id !== undefined)
     throw new InputError("mcp.server_id does not go with mcpServers, where each has its own name");
   return servers;
@@ -56,16 +61,16 @@ export function readServeSettings(
     authorize,
     exchange,
   });
-  const gate = gateSettingsOf(own, kernelOptions, mcpServers);
+  const gate = gateSettingsOf(own, kernelOptions, mcpServers.size > 0 ? mcpServers : undefined);
   return {
     router: { ...gate, needsOrigin: false } as Router<ServeContext>,
     httpGate: {
       ...gate,
-      // With nowhere to send a call, none may be counted or put to a person.
-      authorize: gate.upstream && gate.authorize,
       // Only a spelling such as `/a/../mcp` gets here, and it must not reach the upstream.
-      mcp: new Map(),
+      mcp: gate.mcp && new Map(),
+      forwardAuth: undefined,
     },
     exchange,
+    forwardAuth: gate.forwardAuth,
   };
 }

@@ -1,3 +1,4 @@
+import type { ProxyName } from "../forward-auth/proxies.ts";
 import type { RouterOptions } from "../options.ts";
 
 /** What `authorize` is told beside the call and the verdict. */
@@ -26,6 +27,8 @@ export type Upstream = string | URL | Fetcher | Handler;
 export interface GateOptions extends RouterOptions<FetchContext> {
   /** Where an authorized request goes. With a `mediator`, only MCP's handshake and lists do. */
   readonly upstream?: Upstream;
+  /** The reverse proxy that may ask, at `/v1/forward-auth`, whether to let a request through. */
+  readonly forwardAuth?: ProxyName;
   /** The memory that request bodies must fit in together. Default 128 MiB, which a Worker has. */
   readonly memoryBytes?: number;
 }

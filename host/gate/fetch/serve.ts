@@ -1,8 +1,10 @@
 // The gate on the fetch API. This folder only carries bytes: `router.ts` decides.
 
 import type { Answer } from "../answers.ts";
+import { answerProxy, isForwardAuth } from "../forward-auth/decide.ts";
 import { decideCors } from "../http/cors.ts";
 import { decideRequest, type Forward, forwardingFailed } from "../router.ts";
+import { asProxyRequest } from "./forward-auth.ts";
 import { Incoming } from "./incoming.ts";
 import { filterResponse } from "./mcp-reply.ts";
 import type { ExecutionContext } from "./options.ts";
@@ -16,6 +18,11 @@ export async function serve(
   execution?: ExecutionContext,
 ): Promise<Response> {
   const incoming = new Incoming(request, gate.memoryBytes, execution);
+  // Before CORS, whose preflight is a 2xx.
+  if (isForwardAuth(gate.forwardAuth, incoming.path)) {
+    const answer = answerProxy(gate, gate.forwardAuth, asProxyRequest(incoming));
+    return toResponse(await answer.finally(() => incoming.body.release()));
+  }
   const cors = gate.cors && decideCors(gate.cors, incoming);
   const response = cors?.isPreflight
     ? new Response(null, { status: 204 })
@@ -32,7 +39,9 @@ export function toResponse({ status, headers, body }: Answer): Response {
 
 async function responseFor(gate: GateSettings, incoming: Incoming): Promise<Response> {
   try {
-    const decided = await decideRequest(gate, incoming);
+    // With nowhere to send a call, none may be counted or put to a person.
+    const router = gate.authorize && !gate.upstream ? { ...gate, authorize: undefined } : gate;
+    const decided = await decideRequest(router, incoming);
     return decided.mayRun ? await forward(gate, incoming, decided) : toResponse(decided);
   } finally {
     incoming.body.release();

@@ -37,7 +37,7 @@ function refuseAuthRequest(header: HeaderReader): void {
   for (const name of ORIGINAL_URI_HEADERS) {
     const path = header(name)?.replace(/^https?:\/\/[^/?#]*|\?.*/gs, "") ?? EVALUATE_PATH;
     if (path === EVALUATE_PATH) continue;
-    const message = `${name} names another request, but ${EVALUATE_PATH} authorizes nothing; have the proxy pass requests through the gate`;
+    const message = `${name} names another request, but ${EVALUATE_PATH} authorizes nothing; have the proxy ask /v1/forward-auth, which the option forwardAuth turns on`;
     throw new RequestError(403, "not_an_authority", message);
   }
 }
