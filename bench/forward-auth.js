@@ -1,84 +1,54 @@
-// nginx with the file from examples/proxies, asking `capgate serve`, beside a server that says yes to
-// everything and beside the gate as nginx's upstream.
+// Each proxy with its file from examples/proxies, asking `capgate serve`, beside the same proxy
+// asking a server that checks nothing.
 
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, openSync, readFileSync, writeFileSync } from "node:fs";
-import { generateKey, issue } from "../dist/node.js";
+import { createServer } from "node:http";
+import { lacks, startProxy } from "../e2e/forward-auth/proxies.ts";
+import { GATES, JSON_TYPE, TOKEN } from "../e2e/forward-auth/support.ts";
 import { printTable } from "./measure.js";
-import { inScratchFolder, raceLoads } from "./wrk.js";
+import { raceLoads } from "./wrk.js";
 
-const [API, YES, GATE, FRONT] = [8810, 8811, 8812, 8820];
+/** It is both the API and the server that checks nothing. */
+function sayYes(request, response) {
+  const isAsked = request.url.startsWith("/v1/forward-auth");
+  if (isAsked) response.setHeader("x-accel-redirect", "@capgate_allowed");
+  request.resume().on("end", () => response.end(isAsked ? "" : "ran"));
+}
 
-const ALWAYS_YES = `require("node:http").createServer((request, response) =>
-  request.resume().on("end", () =>
-    response.writeHead(200, { "x-accel-redirect": "@capgate_allowed", "content-length": 0 }).end()),
-).listen(${YES}, "127.0.0.1")`;
+/** Caddy asks only about requests without a body. */
+const BODY_BYTES = { nginx: [100, 100_000], caddy: [0], traefik: [100, 100_000] };
 
-const asking = (gate, port) =>
-  readFileSync("examples/proxies/nginx.conf", "utf8")
-    .replace(/(upstream |\/\/)(capgate|api)\b/g, `$1$2${port}`)
-    .replace(/8000|8080|3000/g, (given) => ({ 8000: port, 8080: gate, 3000: API })[given]);
-
-const SERVERS = {
-  "Asking a Node server that checks nothing": (port) => asking(YES, port),
-  "Asking capgate serve": (port) => asking(GATE, port),
-  "Passing requests through capgate serve": (port) => `
-    upstream gate { server 127.0.0.1:${GATE}; keepalive 16; }
-    server { listen 127.0.0.1:${port}; location / {
-      proxy_pass http://gate; proxy_http_version 1.1;
-      proxy_set_header Connection ""; proxy_set_header Host localhost; } }`,
-};
-
-const nginxConfig = () => `daemon off; pid pid; events {}
-  http { access_log off;
-    ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`).join(" ")}
-    server { listen 127.0.0.1:${API}; return 200 ran; }
-    ${Object.values(SERVERS)
-      .map((server, at) => server(FRONT + at))
-      .join("\n")} }`;
-
-async function race(folder) {
-  const [key, agent] = [await generateKey(), await generateKey()];
-  const rules = { path: { under: "/workspace" }, text: {} };
-  const policy = { servers: { fs: [{ tools: "write_file", arguments: rules }] } };
-  const token = await issue({ key, subject: agent.publicKey, policy });
-  const config = {
-    forwardAuth: "nginx",
-    upstream: `http://127.0.0.1:${API}`,
-    trustedIssuers: [key.publicKey],
-    routes: [{ method: "POST", path: "/file", server_id: "fs", tool_name: "write_file" }],
-    authority: { store: "counts" },
-    serve: { port: GATE },
-  };
-  chmodSync(folder, 0o755);
-  writeFileSync(`${folder}/capgate.json`, JSON.stringify(config));
-  writeFileSync(`${folder}/nginx.conf`, nginxConfig());
-  const stdio = ["ignore", openSync(`${folder}/log`, "w"), "ignore"];
-  const children = [
-    [process.execPath, "-e", ALWAYS_YES],
-    [process.execPath, "dist/cli.js", "serve", "--config", `${folder}/capgate.json`],
-    ["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"],
-  ].map(([command, ...args]) => spawn(command, args, { stdio }));
-  const exits = children.map((child) => once(child, "exit"));
+async function rowsFor(name, api) {
+  const gate = await GATES.serve(name, api);
+  const proxies = [
+    await startProxy(name, { gate: api.port, api: api.port }),
+    await startProxy(name, { gate: gate.port, api: api.port }),
+  ];
   try {
-    for (const bytes of [100, 100_000]) {
-      const loads = Object.keys(SERVERS).map((name, at) => ({
-        name,
-        url: `http://127.0.0.1:${FRONT + at}/file`,
-        headers: { "content-type": "application/json", "x-chio-capability": token },
-        body: JSON.stringify({ path: "/workspace/a.txt", text: "x".repeat(bytes) }),
+    const rows = [];
+    for (const bytes of BODY_BYTES[name]) {
+      const loads = proxies.map(({ port }) => ({
+        url: `http://127.0.0.1:${port}/notes/1`,
+        headers: { ...JSON_TYPE, "x-chio-capability": TOKEN },
+        body: bytes === 0 ? "" : JSON.stringify({ text: "x".repeat(bytes) }),
         expected: "ran",
       }));
-      const title = `Calls of ${bytes} bytes through nginx, with the log on.`;
-      printTable(title, ["", "Calls/s", "Share"], await raceLoads(loads));
+      const [[, unchecked], [, checked, share]] = await raceLoads(loads);
+      rows.push([name, bytes, unchecked, checked, share]);
     }
+    return rows;
   } finally {
-    for (const child of children) child.kill();
-    await Promise.all(exits);
+    await Promise.all([gate, ...proxies].map(({ stop }) => stop()));
   }
 }
 
-export default function benchForwardAuth() {
-  return inScratchFolder(race);
+export default async function benchForwardAuth() {
+  const server = createServer(sayYes).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const rows = [];
+  for (const name of Object.keys(BODY_BYTES))
+    if (!lacks(name)) rows.push(...(await rowsFor(name, server.address())));
+  server.close();
+  const header = ["Proxy", "Body, bytes", "Calls/s, unchecked", "With capgate serve", "Share"];
+  printTable("Calls through a reverse proxy that asks about each, with the log on.", header, rows);
 }

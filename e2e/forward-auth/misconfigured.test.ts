@@ -41,13 +41,10 @@ const FORGED_HEADERS = ["x-capgate-verdict", "x-http-method-override", "x-forwar
 /** The mock cannot judge a whole file, so Envoy's loses only what concerns the gate. */
 const ENVOY_PARTS = [
   /^ *- name: envoy.filters.http.buffer\n.*\n.*\n.*\n/m,
-  ...[
-    "allowed_headers",
-    "with_request_body",
-    "path_prefix",
-    "headers_to_add",
-    "allowed_upstream",
-  ].map((name) => new RegExp(`^ *${name}.*\n`, "m")),
+  /^ *- key: x-capgate-original\n.*\n/m,
+  ...["allowed_headers", "with_request_body", "path_prefix", "allowed_upstream"].map(
+    (name) => new RegExp(`^ *${name}.*\n`, "m"),
+  ),
 ];
 
 /** Each is `[what is left out, the file without it]`. Half of a block would not even be read. */
@@ -166,9 +163,11 @@ for (const name of Object.keys(FILES))
       });
 
     if (name === "traefik")
-      test("refuses the usual address, which says nothing of the body", async () => {
-        const proxy = await edited('/with-body", forwardBody: true', '"');
-        await expectRefusal(proxy, "proxy_misconfigured", "POST /notes/1", note);
+      test.each([
+        ["the usual address, which says nothing of the body", "/with-body", ""],
+        ["a body when forwardBody is off", "&whole true", "&whole false"],
+      ])("refuses %s", async (_, from, to) => {
+        await expectRefusal(await edited(from, to), "proxy_misconfigured", "POST /notes/1", note);
       });
 
     if (name === "envoy")

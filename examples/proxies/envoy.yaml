@@ -9,11 +9,9 @@ static_resources:
                 stat_prefix: api
                 route_config:
                   virtual_hosts:
-                    - {
-                        name: api,
-                        domains: ["*"],
-                        routes: [{ match: { prefix: / }, route: { cluster: api } }],
-                      }
+                    - name: api
+                      domains: ["*"]
+                      routes: [{ match: { prefix: / }, route: { cluster: api } }]
                 http_filters:
                   # It gives every body a Content-Length.
                   - name: envoy.filters.http.buffer
@@ -30,12 +28,8 @@ static_resources:
                         path_prefix: /v1/forward-auth?uri=
                         authorization_request:
                           headers_to_add:
-                            [
-                              {
-                                key: x-capgate-original,
-                                value: "%REQ(:METHOD)% %REQ(:PATH)% %REQ(content-length)%",
-                              },
-                            ]
+                            - key: x-capgate-original
+                              value: "%REQ(:METHOD)% %REQ(:PATH)% %REQ(content-length)%"
                         authorization_response:
                           allowed_upstream_headers: { patterns: [{ exact: x-capgate-verdict }] }
                   - name: envoy.filters.http.router
@@ -46,29 +40,11 @@ static_resources:
       load_assignment:
         cluster_name: capgate
         endpoints:
-          [
-            {
-              lb_endpoints:
-                [
-                  {
-                    endpoint:
-                      { address: { socket_address: { address: 127.0.0.1, port_value: 8080 } } },
-                  },
-                ],
-            },
-          ]
+          - lb_endpoints:
+              - endpoint: { address: { socket_address: { address: 127.0.0.1, port_value: 8080 } } }
     - name: api
       load_assignment:
         cluster_name: api
         endpoints:
-          [
-            {
-              lb_endpoints:
-                [
-                  {
-                    endpoint:
-                      { address: { socket_address: { address: 127.0.0.1, port_value: 3000 } } },
-                  },
-                ],
-            },
-          ]
+          - lb_endpoints:
+              - endpoint: { address: { socket_address: { address: 127.0.0.1, port_value: 3000 } } }
