@@ -43,6 +43,15 @@ for (const name of Object.keys(FILES))
     expect(printed).toMatch(shownAs(blocksOf(GUIDE, "text")[0]));
   });
 
+test.each([
+  ["nginx", "mcp: { path: /mcp }", "mcp needs mcpServers"],
+  ["nginx", "mediator: https://shell.example", "give forwardAuth or mediator"],
+  ["envoy", "mcpServers: { s: { command: node } }", "a gate for Envoy serves nothing else"],
+])("serve does not start for %s with %s", async (name, line, cause) => {
+  project.write("capgate.yaml", config.replace("nginx", name) + line);
+  await expect(project.sh(`${start.trim()} --port 0 --store counts`)).rejects.toThrow(cause);
+});
+
 test("the reference's gate", () => {
   const asks = `const uri = "/file?path=/workspace/a";
     const headers = { "x-chio-capability": token, "x-capgate-original": "GET " + uri };
