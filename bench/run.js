@@ -18,6 +18,7 @@ const PARTS = [
   "browser",
   "gate",
   "middleware",
+  "forward-auth",
   "proxy",
   "serve",
   "telemetry",

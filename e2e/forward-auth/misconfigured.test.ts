@@ -170,6 +170,12 @@ for (const name of Object.keys(FILES))
         await expectRefusal(await edited(from, to), "proxy_misconfigured", "POST /notes/1", note);
       });
 
+    if (name === "traefik")
+      test.each(framings)("refuses a body that it holds back unannounced, by %s", async (how) => {
+        const proxy = await edited(/forwardBody.*\n.*/, "preserveRequestMethod: true");
+        await expectRefusal(proxy, "body_not_seen", "POST /send", { ...note, how });
+      });
+
     if (name === "envoy")
       test("refuses a part of a body", async () => {
         const proxy = await edited("8388608, pack", "2, allow_partial_message: true, pack");

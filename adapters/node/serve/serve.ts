@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { getSystemErrorMap } from "node:util";
 import { InputError } from "#core";
 import { errorAnswer } from "../../../host/gate/answers.ts";
+import { FORWARD_AUTH_PATH } from "../../../host/gate/forward-auth/proxies.ts";
 import { RECHECK_MS } from "../../../host/gate/recheck.ts";
 import { within } from "../../../host/kernel/deadline.ts";
 import { authorityFor } from "./authority.ts";
@@ -88,6 +89,9 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
           `serving ${members ? "all servers" : server_id} at ${origin}${path}`,
       ),
       ...(scraping ? [`serving metrics at ${origin}${METRICS_PATH}`] : []),
+      ...(settings.forwardAuth
+        ? [`answering ${settings.forwardAuth} at ${origin}${FORWARD_AUTH_PATH}`]
+        : []),
       ...authority.notes,
       ...(isLoopback(address)
         ? []

@@ -101,7 +101,11 @@ function originalOf<Context>(
     readBody: (limit, subject, parse) =>
       request.readBody(limit, subject, (bytes, memory) => {
         if (bytes.length !== (length ?? bytes.length)) throw bodyNotSeen();
-        if (bytes.length > 0) checkJsonType(header("content-type") ?? "");
+        const type = header("content-type");
+        if (bytes.length > 0) checkJsonType(type ?? "");
+        // From a proxy that states no length, this is the only sign of a body that it has held back.
+        else if (length === undefined && type && /^(POST|PUT|PATCH)$/.test(method))
+          throw bodyNotSeen("; a request with no body must have no Content-Type");
         return parse(bytes, memory);
       }),
   };

@@ -114,8 +114,9 @@ function misconfigured(why: string): RequestError {
   return new RequestError(403, "proxy_misconfigured", message);
 }
 
-export function bodyNotSeen(): RequestError {
-  return new RequestError(403, "body_not_seen", "the proxy did not show the gate the whole body");
+export function bodyNotSeen(advice = ""): RequestError {
+  const message = `the proxy did not show the gate the whole body${advice}`;
+  return new RequestError(403, "body_not_seen", message);
 }
 
 export function refusedHeader(name: string): RequestError {

@@ -4,9 +4,11 @@ import type { IncomingMessage, RequestListener, ServerResponse } from "node:http
 import { getRequestListener } from "@hono/node-server";
 import { errorAnswer, jsonAnswer, loggedError } from "../../../../host/gate/answers.ts";
 import { serve, toResponse } from "../../../../host/gate/fetch/serve.ts";
+import { isForwardAuth } from "../../../../host/gate/forward-auth/decide.ts";
 import { decideCors } from "../../../../host/gate/http/cors.ts";
 import { RequestError } from "../../../../host/gate/request-error.ts";
 import { mcpServerAt } from "../../../../host/gate/router.ts";
+import { serveForwardAuth } from "../forward-auth.ts";
 import type { Endpoint } from "../mcp/endpoint.ts";
 import type { ServeSettings } from "../settings.ts";
 import { sendAnswer } from "./answer.ts";
@@ -18,11 +20,12 @@ const EXCHANGE_PATHS = ["/token", "/.well-known/jwks.json"];
 
 /** @param allowedHosts Beside those of loopback. Unset if any `Host` will do. */
 export function listenerFor(
-  { router, httpGate, exchange }: ServeSettings,
+  settings: ServeSettings,
   endpoints: ReadonlyMap<string, Endpoint>,
   allowedHosts: readonly string[] | undefined,
   scraping: Scraping | undefined,
 ): RequestListener {
+  const { router, httpGate, exchange, forwardAuth } = settings;
   const serveOther = onFetchApi((request) => serve(httpGate, request));
   const serveExchange = exchange && onFetchApi(exchange.fetch);
 
@@ -33,6 +36,9 @@ export function listenerFor(
     // Under any `Host`: a scraper comes by the instance's address, and a web page has no secret.
     if (scraping && isRead && path === METRICS_PATH)
       return sendAnswer(response, await scraping.answer(request.header));
+    // Before the rest, since a proxy would take the 200 of any open path for a yes.
+    if (isForwardAuth(forwardAuth, path))
+      return await serveForwardAuth(settings, forwardAuth, message, response);
     if (allowedHosts && !isAllowedHost(message.headers.host ?? "", allowedHosts))
       throw forbiddenHost();
     if (isRead && path === "/healthz")
