@@ -40,6 +40,8 @@ export interface Policy {
   readonly delegable?: boolean;
   /** Ignored. It is a place for YAML anchors. */
   readonly definitions?: unknown;
+  /** Not signed. They are for a gate's option `routes`. */
+  readonly routes?: readonly PolicyRoute[];
   /** Not signed. `capgate test` runs them. */
   readonly tests?: readonly PolicyTest[];
   /** Ignored. It tells an editor where the JSON Schema is. */
@@ -73,6 +75,16 @@ export interface PolicyEntry {
   readonly max_cost_per_invocation?: Money;
   readonly max_total_cost?: Money;
   readonly dpop_required?: boolean;
+}
+
+/** As a gate takes it. The gate checks the method and the path when it starts. */
+export interface PolicyRoute {
+  readonly method: string;
+  readonly path: string;
+  readonly server_id: string;
+  readonly tool_name: string;
+  readonly opaque?: boolean;
+  readonly slashes?: boolean;
 }
 
 type Outcome = "pass" | "ask" | "deny";
@@ -199,6 +211,19 @@ const testShape = () =>
   );
 export type Test = TypeOf<ReturnType<typeof testShape>>;
 
+const routeShape = () =>
+  members(
+    {
+      method: text,
+      path: text,
+      server_id: text,
+      tool_name: text,
+      opaque: omissible(boolean),
+      slashes: omissible(boolean),
+    },
+    { server: "server_id", tool: "tool_name" },
+  );
+
 export const policyShape = () =>
   members(
     {
@@ -208,6 +233,7 @@ export const policyShape = () =>
       ttl: omissible(duration),
       delegable: omissible(boolean),
       definitions: () => undefined,
+      routes: omissible(some(list(routeShape()))),
       tests: withDefault(list(testShape()), []),
       $schema: omissible(text),
     },

@@ -2,7 +2,7 @@
 // form of a policy. Whether its patterns and entries make sense is for `compile.ts` to say.
 
 import type { Keyword } from "#core";
-import type { Policy, PolicyEntry, PolicyTest } from "./format.ts";
+import type { Policy, PolicyEntry, PolicyRoute, PolicyTest } from "./format.ts";
 
 type Members<Name extends string> = Readonly<Record<Name, object>>;
 
@@ -95,6 +95,15 @@ const TEST: Members<keyof PolicyTest> = {
   expect: about("What the call should get.", { enum: ["pass", "ask", "deny"] }),
 };
 
+const ROUTE: Members<keyof PolicyRoute> = {
+  method: about("The HTTP method.", TEXT),
+  path: about("The path. A segment that starts with : is a parameter.", TEXT),
+  server_id: about("The server that such a request calls.", TEXT),
+  tool_name: about("The tool that such a request calls.", TEXT),
+  opaque: about("Lets a body that is not JSON through unread.", BOOLEAN),
+  slashes: about("Lets a parameter hold an encoded slash.", BOOLEAN),
+};
+
 const POLICY: Members<keyof Policy> = {
   servers: about("A list of entries for each server, by the name that calls give it.", {
     type: "object",
@@ -114,6 +123,10 @@ const POLICY: Members<keyof Policy> = {
   }),
   delegable: about("The token's holder may delegate it.", BOOLEAN),
   definitions: about("Ignored. It is a place for YAML anchors.", {}),
+  routes: about(
+    "Which tool each request to an HTTP API calls, for a gate. They are not signed.",
+    some(closed(ROUTE, ["method", "path", "server_id", "tool_name"])),
+  ),
   tests: about("Calls for capgate test to try. They are not signed.", {
     type: "array",
     items: closed(TEST, ["server", "tool", "expect"]),

@@ -5,7 +5,7 @@ import { readPolicyFile } from "./file/policy-file.ts";
 import type { Policy } from "./format.ts";
 
 export { PolicyError } from "./file/policy-error.ts";
-export type { Policy, PolicyEntry, PolicyTest } from "./format.ts";
+export type { Policy, PolicyEntry, PolicyRoute, PolicyTest } from "./format.ts";
 
 /**
  * Reads the text of a policy file, in YAML 1.2 or JSON, for `issue`, `delegate` and the roles of
