@@ -1,6 +1,6 @@
 // Files and flag values. Every error starts with the file or the flag that it is about.
 
-import { createReadStream } from "node:fs";
+import { createReadStream, readFileSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { getSystemErrorMap } from "node:util";
 import { InputError, type Json, parseJson, prefixErrors } from "#core";
@@ -76,6 +76,16 @@ export async function readText(file: string): Promise<string> {
   let text = "";
   for await (const piece of streamText(file)) text += piece;
   return text;
+}
+
+/** For a file whose name turns up in the middle of synchronous work. */
+export function readTextNow(file: string): string {
+  try {
+    const bytes = readFileSync(file);
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+  } catch (error) {
+    throw fileError(file, error);
+  }
 }
 
 /** JSON given in the flag, or as `@file` or `-`. */

@@ -6,11 +6,11 @@ import { parseDuration } from "../input.ts";
 
 export function addInit(program: Command): void {
   addCommand(program, "init", {
-    summary: "Ask an MCP server for its tools, and print a draft of a policy for them",
+    summary: "Print a draft of a policy for an MCP server's tools, or for an OpenAPI document",
     notes: "Tools that only read are granted, and the rest ask. No tool is called.",
     example: "capgate init -- npx @modelcontextprotocol/server-filesystem ~/work > policy.yaml",
   })
-    .usage("[options] (-- <command...> | --url <url> | --config <file>)")
+    .usage("[options] (-- <command...> | --url <url> | --config <file> | --openapi <file>)")
     .argument("[command...]", "What starts the server on stdio")
     .option("--url <url>", "Reach the server over HTTP instead")
     .addOption(repeatable("--header <header>", "With --url, such as 'Authorization: Bearer …'"))
@@ -21,6 +21,18 @@ export function addInit(program: Command): void {
       ).conflicts(["url", "header", "server"]),
     )
     .addOption(
+      new Option(
+        "--openapi <file>",
+        "Draft an HTTP API's routes and policy from this document",
+      ).conflicts(["url", "header", "config", "folder", "timeout"]),
+    )
+    .addOption(repeatable("--tag <tag>", "With --openapi, only the operations with this tag"))
+    .addOption(repeatable("--path <path>", "With --openapi, only the operations under this path"))
+    .option(
+      "--base-path <path>",
+      "With --openapi, what every path starts with (default: from its first server)",
+    )
+    .addOption(
       repeatable(
         "--folder <folder>",
         "Where paths may lead (default: the folders among the server's arguments, or else the current one)",
@@ -28,7 +40,17 @@ export function addInit(program: Command): void {
     )
     .option("--server <name>", "The server's name in the policy (default: from its own name)")
     .addOption(new Option("--timeout <duration>", "How long to wait for the tools").default("2m"))
-    .action(async (command, { url, header = [], config, folder = [], server, timeout }) => {
+    .action(async (command, flags) => {
+      const { url, header = [], config, folder = [], server, timeout } = flags;
+      const { openapi, tag: tags = [], path: paths = [], basePath } = flags;
+      if (openapi !== undefined) {
+        if (command.length > 0) throw new Misuse("give either the server's command or --openapi");
+        const { initOpenApi } = await import("../draft/openapi/init.ts");
+        process.stdout.write(await initOpenApi(openapi, { server, tags, paths, basePath }));
+        return;
+      }
+      if (tags.length + paths.length > 0 || basePath !== undefined)
+        throw new Misuse("--tag, --path and --base-path go with --openapi");
       const options = { folders: folder, server, seconds: parseDuration(timeout, "timeout") };
       if (config === undefined) {
         const address = addressOf(command, url, header);

@@ -29,17 +29,23 @@ export interface Draft {
   readonly servers: ReadonlyMap<string, readonly object[]>;
   /** Lines that the user may uncomment, and what they are for. */
   readonly afterServers?: readonly string[];
+  readonly routes?: readonly Comments[];
   readonly tests?: readonly object[];
 }
 
 const LINE_LENGTH = 100;
 const COMMENT_LENGTH = 160;
 
-export function yamlText({ comments, anchors, servers, afterServers, tests }: Draft): string {
+export function yamlText(draft: Draft): string {
+  const { comments, anchors, servers, afterServers, routes, tests } = draft;
   const writer = new Writer(anchors);
   const serverLines = [...servers].flatMap(([name, entries]) => [
     `${yamlLine(name)}:`,
     ...indent(entries.flatMap((entry) => [...writer.item(entry), ""]).slice(0, -1)),
+  ]);
+  const routeLines = (routes ?? []).flatMap((route) => [
+    ...(route[HEADING] ?? []).map(comment),
+    `- ${yamlLine(route)}`,
   ]);
   const testLines = (tests ?? []).flatMap((test) => writer.item(test));
   const definitions = anchors
@@ -53,6 +59,7 @@ export function yamlText({ comments, anchors, servers, afterServers, tests }: Dr
     section("definitions", definitions),
     section("servers", serverLines),
     (afterServers ?? []).map(comment),
+    section("routes", routeLines),
     section("tests", testLines),
   ];
   return sections

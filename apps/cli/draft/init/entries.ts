@@ -24,13 +24,13 @@ export function entriesFor(tools: readonly Tool[], folders: () => Folders): obje
   // A token repeats the folders and secrets in each entry, so tools with the same paths share one.
   const reading = groupsOf(
     tools.filter(({ whyAsk }) => whyAsk === undefined),
-    (tool) => canonicalize([false, true].map((isLoose) => pathsOrAll(mapOf(tool, isLoose)))),
+    (tool) => canonicalize([false, true].map((isLoose) => pathsOrAll(tool, mapOf(tool, isLoose)))),
   );
   const asking = groupsOf(
     tools.filter(({ whyAsk }) => whyAsk !== undefined),
     (tool) => canonicalize([tool.whyAsk, mapOf(tool, true), tool.fields.map(formKey)]),
   );
-  const relative = reading.filter(([tool]) => kindsIn({ fields: tool.fields }).includes("under"));
+  const relative = reading.filter(([tool]) => hasPaths(tool));
   return [
     ...reading.map((group) => entryOf(group, group.map(summaryOf), false)),
     ...relative.map((group) => {
@@ -55,9 +55,13 @@ function formKey({ isOptional, form }: Tool["fields"][number]): unknown {
   return [isOptional, kindsIn(form)];
 }
 
-function pathsOrAll(map: ArgumentMap): ArgumentMap {
+function hasPaths({ fields }: Tool): boolean {
+  return kindsIn({ fields }).includes("under");
+}
+
+function pathsOrAll(tool: Tool, map: ArgumentMap): ArgumentMap {
   const paths = Object.entries(map).filter(([, rule]) => Object.keys(rule).length > 0);
-  return paths.length > 0 ? Object.fromEntries(paths) : map;
+  return hasPaths(tool) ? Object.fromEntries(paths) : map;
 }
 
 /** An argument that only some of the tools take says which. */
@@ -75,9 +79,12 @@ function unionOf(group: readonly Tool[], mapOf: (tool: Tool) => ArgumentMap): Ar
   );
 }
 
-/** The first sentence of the server's description. */
+export function firstSentenceOf(text: string): string {
+  return text.trim().split(/(?<=\.)\s|\n\n/, 1)[0] ?? "";
+}
+
 function summaryOf({ name, description }: Tool): string {
-  const [sentence = ""] = description.trim().split(/(?<=\.)\s|\n\n/, 1);
+  const sentence = firstSentenceOf(description);
   return sentence === "" ? name : `${name}: ${shorten(sentence, 100)}`;
 }
 

@@ -3,8 +3,7 @@
 import { InputError } from "#core";
 import { Misuse } from "../../exit.ts";
 import { printError } from "../../output.ts";
-import { canNameTool } from "../accepted.ts";
-import { defaultServerName } from "../server-name.ts";
+import { checkServerFlag, defaultServerName } from "../server-name.ts";
 import { tryDraft } from "../try-draft.ts";
 import type { Draft } from "../yaml-text.ts";
 import { draftFor } from "./draft.ts";
@@ -18,8 +17,7 @@ export interface InitOptions {
 }
 
 export async function init(address: Address, options: InitOptions): Promise<string> {
-  if (options.server !== undefined && !canNameTool(options.server))
-    throw new Misuse("--server takes a name with no star, comma or white space around it");
+  checkServerFlag(options.server);
   const { text } = await draftServer(address, options);
   printNextStep("command" in address ? "-- <the same command>" : "--url <the same URL>");
   return text;

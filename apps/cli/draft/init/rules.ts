@@ -66,7 +66,8 @@ export function mapFor(fields: readonly Field[], terms: PathTerms): ArgumentMap 
   );
 }
 
-function ruleFor({ name, description, isOptional, form }: Field, terms: PathTerms): Keywords {
+function ruleFor(field: Field, terms: PathTerms): Keywords {
+  const { name, description, isOptional, form, fixed } = field;
   const kinds = kindsIn(form);
   const hasPaths = kinds.includes("under");
   const optional = isOptional && name !== "*" ? { optional: true as const } : {};
@@ -76,7 +77,7 @@ function ruleFor({ name, description, isOptional, form }: Field, terms: PathTerm
   const example = kinds.some((kind) => kind in EXAMPLES) && {
     [TO_FILL_IN]: { ...keywordsFor(form, terms, true), ...optional },
   };
-  return { ...comments, ...example } as Keywords;
+  return { ...fixed?.rule, ...comments, ...example } as Keywords;
 }
 
 /** @param isExample Whether this is for a comment, in which the examples stand as rules. */

@@ -1,6 +1,6 @@
 // Reads a tool's JSON Schema for its arguments, and for what each of them holds.
 
-import { isPlainObject } from "#core";
+import { isPlainObject, type Keywords } from "#core";
 import { canNameArgument } from "../accepted.ts";
 import type { Kind } from "../kinds.ts";
 import { judge, type ToolText } from "./judge.ts";
@@ -22,9 +22,21 @@ export interface Field {
   readonly description: string;
   readonly isOptional: boolean;
   readonly form: Form;
+  /** Its schema says that only a response has it. */
+  readonly isReadOnly?: boolean;
+  /** A rule that does not follow from its form, and a value that meets it. */
+  readonly fixed?: { readonly rule: Keywords; readonly sample: string };
 }
 
-type Schema = Readonly<Record<string, unknown>>;
+export type Schema = Readonly<Record<string, unknown>>;
+
+/** For schemas that are part of a larger document. */
+interface Setting {
+  /** What a schema's `$ref` stands for. */
+  targetOf(schema: Schema): unknown;
+  /** How many levels inside an argument are read. */
+  readonly deepest: number;
+}
 
 /** Each level can take two of the 16 that rules may nest. */
 const DEEPEST = 6;
@@ -35,46 +47,45 @@ export class SchemaReader {
   /** The arguments that a policy cannot name. */
   readonly leftOut = new Set<string>();
   readonly #tool: ToolText;
+  readonly #setting: Setting;
   #root: unknown;
   #room = MOST_SCHEMAS;
 
-  constructor(tool: ToolText) {
+  constructor(tool: ToolText, setting?: Setting) {
     this.#tool = tool;
+    this.#setting = setting ?? {
+      targetOf: ({ $ref }) =>
+        typeof $ref === "string" && $ref.startsWith("#") ? pointedTo(this.#root, $ref) : undefined,
+      deepest: DEEPEST,
+    };
   }
 
   /** @param schemas More than one if the server lists the tool more than once. */
   argumentsIn(schemas: readonly unknown[]): Field[] {
     this.#root = schemas[0];
-    const variants = schemas.flatMap((each) => this.#variantsOf(each));
+    const variants = schemas.flatMap((each) => this.variantsOf(each));
     return this.#fieldsOf(variants, [variants]);
   }
 
   /** The schema, and all that it refers to or is combined from. */
-  #variantsOf(schema: unknown): Schema[] {
+  variantsOf(schema: unknown): Schema[] {
     const found = new Set([schema].filter(isPlainObject));
-    for (const { $ref, anyOf, oneOf, allOf } of found) {
+    for (const one of found) {
       this.#room--;
-      for (const each of [this.#targetOf($ref), anyOf, oneOf, allOf].flat())
+      const { anyOf, oneOf, allOf, then, else: otherwise } = one;
+      for (const each of [this.#setting.targetOf(one), anyOf, oneOf, allOf, then, otherwise].flat())
         if (isPlainObject(each) && this.#room > 0) found.add(each);
     }
     return [...found];
-  }
-
-  #targetOf(reference: unknown): unknown {
-    if (typeof reference !== "string" || !reference.startsWith("#")) return undefined;
-    const names = reference.split("/").slice(1);
-    return names.reduce<unknown>(
-      (at, name) => (at as Schema | undefined)?.[name.replaceAll("~1", "/").replaceAll("~0", "~")],
-      this.#root,
-    );
   }
 
   #fieldsOf(variants: readonly Schema[], above: readonly Schema[][]): Field[] {
     const required = new Set(variants.flatMap((each) => each.required));
     // With alternatives, what one requires another may do without.
     const objects = variants.filter(({ properties }) => isPlainObject(properties));
+    const lists = objects.map((each) => new Set([each.required].flat()));
     const isRequired = (name: string): boolean =>
-      required.has(name) && objects.every((each) => [each.required].flat().includes(name));
+      required.has(name) && lists.every((each) => each.has(name));
 
     const schemas = new Map<string, unknown[]>();
     for (const { properties } of objects)
@@ -87,10 +98,13 @@ export class SchemaReader {
         schemas.set(name, [{}]);
 
     const fields = [...schemas].map(([name, written]): Field => {
-      const own = written.flatMap((each) => this.#variantsOf(each));
+      const ways = written.map((each) => this.variantsOf(each));
+      const own = ways.flat();
       const description = textIn(own, "description");
       const isOptional = !isRequired(name) || typesIn(own).includes("null");
-      return { name, description, isOptional, form: this.#formOf(name, description, own, above) };
+      const isReadOnly = ways.every((way) => way.some(({ readOnly }) => readOnly === true));
+      const form = this.#formOf(name, description, own, above);
+      return { name, description, isOptional, isReadOnly, form };
     });
     const takesAny = schemas.size === 0 && variants.some((each) => each.additionalProperties);
     const any = { name: "*", description: "", isOptional: true, form: { isUnchecked: true } };
@@ -104,7 +118,8 @@ export class SchemaReader {
       variants.some(({ properties }) => Object.keys(properties ?? {}).length > 0),
     ];
     const isCycle = above.some((outer) => variants.some((each) => outer.includes(each)));
-    const isTooDeep = isCycle || above.length > DEEPEST;
+    const { deepest } = this.#setting;
+    const isTooDeep = isCycle || above.length > deepest;
     if (this.#room <= 0 || (isTooDeep && (hasFields || itemSchemas.length > 0)))
       return { isUnchecked: true };
 
@@ -113,8 +128,8 @@ export class SchemaReader {
     const isText = types.includes("string") ? !isChoice : types.length === 0 && !hasFields;
     const kind = judge({ name, about, format: textIn(variants, "format") }, this.#tool);
     const inner = [...above, variants];
-    const items = itemSchemas.flatMap((each) => this.#variantsOf(each));
-    const isArray = (types.includes("array") || items.length > 0) && above.length <= DEEPEST;
+    const items = itemSchemas.flatMap((each) => this.variantsOf(each));
+    const isArray = (types.includes("array") || items.length > 0) && above.length <= deepest;
     return {
       ...(isText && (kind === "unchecked" ? { isUnchecked: true } : { kind })),
       items: isArray
@@ -129,14 +144,23 @@ export class SchemaReader {
   /** An object whose keys the caller chooses. */
   #mapOf(kind: unknown, variants: readonly Schema[], above: readonly Schema[][]): Form {
     if (kind === "under") return { hasPathKeys: true };
-    const values = variants.flatMap((each) => this.#variantsOf(each.additionalProperties));
-    if (values.length === 0 || above.length > DEEPEST) return {};
+    const values = variants.flatMap((each) => this.variantsOf(each.additionalProperties));
+    if (values.length === 0 || above.length > this.#setting.deepest) return {};
     const form = this.#formOf("", textIn(values, "description"), values, above);
     return { fields: [{ name: "*", description: "", isOptional: false, form }] };
   }
 }
 
-function typesIn(variants: readonly Schema[]): unknown[] {
+/** Follows a JSON Pointer. */
+export function pointedTo(root: unknown, pointer: string): unknown {
+  const names = pointer.split("/").slice(1);
+  return names.reduce<unknown>(
+    (at, name) => (at as Schema | undefined)?.[name.replaceAll("~1", "/").replaceAll("~0", "~")],
+    root,
+  );
+}
+
+export function typesIn(variants: readonly Schema[]): unknown[] {
   return variants.flatMap(({ type }) => type ?? []);
 }
 

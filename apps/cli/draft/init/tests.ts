@@ -37,7 +37,10 @@ export function testsFor(server: string, tools: readonly Tool[], folders: () => 
 /** Only the arguments that have a rule, since the others may be absent. */
 function sampleOf(fields: readonly Field[], path: string): object {
   const ruled = fields.filter(({ form }) => kindsIn(form).some((kind) => kind !== "unchecked"));
-  return Object.fromEntries(ruled.map(({ name, form }) => [name, valueFor(form, path)]));
+  return Object.fromEntries([
+    ...fields.flatMap(({ name, fixed }) => (fixed ? [[name, fixed.sample]] : [])),
+    ...ruled.map(({ name, form }) => [name, valueFor(form, path)]),
+  ]);
 }
 
 function valueFor(form: Form, path: string): unknown {

@@ -51,7 +51,11 @@ export function readTools(listed: readonly ListedTool[]): Tools {
   return { tools, leftOut };
 }
 
-function whyAsk(name: string, fields: readonly Field[], isReadOnly: boolean): string | undefined {
+export function whyAsk(
+  name: string,
+  fields: readonly Field[],
+  isReadOnly: boolean,
+): string | undefined {
   const kinds: string[] = kindsIn({ fields });
   const reason = Object.entries(REASONS).find(([kind]) => kinds.includes(kind))?.[1];
   if (reason) return reason;

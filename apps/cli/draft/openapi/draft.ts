@@ -1,0 +1,114 @@
+// The draft that `capgate init` writes for an HTTP API.
+
+import { groupBy } from "../../../../host/issuing/index.ts";
+import type { PolicyRoute } from "../../../../host/issuing/policy/public.ts";
+import { entriesFor } from "../init/entries.ts";
+import { testsFor } from "../init/tests.ts";
+import type { Tool } from "../init/tools.ts";
+import { type Comments, type Draft, HEADING } from "../yaml-text.ts";
+import { type Endpoint, endpointOf, type Group, routePaths, type Served } from "./endpoint.ts";
+import { LEFT_OUT_TOOL, labelOf } from "./operations.ts";
+import { type Guard, guardsFor } from "./overlaps.ts";
+import { routeKeyOf } from "./segments.ts";
+import type { Selection } from "./selection.ts";
+
+const COMMENTS = [
+  "A draft by `capgate init --openapi`. Read it, edit it, and run `capgate test` on it.",
+  "An operation or an argument that is not listed is denied. {} passes any value, or none.",
+  "Arguments come from the path, the query and the JSON body. No rule sees a header or a cookie.",
+  "To deny an operation, remove its tool and keep its route, or another route may take its requests.",
+];
+
+type Route = PolicyRoute & Comments;
+
+export function draftFor(selection: Selection, server: string): Draft & { tools: Tool[] } {
+  const { served, closed } = selection;
+  const guards = guardsFor(
+    served.map(({ operation }) => operation),
+    closed,
+  );
+  const guardsOn = groupBy(guards, (guard) => guard.served);
+  const groups = groupBy(served, ({ operation }) =>
+    routeKeyOf(operation.method, operation.segments),
+  );
+  const routes: Route[] = [];
+  const guardRoutes = new Map<string, Route>();
+  const tools = [...groups.values()].map((group) => {
+    const own = group.flatMap(({ operation }) => guardsOn.get(operation) ?? []);
+    const endpoint = endpointOf(
+      group,
+      own.filter(({ hasRoute }) => !hasRoute),
+    );
+    routes.push(...routesOf(group, endpoint, server));
+    for (const guard of own.filter(({ hasRoute }) => hasRoute)) {
+      const { method, segments } = guard.served;
+      const narrowed = segments.map((each, at) => guard.narrower.get(at) ?? each);
+      const key = routeKeyOf(method, narrowed);
+      // An operation that is served there has guards of its own.
+      if (!groups.has(key)) guardRoutes.set(key, guardRoute(guard, endpoint, server));
+    }
+    return endpoint.tool;
+  });
+
+  const denial = {
+    [HEADING]: ["For the last routes, whose requests would otherwise pass as another route's."],
+    tools: LEFT_OUT_TOOL,
+    deny: true,
+  };
+  const entries = [...entriesFor(tools, noFolders), ...(guardRoutes.size > 0 ? [denial] : [])];
+  return {
+    tools,
+    comments: COMMENTS,
+    anchors: [],
+    servers: new Map([[server, entries]]),
+    afterServers: notesOn(selection),
+    routes: [...routes, ...guardRoutes.values()],
+    tests: testsFor(server, tools, noFolders),
+  };
+}
+
+function noFolders(): never {
+  throw new Error("no argument of an HTTP API is drafted as a local path");
+}
+
+function routesOf(group: Group, endpoint: Endpoint, server_id: string): Route[] {
+  const paths = new Set(group.flatMap(({ operation }) => routePaths(operation, endpoint)));
+  const opaque = group[0].request.isUpload;
+  return [...paths].map((path) => ({
+    ...(opaque && { [HEADING]: ["An upload, whose body the gate passes on unread."] }),
+    method: group[0].operation.method,
+    path,
+    server_id,
+    tool_name: endpoint.tool.name,
+    ...(opaque && { opaque }),
+  }));
+}
+
+function guardRoute(guard: Guard, endpoint: Endpoint, server_id: string): Route {
+  const { closed, served, narrower } = guard;
+  const [path = ""] = routePaths(served, endpoint, narrower);
+  return {
+    [HEADING]: [`Keeps ${labelOf(closed)} from passing as ${endpoint.tool.name}.`],
+    method: served.method,
+    path,
+    server_id,
+    tool_name: LEFT_OUT_TOOL,
+  };
+}
+
+function notesOn({ served, leftOut }: Selection): string[] {
+  const parts = served.flatMap(({ operation, request }: Served) =>
+    [...groupBy(request.refused, ([, why]) => why)].map(([why, all]) => ({
+      heading: `Not served in full, because ${why}:`,
+      line: `- ${labelOf(operation)}: ${[...new Set(all.map(([name]) => name))].join(", ")}`,
+    })),
+  );
+  const whole = leftOut.map(({ operation, why }) => ({
+    heading: `Left out, because ${why}:`,
+    line: `- ${labelOf(operation)}`,
+  }));
+  return [...groupBy([...whole, ...parts], ({ heading }) => heading)].flatMap(([heading, all]) => [
+    heading,
+    ...all.map(({ line }) => line),
+  ]);
+}
