@@ -141,6 +141,7 @@ describe("a shop's API", () => {
     ["GET /v2/strict", "brackets"],
     ["POST /v2/things", "those of another operation"],
     ["GET /v2/pets: tag", "refuses a second"],
+    ["GET /v2/pets: lost", "where it goes"],
     ["GET /v2/pets: filter", "brackets"],
   ])("%s is named, with its reason", (label, reason) => {
     const notes = draft.stdout.split(/^(?=# (?:Left out|Not served))/m);
@@ -300,6 +301,7 @@ test.each([
   ["a: 1", [], "expected openapi: 3.0"],
   ["openapi: 4.0.0", [], "expected openapi: 3.0"],
   ["openapi: 3.1.0\npaths:\n  /a: {}\n  /a: {}", [], "duplicated mapping key at line 4"],
+  ["```yaml\nopenapi: 3.1.0\n```", [], "Markdown fence"],
   ["openapi: 3.1.0", [], "no operations"],
   ["{ openapi: 3.1.0, paths: { /a: { $ref: gone.yaml } } }", [], '"/a" cannot be read'],
   ["{ openapi: 3.1.0, paths: { /v1/evaluate: { post: {} } } }", [], "the gate's own"],

@@ -1,5 +1,5 @@
 openapi: 3.1.0
-info: { title: The Shop REST API v2, version: "2" }
+info: { title: The Shöp REST API v2, version: "2" }
 servers:
   - url: "https://{host}/{version}/"
     variables: { host: { default: example.com }, version: { default: v2 } }
@@ -15,7 +15,8 @@ paths:
       security: [{ key: [] }]
       parameters:
         - $ref: "#/components/parameters/a~1limit%20alias"
-        - { name: sold, in: query, schema: { type: boolean } }
+        - { name: lost, in: url }
+        - { name: sold, in: Query, schema: { type: boolean } }
         - { name: size, in: query, schema: { type: integer, enum: [1, 2] } }
         - { name: tag, in: query, schema: { type: array, items: { type: string } } }
         - { name: filter, in: query, style: deepObject, schema: { type: object } }

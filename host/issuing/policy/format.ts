@@ -77,16 +77,6 @@ export interface PolicyEntry {
   readonly dpop_required?: boolean;
 }
 
-/** As a gate takes it. The gate checks the method and the path when it starts. */
-export interface PolicyRoute {
-  readonly method: string;
-  readonly path: string;
-  readonly server_id: string;
-  readonly tool_name: string;
-  readonly opaque?: boolean;
-  readonly slashes?: boolean;
-}
-
 type Outcome = "pass" | "ask" | "deny";
 
 export interface PolicyTest {
@@ -223,6 +213,8 @@ const routeShape = () =>
     },
     { server: "server_id", tool: "tool_name" },
   );
+/** As a gate takes it. The gate checks the method and the path when it starts. */
+export type PolicyRoute = TypeOf<ReturnType<typeof routeShape>>;
 
 export const policyShape = () =>
   members(

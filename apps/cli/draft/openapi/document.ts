@@ -102,7 +102,8 @@ function parse(text: string, name: string): unknown {
     return load(text, YAML);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    const { reason, mark } = error;
+    const { mark } = error;
+    const reason = /^\s*```/.test(text) ? "it is inside a Markdown fence, and fails" : error.reason;
     const where = mark ? ` at line ${mark.line + 1}, column ${mark.column + 1}` : "";
     throw new Misuse(`${name}: it is not valid YAML or JSON: ${reason}${where}`);
   }

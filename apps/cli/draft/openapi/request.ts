@@ -30,6 +30,8 @@ const REFUSED_IN_QUERY = /[[\]\0-\x1f]|^ |^chio.capability$/i;
 const METHOD_OVERRIDE = /^ *[_.]method$/i;
 const GATE_PATHS = /^POST \/v1\/evaluate$|^\w+ \/chio\/tools\/[^/]+\/[^/]+\/?$/i;
 
+const PLACES = /^(?:path|query|querystring|header|cookie|body|formdata)$/;
+
 const ANY: Field = { name: "*", description: "", isOptional: true, form: {} };
 
 export function onlyReads({ method }: Operation): boolean {
@@ -69,7 +71,10 @@ class RequestReader {
     const parameters = [
       ...new Map(all.map((each) => [`${textOf(each.in)} ${textOf(each.name)}`, each])).values(),
     ];
-    const within = (place: string): Schema[] => parameters.filter((each) => each.in === place);
+    const placeOf = (parameter: Schema): string => textOf(parameter.in).trim().toLowerCase();
+    const within = (place: string): Schema[] => parameters.filter((it) => placeOf(it) === place);
+    for (const { name, required } of parameters.filter((each) => !PLACES.test(placeOf(each))))
+      this.#refuse(textOf(name), required === true, "the document does not say where it goes");
     const query = [
       ...within("query").flatMap((each) => this.#queryFields(each)),
       ...within("querystring").flatMap((each) => this.#wholeQuery(each)),
@@ -77,7 +82,7 @@ class RequestReader {
     return {
       descriptions: new Map(within("path").map((it) => [textOf(it.name), textOf(it.description)])),
       query: this.#accepted(query, REFUSED_IN_QUERY),
-      ...this.#body(this.#requestBody(within("body"), within("formData"))),
+      ...this.#body(this.#requestBody(within("body"), within("formdata"))),
       refused: this.#refused,
     };
   }
