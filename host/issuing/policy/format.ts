@@ -40,6 +40,8 @@ export interface Policy {
   readonly delegable?: boolean;
   /** Ignored. It is a place for YAML anchors. */
   readonly definitions?: unknown;
+  /** Not signed. They are for a gate's option `routes`. */
+  readonly routes?: readonly PolicyRoute[];
   /** Not signed. `capgate test` runs them. */
   readonly tests?: readonly PolicyTest[];
   /** Ignored. It tells an editor where the JSON Schema is. */
@@ -199,6 +201,21 @@ const testShape = () =>
   );
 export type Test = TypeOf<ReturnType<typeof testShape>>;
 
+const routeShape = () =>
+  members(
+    {
+      method: text,
+      path: text,
+      server_id: text,
+      tool_name: text,
+      opaque: omissible(boolean),
+      slashes: omissible(boolean),
+    },
+    { server: "server_id", tool: "tool_name" },
+  );
+/** As a gate takes it. The gate checks the method and the path when it starts. */
+export type PolicyRoute = TypeOf<ReturnType<typeof routeShape>>;
+
 export const policyShape = () =>
   members(
     {
@@ -208,6 +225,7 @@ export const policyShape = () =>
       ttl: omissible(duration),
       delegable: omissible(boolean),
       definitions: () => undefined,
+      routes: omissible(some(list(routeShape()))),
       tests: withDefault(list(testShape()), []),
       $schema: omissible(text),
     },
