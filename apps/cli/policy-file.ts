@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { Option } from "commander";
 import { CAPGATE_SCHEMA, isPlainObject, prefixErrors } from "#core";
 import { platform } from "#platform";
@@ -24,6 +25,11 @@ export const CLAIMS_OPTION = new Option(
   "--claims <json|@file>",
   "A JWT's claims, with which a role's policy is filled in",
 );
+
+/** For a command that a client starts, perhaps with no shell. */
+export function withHome(path: string): string {
+  return /^~[/\\]/.test(path) ? homedir() + path.slice(1) : path;
+}
 
 /** On demand, so that no other command waits for the YAML library. */
 export function loadPolicyLibrary() {

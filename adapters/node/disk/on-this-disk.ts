@@ -7,7 +7,7 @@ import { clientFiles, installedFiles, KnownFiles } from "./known-files.ts";
 import { linkRefusal, passedIn, UNKNOWN } from "./links.ts";
 import { MoveCheck, moveIn } from "./moves.ts";
 import { prefixesOf, prefixRefusal, resourceRefusal } from "./prefixes.ts";
-import { ProtectedFiles } from "./protected.ts";
+import { ProtectedFiles, type ProtectedNames } from "./protected.ts";
 import { type OwnFiles, protectionRefusal } from "./protection.ts";
 import { Reading } from "./reading.ts";
 import { fullPath, isFileUrl, isRelative, type Origins, originsOf } from "./server-paths.ts";
@@ -19,6 +19,7 @@ export interface DiskOptions<Context = unknown> {
   readonly localServer: (id: string) => ServerAddress | undefined;
   /** The files and folders that no call may change. They need not exist. It is asked at each call. */
   readonly protectedFiles: () => Iterable<string>;
+  readonly protectedNames?: ProtectedNames | undefined;
   /** Further ones, which no call may read either. */
   readonly secretFiles: () => Iterable<string>;
   /** The tool's `readOnlyHint`, if the server has listed one. */
@@ -142,14 +143,15 @@ function secretRefusal(
 
 function ownFilesOf({
   protectedFiles,
+  protectedNames,
   secretFiles,
-}: Pick<DiskOptions, "protectedFiles" | "secretFiles">): OwnFilesIn {
+}: Pick<DiskOptions, "protectedFiles" | "protectedNames" | "secretFiles">): OwnFilesIn {
   const known = new KnownFiles([...installedFiles(), ...clientFiles()]);
   const knownSecret = new KnownFiles(clientFiles());
   return (view) => {
     const secret = [...secretFiles()];
     return {
-      all: new ProtectedFiles(view, [...protectedFiles(), ...secret], known),
+      all: new ProtectedFiles(view, [...protectedFiles(), ...secret], known, protectedNames),
       secret: new ProtectedFiles(view, secret, knownSecret),
     };
   };

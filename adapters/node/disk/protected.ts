@@ -1,25 +1,35 @@
-// The files that the checks themselves rest on. They are known by identity, and not by name.
+// The files that the checks themselves rest on. Each is known by identity, under any name.
 
 import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fold } from "#core";
 import type { KnownFiles } from "./known-files.ts";
-import type { DiskView, Item, Place } from "./view.ts";
+import { type DiskView, type Item, namesBelow, type Place } from "./view.ts";
+
+/** Files that are protected in every folder. The patterns are for a folded full path, with `/`. */
+export interface ProtectedNames {
+  readonly files: RegExp;
+  /** The folders in which a file would have such a name. */
+  readonly folders: RegExp;
+}
 
 export class ProtectedFiles {
   readonly view: DiskView;
   readonly #paths: readonly string[];
   readonly #known: KnownFiles;
+  readonly #names: ProtectedNames | undefined;
   #places: readonly Place[] | undefined;
 
-  constructor(view: DiskView, paths: Iterable<string>, known: KnownFiles) {
+  constructor(view: DiskView, paths: Iterable<string>, known: KnownFiles, names?: ProtectedNames) {
     this.view = view;
     this.#paths = [...paths];
     this.#known = known;
+    this.#names = names;
   }
 
   /** Whether it is one of the files, or lies in one of the folders. */
   includes(place: Place): boolean {
+    if (this.#isNamed(place, this.#names?.files)) return true;
     return this.#near(place).some(
       (own) => liesIn(own, place) || this.#isLinkedFrom(own, place.item),
     );
@@ -27,6 +37,7 @@ export class ProtectedFiles {
 
   /** Whether it is a folder or a link on the way to one of them. */
   leadsThrough(place: Place): boolean {
+    if (this.#isNamed(place, this.#names?.folders)) return true;
     return this.#near(place).some((own) => isOnTheWay(own, place));
   }
 
@@ -43,6 +54,18 @@ export class ProtectedFiles {
     const locate = (path: string): Place => this.view.locate(resolve(path));
     this.#places ??= this.#paths.map(locate);
     return this.#places.concat(this.#known.near(place).map(locate));
+  }
+
+  /** By its own path, or by its path through one of the links that led to it. */
+  #isNamed(place: Place, pattern: RegExp | undefined): boolean {
+    if (pattern === undefined) return false;
+    const throughLinks = [...new Set(place.links)].flatMap(({ path }) => {
+      const names = namesBelow(this.view.locate(path), place);
+      return names ? [[path, ...names]] : [];
+    });
+    return [[place.item.path, ...place.missing], ...throughLinks].some((parts) =>
+      pattern.test(fold(parts.join("/")).replace(/[/\\]+/g, "/")),
+    );
   }
 
   /** Whether the item is a hard link to a file in the folder. */

@@ -12,7 +12,7 @@ const CHANGING = setOf(
 const LOOKING = setOf("list ls search find grep glob tree stat info read");
 const PROSE = setOf(
   "content contents text body message title description comment summary thought query pattern " +
-    "oldtext newtext oldstring newstring oldstr newstr",
+    "oldtext newtext oldstring newstring oldstr newstr newsource prompt",
 );
 const COMMAND = setOf("command commands cmd commandline script args argv");
 const ABOUT_FILES =

@@ -15,13 +15,13 @@ import { fileStore } from "../disk/store/file-store.ts";
 import type { Sink } from "../peer.ts";
 import { type AttemptContext, deferAsk, withAttempts } from "./attempt.ts";
 import { DiskHints } from "./disk-hints.ts";
-import { type GateClient, judgeBy, needsProofs } from "./judge.ts";
+import { type GateClient, judgeBy } from "./judge.ts";
 import { LivePolicy } from "./live-policy.ts";
 import { logOf } from "./log.ts";
 import { everythingOn, observing } from "./observe.ts";
 import type { GivenToken, ProxyOptions } from "./options.ts";
 import { recording } from "./record.ts";
-import { type Credential, newRunKey, selfSigned } from "./run-key.ts";
+import { type Credential, needsProofs, newRunKey, selfSigned } from "./run-key.ts";
 import { grants, serversIn, serversOf } from "./servers.ts";
 import { Session } from "./session.ts";
 

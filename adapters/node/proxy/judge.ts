@@ -1,6 +1,6 @@
 // Takes a client's message through the pipeline, under the proxy's own token.
 
-import { type ExaminedToken, type Limits, readClock, stringifyJson } from "#core";
+import { type Limits, readClock, stringifyJson } from "#core";
 import { backend } from "#platform";
 import { type Answer, whyStopped } from "../../../host/gate/answers.ts";
 import type { Content } from "../../../host/gate/http/content.ts";
@@ -16,7 +16,7 @@ import { reportedVerdict } from "../../../host/gate/outcome.ts";
 import { RequestError } from "../../../host/gate/request-error.ts";
 import { bindingOf, PROOF_HEADER, signBinding } from "../../../host/kernel/proof.ts";
 import type { Attempt, AttemptContext } from "./attempt.ts";
-import type { Credential } from "./run-key.ts";
+import { type Credential, needsProofs } from "./run-key.ts";
 
 export interface ClientMessage extends Message {
   /** The pipeline changes the parsed values, so each passage reads the text again. */
@@ -67,10 +67,4 @@ export function judgeBy({ gate, server, credential }: GateClient): Judge {
     );
     return rpcErrorAnswer(message.id, refusal);
   };
-}
-
-export function needsProofs({ isDelegable, lineage }: ExaminedToken): boolean {
-  return (
-    isDelegable || lineage.some(({ token }) => token.scope.grants?.some((it) => it.dpop_required))
-  );
 }

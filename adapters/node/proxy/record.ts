@@ -1,11 +1,10 @@
 // `--record`: each call as a line that `capgate learn` and `capgate test --calls` read.
 
-import { stringifyJson } from "#core";
 import { asCall } from "../../../host/gate/mcp/as-call.ts";
 import type { McpServer } from "../../../host/gate/mcp/server.ts";
-import { visible } from "../../../host/kernel/display-text.ts";
 import type { Judge } from "./judge.ts";
 import type { WriteLine } from "./line-file.ts";
+import { recordLine } from "./record-line.ts";
 
 /** @param named The name to record, for a server that the user has given none. */
 export function recording(
@@ -24,7 +23,7 @@ export function recording(
     const isDenied = !judged.mayRun && !attempt.isCovered;
     const expect = isDenied ? "deny" : asks ? "ask" : undefined;
     const call = asCall(message, server, "POST");
-    write(visible(stringifyJson({ ...call, server_id: named() ?? call.server_id, expect })));
+    write(recordLine({ ...call, server_id: named() ?? call.server_id }, expect));
     return judged;
   };
 }

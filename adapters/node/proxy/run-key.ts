@@ -1,6 +1,6 @@
-// The key with which the proxy signs tokens for itself. Neither ever leaves this process.
+// The key with which the proxy or the hook signs tokens for itself. Neither ever leaves this process.
 
-import { CAPGATE_SCHEMA, type Scope } from "#core";
+import { CAPGATE_SCHEMA, type ExaminedToken, type Scope } from "#core";
 import type { Signer } from "../../../host/crypto/signer.ts";
 import { createSigner, generateKey, issue } from "../../../host/public.ts";
 
@@ -34,4 +34,10 @@ export function selfSigned(key: Signer, scope: Scope, id: string): Credential {
       return token;
     },
   };
+}
+
+export function needsProofs({ isDelegable, lineage }: ExaminedToken): boolean {
+  return (
+    isDelegable || lineage.some(({ token }) => token.scope.grants?.some((it) => it.dpop_required))
+  );
 }

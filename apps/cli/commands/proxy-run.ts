@@ -2,7 +2,6 @@
 // folder of the client's choice, and shows only its standard error.
 
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import { openLineFile, readConfig, runProxy } from "../../../adapters/node/index.ts";
 import { isInlineKey, looksPasted } from "../../../host/crypto/index.ts";
@@ -10,7 +9,7 @@ import { defaultServerName } from "../draft/server-name.ts";
 import { Misuse } from "../exit.ts";
 import { fileError, parseDuration, readKeyFile, readText } from "../input.ts";
 import { printError } from "../output.ts";
-import { loadPolicy } from "../policy-file.ts";
+import { loadPolicy, withHome } from "../policy-file.ts";
 import { isUrl, readTrustFlag } from "../trust-flag.ts";
 import { addressOf } from "./init.ts";
 
@@ -101,10 +100,6 @@ function readAskTimeout(given: string): number {
   const seconds = parseDuration(given, "ask-timeout");
   if (seconds < 1 || seconds > LONGEST_WAIT) throw new Misuse("--ask-timeout takes 1s to 24h");
   return seconds * 1000;
-}
-
-function withHome(path: string): string {
-  return /^~[/\\]/.test(path) ? homedir() + path.slice(1) : path;
 }
 
 function pathOf(flag: string, given: string): string {

@@ -1,0 +1,141 @@
+// Takes one of a coding agent's tool calls through the pipeline.
+
+import { homedir } from "node:os";
+import { readClock, type Scope } from "#core";
+import { backend } from "#platform";
+import type { Authority } from "../../../host/authority/contract.ts";
+import { type LocalCaller, verifyCaller } from "../../../host/gate/caller.ts";
+import { whyNotRun } from "../../../host/gate/mcp/tool-call.ts";
+import type { Authorized, Stopped } from "../../../host/gate/outcome.ts";
+import { decideCall } from "../../../host/gate/pipeline.ts";
+import type { Pipeline } from "../../../host/gate/pipeline-input.ts";
+import type { Call } from "../../../host/kernel/call.ts";
+import { createChecker } from "../../../host/kernel/kernel.ts";
+import { bindingOf, signBinding } from "../../../host/kernel/proof.ts";
+import { installedFiles } from "../disk/known-files.ts";
+import { onThisDisk } from "../disk/on-this-disk.ts";
+import { Reading } from "../disk/reading.ts";
+import { stateFolder } from "../disk/state-folder.ts";
+import { DiskView } from "../disk/view.ts";
+import type { WriteLine } from "../proxy/line-file.ts";
+import { recordLine } from "../proxy/record-line.ts";
+import { needsProofs, newRunKey, selfSigned } from "../proxy/run-key.ts";
+import { sessionAuthority } from "./authority.ts";
+import { fileUseOf, onlyReads, runsCommands } from "./built-in.ts";
+import type { Members, ToolEvent } from "./event.ts";
+import { HOST_NAMES, HostFiles } from "./host-files.ts";
+import { AGENT, namesOf } from "./names.ts";
+import { Search } from "./search.ts";
+
+export interface HookOptions {
+  readonly policy: { readonly file: string; readonly scope: Scope };
+  /** The folder in which the session started. */
+  readonly project: string;
+  /** Further files and folders that no call may change. */
+  readonly protect: readonly string[];
+  readonly record: { readonly file: string; readonly write: WriteLine } | undefined;
+}
+
+export type HookAnswer =
+  | { readonly outcome: "deny"; readonly reason: string }
+  /** With `input`, the tool has to be given that in place of its own. */
+  | { readonly outcome: "pass" | "ask"; readonly input: Members | undefined };
+
+/** @throws whatever keeps it from deciding, which has to block the call too. */
+export async function decideToolUse(event: ToolEvent, options: HookOptions): Promise<HookAnswer> {
+  const { policy, project, record } = options;
+  const grants = policy.scope.grants ?? [];
+  const names = namesOf(event, grants);
+  const isBuiltIn = names.server_id === AGENT;
+  const file = isBuiltIn ? fileUseOf(event, grants, project) : undefined;
+  const call: Call = { ...names, arguments: file?.arguments ?? event.input };
+  const reading = new Reading(new DiskView(), project, homedir());
+  const search =
+    file && event.tool === "Grep"
+      ? new Search(file.path, file.arguments.path as string, project, reading)
+      : undefined;
+
+  // A file tool's path is spelt from the project, a command runs in `cwd`, and a server may use either.
+  const bases = file ? [project] : isBuiltIn ? [event.cwd] : [project, event.cwd];
+  const authority = authorityOn(event, options, { isBuiltIn, bases, search });
+  const { decision, caller } = await decideUnder(policy.scope, authority, call);
+
+  // What a link or a count stopped must not be learnt, and no policy's test could show it denied.
+  if (decision.outcome === "denied") record?.write(recordLine(call, "deny"));
+  if (!decision.mayRun)
+    return { outcome: "deny", reason: `Not run: ${whyStopped(decision, caller, call)}` };
+  const asks = decision.verdict.unenforced.includes("approval");
+  record?.write(recordLine(call, asks ? "ask" : undefined));
+  const glob = search?.glob(event.input.glob, event.cwd);
+  return { outcome: asks ? "ask" : "pass", input: glob ? { ...event.input, glob } : undefined };
+}
+
+function whyStopped(stopped: Stopped, caller: LocalCaller, call: Call): string {
+  const why = whyNotRun(stopped, caller, call, "the policy");
+  // The hook has no log in which the person could find the cause.
+  return stopped.refusal?.detail ? `${why} (${stopped.refusal.detail})` : why;
+}
+
+interface Use {
+  readonly isBuiltIn: boolean;
+  /** Where the call's relative paths may start. */
+  readonly bases: readonly string[];
+  readonly search: Search | undefined;
+}
+
+function authorityOn(
+  event: ToolEvent,
+  { policy, project, protect, record }: HookOptions,
+  { isBuiltIn, bases, search }: Use,
+): Authority {
+  const host = new HostFiles([project, event.cwd]);
+  const isReadOnly = isBuiltIn && onlyReads(event);
+  const own = [policy.file, ...protect, stateFolder(), ...installedFiles()];
+  const programs = () => [...host.programs(), ...process.argv.slice(0, 2)];
+  const isCommand = isBuiltIn && runsCommands(event.tool);
+  const files = isReadOnly ? [] : [...own, ...host.definitions(), ...(isCommand ? [] : programs())];
+  const allSecrets = [...host.secrets(), ...(record ? [record.file] : [])];
+  const secrets = search?.without(allSecrets) ?? allSecrets;
+
+  const session = sessionAuthority(event, policy.file);
+  const decide: Authority["decide"] = (question, evidence) =>
+    search?.withoutExcepted(evidence) ?? session.decide(question, evidence);
+  // Nothing says where an MCP server runs, so each is taken to share our disk.
+  const address = { command: "", args: [], cwd: bases[0] as string };
+  return onThisDisk(
+    { ...session, decide },
+    {
+      localServer: () => address,
+      roots: () => bases,
+      protectedFiles: () => files,
+      protectedNames: HOST_NAMES,
+      secretFiles: () => secrets,
+      isReadOnly: () => isReadOnly || undefined,
+    },
+  );
+}
+
+/** Signs the policy with a key that never leaves this process, as the proxy does. */
+async function decideUnder(scope: Scope, authorize: Authority, call: Call) {
+  const key = await newRunKey();
+  const usual = createChecker(backend, { trustedIssuers: [key.publicKey] });
+  const { limits, clock, opaqueArguments } = usual.settings;
+  const gate = {
+    authorize,
+    enforces: [],
+    authorizeTimeoutMs: 0,
+    limits,
+    clock,
+    opaqueArguments,
+    log: () => undefined,
+    sendsOnlyText: true,
+    identify: (token, claims) => verifyCaller({ usual, cumulative: undefined }, token, claims),
+  } satisfies Pipeline<unknown>;
+  const caller = await gate.identify(await selfSigned(key, scope, "policy").token(), {});
+  const { verified } = caller;
+  const binding = verified && needsProofs(verified) && bindingOf(backend, verified.token, call);
+  const meta = binding ? { chioDpopProof: await signBinding(key, binding, readClock(clock)) } : {};
+  const exchange = { gate, caller, header: () => undefined, context: {} };
+  // With no mediator, no decision is a mediated one.
+  return { caller, decision: (await decideCall(exchange, call, { meta })) as Authorized | Stopped };
+}

@@ -1,0 +1,5 @@
+// Apart from the adapter's index, so that the hook starts without the proxy's code.
+
+export { openLineFile } from "../proxy/line-file.ts";
+export { decideToolUse, type HookAnswer } from "./decide.ts";
+export { readEvent } from "./event.ts";

@@ -1,0 +1,117 @@
+# For Claude Code, through `capgate hook`. The agent reads and edits the project in which you start
+# it, apart from secrets. Commands that only look pass, and it asks you about all else.
+# "Pass" means that Claude Code's own permissions decide.
+
+definitions:
+  secrets: &secrets
+    [.env*, "!.env.example", .git, .ssh, .aws, .npmrc, .netrc, "*.pem", "*.key", id_rsa, id_ed25519]
+  # For the file tools, "." is the project. In a command it is the working folder.
+  project: &project { under: ., except: *secrets }
+  files: &files
+    any_of:
+      - *project
+      # Claude Code's plans, memory and long results, but not its transcripts.
+      - { under: [~/.claude/plans, ~/.claude/projects], except: "*.jsonl" }
+  elsewhere: &elsewhere { under: /, except: *secrets }
+  bash: &bash { description: {}, timeout: {}, run_in_background: {} }
+
+servers:
+  agent:
+    - tools: [Read, Write, Edit, MultiEdit]
+      arguments: { file_path: *files, "*": {} }
+
+    - tools: NotebookEdit
+      arguments: { notebook_path: *project, "*": {} }
+
+    # Glob shows the names of excepted files. Grep leaves those files out.
+    - tools: [Glob, Grep]
+      arguments: { path: *files, "*": {} }
+
+    - tools: [Read, Write, Edit, MultiEdit]
+      arguments: { file_path: *elsewhere, "*": {} }
+      ask: true
+
+    - tools: [Glob, Grep]
+      arguments: { path: *elsewhere, "*": {} }
+      ask: true
+
+    # These commands run none of the project's code. git also shows a secret that has been committed.
+    - tools: Bash
+      arguments:
+        <<: *bash
+        command:
+          command:
+            - pwd
+            - ls ...
+            - cat ...
+            - head ...
+            - tail ...
+            - wc ...
+            - git status ...
+            - git log ...
+            - git diff ...
+            - git branch
+            - git branch --show-current
+            # A test can do all that you can. Add it if you accept that:
+            # - npm test
+          flags:
+            [-a, -l, -la, -al, -lah, -n, -s, -sb, "-1", "-3", "-5", "-10", "-20", "-50", "-100",
+             --short, --porcelain, --oneline, --stat, --cached, --staged, --name-only]
+          operands: *project
+
+    # A call that meets both entries goes by the one without ask.
+    - tools: Bash
+      arguments: any
+      ask: true
+
+    # It asks, since a URL can carry data out. Addresses and local names are denied.
+    - tools: WebFetch
+      arguments: { url: { url: [https://*, http://*] }, "*": {} }
+      ask: true
+
+    # These plan and keep notes. A subagent's calls are checked like any other.
+    - tools:
+        - Agent
+        - Task
+        - AskUserQuestion
+        - EnterPlanMode
+        - ExitPlanMode
+        - ListAgents
+        - ReportFindings
+        - Skill
+        - TaskCreate
+        - TaskGet
+        - TaskList
+        - TaskOutput
+        - TaskStop
+        - TaskUpdate
+        - TodoWrite
+        - ToolSearch
+        - WebSearch
+      arguments: any
+
+    # Any other built-in tool, such as one that a later release adds.
+    - tools: "*"
+      arguments: any
+      ask: true
+
+  # An MCP server's tools are denied until you list it, under its name in Claude Code:
+  # github:
+  #   - { tools: "*", arguments: any, ask: true }
+
+tests:
+  - { server: agent, tool: Read, arguments: { file_path: src/app.ts, limit: 50 }, expect: pass }
+  - { server: agent, tool: Read, arguments: { file_path: api/.env.local }, expect: deny }
+  - { server: agent, tool: Read, arguments: { file_path: /home/me/.ssh/config }, expect: deny }
+  - { server: agent, tool: Read, arguments: { file_path: /etc/hosts }, expect: ask }
+  - { server: agent, tool: Write, arguments: { file_path: .git/config, content: x }, expect: deny }
+  - { server: agent, tool: Grep, arguments: { pattern: TODO, path: ., -n: true }, expect: pass }
+  - server: agent
+    tool: Bash
+    arguments: { command: git log --oneline -10, description: Show recent commits }
+    expect: pass
+  - { server: agent, tool: Bash, arguments: { command: npm test }, expect: ask }
+  - { server: agent, tool: Bash, arguments: { command: cat .env }, expect: ask }
+  - { server: agent, tool: Bash, arguments: { command: ls; rm -r src }, expect: ask }
+  - { server: agent, tool: WebFetch, arguments: { url: https://example.com/ }, expect: ask }
+  - { server: agent, tool: WebFetch, arguments: { url: http://localhost/admin }, expect: deny }
