@@ -13,8 +13,9 @@ export interface Credential {
   readonly signer: Signer | undefined;
 }
 
+/** Not the command line's default, a hybrid key, which is slow to make and guards nothing here. */
 export async function newRunKey(): Promise<Signer> {
-  return await createSigner((await generateKey()).privateKey);
+  return await createSigner((await generateKey({ algorithm: "ed25519" })).privateKey);
 }
 
 /** A token that is renewed when it is asked for, since a timer does not run while a laptop sleeps. */
