@@ -2,7 +2,7 @@
 
 import { parse } from "node:path";
 import type { Paths } from "./links.ts";
-import { commandWordsIn, type Mention } from "./strings.ts";
+import { commandsIn, type Mention } from "./strings.ts";
 import {
   changesFolders,
   isAboutFiles,
@@ -33,7 +33,7 @@ interface Candidate {
 }
 
 export function candidatesIn({ tool, isReadOnly, strings, paths }: ToolUse): Candidate[] {
-  const [name, command] = [wordsOfName(tool), commandWordsIn(strings)];
+  const name = wordsOfName(tool);
   const looks = isReadOnly !== false && onlyLooks(name);
   const keeps = looks || keepsFolders(name);
   const searches = searchesText(name);
@@ -54,7 +54,12 @@ export function candidatesIn({ tool, isReadOnly, strings, paths }: ToolUse): Can
     const mayBeAbove = keeps || isRoot || !isAtStake;
     return { text, isOnlyRead, isSearched: searches && isPath, mayBeAbove };
   });
-  const mayBeAbove = !changesFolders(command.map((word) => parse(word).name));
-  const asWord = { isOnlyRead: isReadOnly === true, isSearched: false, mayBeAbove };
-  return [...candidates, ...[...new Set(command)].map((text) => ({ text, ...asWord }))];
+  const words = new Map<string, Candidate>();
+  for (const command of commandsIn(strings)) {
+    const mayBeAbove = !changesFolders(command.map((word) => parse(word).name));
+    for (const text of command)
+      if (!mayBeAbove || !words.has(text))
+        words.set(text, { text, isOnlyRead: isReadOnly === true, isSearched: false, mayBeAbove });
+  }
+  return [...candidates, ...words.values()];
 }

@@ -6,6 +6,7 @@ import { candidatesIn, type ToolUse } from "./candidates.ts";
 import { UNKNOWN } from "./links.ts";
 import type { ProtectedFiles } from "./protected.ts";
 import { fullPath, isFileUrl, isRelative, type Origins } from "./server-paths.ts";
+import { commandsIn } from "./strings.ts";
 import { isAboutFolders } from "./words.ts";
 
 const NAMES_IT: Refusal = {
@@ -53,7 +54,10 @@ export function protectionRefusal(
   const named = call.strings.filter(
     ({ role, argument }) => role === "working_folder" || isAboutFolders(argument),
   );
-  const folders = new Set(named.map(({ text }) => text));
+  const entered = commandsIn(call.strings).flatMap((words) =>
+    words.filter((_, index) => words[index - 1] === "cd" || words[index - 1] === "pushd"),
+  );
+  const folders = new Set([...named.map(({ text }) => text), ...entered]);
   const relative = candidates.filter(({ text }) => isRelative(text));
   if (isTooMuch(origins.bases, relative.length)) return TOO_MANY;
   const bases = [...origins.bases, ...[...folders].flatMap((text) => fullPathsOf(text, origins))];

@@ -1,4 +1,4 @@
-import { type Role, roleOf, wordsOfScript } from "./words.ts";
+import { commandsOfScript, type Role, roleOf, wordsOfScript } from "./words.ts";
 
 /** An argument's name is read again for each string in it. */
 const LONGEST_NAME = 64;
@@ -30,4 +30,10 @@ export function stringsIn(value: unknown): Mention[] {
 
 export function commandWordsIn(strings: readonly Mention[]): string[] {
   return strings.flatMap(({ text, role }) => (role === "command" ? wordsOfScript(text) : []));
+}
+
+/** The words of each command. Several strings are the words of one. */
+export function commandsIn(strings: readonly Mention[]): string[][] {
+  const [script, second] = strings.filter(({ role }) => role === "command");
+  return script && !second ? commandsOfScript(script.text) : [commandWordsIn(strings)];
 }
