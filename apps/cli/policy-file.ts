@@ -38,8 +38,11 @@ export function loadPolicyLibrary() {
 
 /** @param claims The value of `--claims`. */
 export async function loadPolicy(file: string, claims?: string): Promise<PolicyFile> {
+  return await policyIn(await readText(file), file, claims);
+}
+
+export async function policyIn(text: string, file: string, claims?: string): Promise<PolicyFile> {
   const { readPolicyFile } = await loadPolicyLibrary();
-  const text = await readText(file);
   const compile = claims === undefined ? undefined : await compilerFor(claims);
   return prefixErrors(nameOf(file), () => readPolicyFile(text, compile));
 }

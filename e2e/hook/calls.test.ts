@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { CLI, machine, STARTER } from "./support.ts";
 
@@ -65,6 +65,8 @@ describe.concurrent("the starter policy", () => {
     expect(await call(tool, input, members)).toMatchObject({
       outcome,
       status: outcome === "deny" ? 2 : 0,
+      // A crash would be a deny too.
+      reason: expect.not.stringMatching(/could not check this call: (?!Glob's pattern)/),
     });
   });
 });
@@ -74,6 +76,17 @@ test.concurrent("a relative --policy is the project's, wherever the agent has go
   const { at, call } = machine(STARTER, { "src/policy.yaml": planted });
   const answer = await call("Read", { file_path: at(".env") }, { cwd: at("src") });
   expect(answer.reason).toContain("not in capability scope");
+});
+
+test.concurrent("an edit takes effect at once, and a damaged cache changes nothing", async () => {
+  const { call, write, home } = machine("servers: { agent: [{ tools: A }] }");
+  expect((await call("A", {})).outcome).toBe("pass");
+  const folder = `${home}/.local/state/capgate/hook-policies`;
+  const [kept] = readdirSync(folder).map((name) => `${folder}/${name}`);
+  write(kept, readFileSync(kept, "utf8").slice(0, -5));
+  expect((await call("A", {})).outcome).toBe("pass");
+  write("policy.yaml", "servers: { agent: [{ tools: B }] }");
+  expect((await call("A", {})).reason).toContain("not in capability scope");
 });
 
 describe.concurrent("Grep", () => {

@@ -43,11 +43,12 @@ describe.concurrent("a failure blocks", () => {
 
   test("with a disk that never answers", async () => {
     // Grep reads this file, and a pipe with no writer holds up the whole thread.
-    const stuck = machine(STARTER, { ".git/HEAD": "" });
+    const policy = "servers: { agent: [{ tools: Grep, arguments: { path: { under: . } } }] }";
+    const stuck = machine(policy, { ".git/HEAD": "" });
     execFileSync("mkfifo", [stuck.at(".gitignore")]);
-    const answer = await stuck.call("Grep", { pattern: "a" }, { flags: ["--timeout", "3s"] });
+    const answer = await stuck.call("Grep", {}, { flags: ["--timeout", "5s"] });
     expect(answer).toMatchObject({ outcome: "deny", status: null });
-    expect(answer.reason).toContain("no answer within 3 s");
+    expect(answer.reason).toContain("no answer within 5 s");
   });
 
   test("on a signal", async () => {

@@ -2,10 +2,9 @@
 
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
-import { InputError, isPlainObject, type ToolGrant, toolsOf } from "#core";
+import { InputError, isPlainObject, type ToolGrant } from "#core";
 import { fullPath } from "../disk/server-paths.ts";
 import type { Members, ToolEvent } from "./event.ts";
-import { AGENT } from "./names.ts";
 
 /** Each file tool's argument for its file or folder. */
 const PATH_ARGUMENTS: ReadonlyMap<string, string> = new Map([
@@ -24,13 +23,18 @@ const CHANGES_NO_FILE =
 
 /** Programs with no option that writes, and nothing that a shell would act on. */
 const ONLY_READS = /^(?:cat|head|tail|wc|ls|stat|grep|diff) [\w ./~@:,+"'-]*$/;
+/** The same, but for `--output`. */
+const GIT_READS = /^git (?:diff|log|show|status|blame) (?!.*--ou)[\w ./~@:,+-]*$/;
 
 export function runsCommands(tool: string): boolean {
   return ["Bash", "PowerShell", "Monitor"].includes(tool);
 }
 
 export function onlyReads({ tool, input: { command } }: ToolEvent): boolean {
-  return CHANGES_NO_FILE.test(tool) || (tool === "Bash" && ONLY_READS.test(`${command}`));
+  return (
+    CHANGES_NO_FILE.test(tool) ||
+    (tool === "Bash" && [ONLY_READS, GIT_READS].some((each) => each.test(`${command}`)))
+  );
 }
 
 export interface FileUse {
@@ -40,7 +44,11 @@ export interface FileUse {
   readonly arguments: Members;
 }
 
-/** @returns `undefined` for a tool that is no file tool. @throws {InputError} */
+/**
+ * @param grants Those on this tool.
+ * @returns `undefined` for a tool that is no file tool.
+ * @throws {InputError}
+ */
 export function fileUseOf(
   { tool, input, cwd }: ToolEvent,
   grants: readonly ToolGrant[],
@@ -54,11 +62,9 @@ export function fileUseOf(
   const [start, pattern] = tool === "Glob" ? splitGlob(`${input.pattern}`) : [""];
   const folder = pathFrom(cwd, written.trim());
   const path = start === "" ? folder : pathFrom(folder, start);
-  const own = grants.filter((each) => each.server_id === AGENT);
-  const named = own.filter((each) => toolsOf(each).includes(tool));
-  const folders = (named.length > 0 ? named : own.filter((each) => toolsOf(each).includes("*")))
-    .map((each) => each.arguments?.[name] ?? each.arguments?.["*"])
-    .flatMap(foldersIn);
+  const folders = grants.flatMap((each) =>
+    foldersIn(each.arguments?.[name] ?? each.arguments?.["*"]),
+  );
   const spelt = { [name]: spelling(path, folders, project), ...(start !== "" && { pattern }) };
   return { path, arguments: { ...input, ...spelt } };
 }

@@ -24,7 +24,7 @@ import { sessionAuthority } from "./authority.ts";
 import { fileUseOf, onlyReads, runsCommands } from "./built-in.ts";
 import type { Members, ToolEvent } from "./event.ts";
 import { HOST_NAMES, HostFiles } from "./host-files.ts";
-import { AGENT, namesOf } from "./names.ts";
+import { AGENT, grantsOn, namesOf } from "./names.ts";
 import { Search } from "./search.ts";
 
 export interface HookOptions {
@@ -44,8 +44,8 @@ export type HookAnswer =
 /** @throws whatever keeps it from deciding, which has to block the call too. */
 export async function decideToolUse(event: ToolEvent, options: HookOptions): Promise<HookAnswer> {
   const { policy, project, record } = options;
-  const grants = policy.scope.grants ?? [];
-  const names = namesOf(event, grants);
+  const names = namesOf(event, policy.scope.grants ?? []);
+  const grants = grantsOn(names, policy.scope.grants ?? []);
   const isBuiltIn = names.server_id === AGENT;
   const file = isBuiltIn ? fileUseOf(event, grants, project) : undefined;
   const call: Call = { ...names, arguments: file?.arguments ?? event.input };
@@ -58,7 +58,9 @@ export async function decideToolUse(event: ToolEvent, options: HookOptions): Pro
   // A file tool's path is spelt from the project, a command runs in `cwd`, and a server may use either.
   const bases = file ? [project] : isBuiltIn ? [event.cwd] : [project, event.cwd];
   const authority = authorityOn(event, options, { isBuiltIn, bases, search });
-  const { decision, caller } = await decideUnder(policy.scope, authority, call);
+  // Other tools' grants are slow to sign, and matter only to the hint for a tool that has none.
+  const scope = grants.some(({ operations }) => operations.length > 0) ? { grants } : policy.scope;
+  const { decision, caller } = await decideUnder(scope, authority, call);
 
   // What a link or a count stopped must not be learnt, and no policy's test could show it denied.
   if (decision.outcome === "denied") record?.write(recordLine(call, "deny"));

@@ -1,5 +1,6 @@
 // Apart from the adapter's index, so that the hook starts without the proxy's code.
 
+export { stateFolder } from "../disk/state-folder.ts";
 export { openLineFile } from "../proxy/line-file.ts";
 export { decideToolUse, type HookAnswer } from "./decide.ts";
 export { readEvent } from "./event.ts";

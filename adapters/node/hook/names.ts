@@ -35,6 +35,17 @@ export function namesOf({ tool, server }: ToolEvent, grants: readonly ToolGrant[
   return { server_id, tool_name: named ?? rest };
 }
 
+/** The entries that name the tool, or else those for all of its server's other tools. */
+export function grantsOn(
+  { server_id, tool_name }: Names,
+  grants: readonly ToolGrant[],
+): ToolGrant[] {
+  const naming = (name: string): ToolGrant[] =>
+    grants.filter((grant) => grant.server_id === server_id && toolsOf(grant).includes(name));
+  const named = naming(tool_name);
+  return named.length > 0 ? named : naming("*");
+}
+
 function serverIn(tool: string, grants: readonly ToolGrant[]): string {
   const servers = new Set(
     grants.map(({ server_id }) => server_id.replace(/^mcp:(?=.*agent$)/, "")),

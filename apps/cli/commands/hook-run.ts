@@ -13,8 +13,16 @@ import { Misuse } from "../exit.ts";
 import { fileError, parseDuration, streamText } from "../input.ts";
 import { printError } from "../output.ts";
 import { loadPolicy, withHome } from "../policy-file.ts";
-import type { HookFlags } from "./hook.ts";
 import { answerLine, block, blockAfter } from "./hook-block.ts";
+import { scopeOf } from "./hook-policy.ts";
+
+interface HookFlags {
+  readonly policy: string;
+  readonly protect?: string[];
+  readonly record?: string;
+  readonly timeout?: string;
+  readonly printSettings?: true;
+}
 
 /** The largest arguments, and the event around them. */
 const LONGEST_EVENT = DEFAULT_LIMITS.argumentBytes + 65_536;
@@ -34,7 +42,7 @@ export async function hook(flags: HookFlags): Promise<void> {
   const project = resolve(process.env.CLAUDE_PROJECT_DIR || event.cwd);
   const { policy, protect, record } = filesOf(flags, process.env.CLAUDE_PROJECT_DIR || ".");
   const answer = await decideToolUse(event, {
-    policy: { file: policy, scope: (await loadPolicy(policy)).scope },
+    policy: { file: policy, scope: await scopeOf(policy) },
     project,
     protect,
     record: record === undefined ? undefined : openRecord(record),
@@ -91,7 +99,7 @@ async function printSettings(flags: HookFlags, seconds: number): Promise<void> {
     ...(record ? ["--record", record] : []),
     ...(flags.timeout ? ["--timeout", flags.timeout] : []),
   ];
-  // The last two cover what no process can catch: being killed, and never starting.
+  // `|| exit 2` and `onFailure` cover what no process can catch: being killed, and never starting.
   const command = `${words.map(quoted).join(" ")} || exit 2`;
   const entry = {
     type: "command",

@@ -1,11 +1,9 @@
 import { Command } from "commander";
-import { addCommand, type FlagsOf, repeatable } from "../command.ts";
+import { addCommand, repeatable } from "../command.ts";
 import { parseAndRun } from "../parse.ts";
 
-export type HookFlags = FlagsOf<typeof define>;
-
-function define(program: Command) {
-  return addCommand(program, "hook", {
+export function addHook(program: Command): void {
+  addCommand(program, "hook", {
     summary: "Check a coding agent's tool call, as Claude Code's PreToolUse hook",
     notes:
       "It reads the event from standard input. A deny or any failure exits with 2, which blocks the call.\n" +
@@ -16,14 +14,11 @@ function define(program: Command) {
     .addOption(repeatable("--protect <path>", "A further file or folder that no call may change"))
     .option("--record <file>", "Append each call to this file, for capgate learn")
     .option("--timeout <duration>", "Block a call that takes longer to check (default: 20s)")
-    .option("--print-settings", "Print the host's settings for this hook, and check nothing");
-}
-
-export function addHook(program: Command): void {
-  define(program).action(async (flags) => {
-    const { hook } = await import("./hook-run.ts");
-    await hook(flags);
-  });
+    .option("--print-settings", "Print the host's settings for this hook, and check nothing")
+    .action(async (flags) => {
+      const { hook } = await import("./hook-run.ts");
+      await hook(flags);
+    });
 }
 
 /** @throws whatever goes wrong, for `blockOnFailure` to report. */
