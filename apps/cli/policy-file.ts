@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { Option } from "commander";
 import { CAPGATE_SCHEMA, isPlainObject, prefixErrors } from "#core";
 import { platform } from "#platform";
@@ -25,6 +26,11 @@ export const CLAIMS_OPTION = new Option(
   "A JWT's claims, with which a role's policy is filled in",
 );
 
+/** For a command that a client starts, perhaps with no shell. */
+export function withHome(path: string): string {
+  return /^~[/\\]/.test(path) ? homedir() + path.slice(1) : path;
+}
+
 /** On demand, so that no other command waits for the YAML library. */
 export function loadPolicyLibrary() {
   return import("../../host/issuing/policy/index.ts");
@@ -32,8 +38,11 @@ export function loadPolicyLibrary() {
 
 /** @param claims The value of `--claims`. */
 export async function loadPolicy(file: string, claims?: string): Promise<PolicyFile> {
+  return await policyIn(await readText(file), file, claims);
+}
+
+export async function policyIn(text: string, file: string, claims?: string): Promise<PolicyFile> {
   const { readPolicyFile } = await loadPolicyLibrary();
-  const text = await readText(file);
   const compile = claims === undefined ? undefined : await compilerFor(claims);
   return prefixErrors(nameOf(file), () => readPolicyFile(text, compile));
 }
