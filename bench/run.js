@@ -20,9 +20,11 @@ const PARTS = [
   "middleware",
   "forward-auth",
   "proxy",
+  "hook",
   "serve",
   "telemetry",
   "oidc",
+  "openapi",
   "extension",
 ];
 const chosen = process.argv.slice(2);

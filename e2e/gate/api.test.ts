@@ -1,4 +1,5 @@
 import { gzipSync } from "node:zlib";
+import { createGate } from "capgate/worker";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import {
   canonical,
@@ -365,4 +366,17 @@ describe.each(GATE_HOSTS)("the gate on %s", (_, start) => {
       verdict: "pending_approval",
     });
   });
+});
+
+test("a path under /chio/tools/ that a route of parameters also fits is refused", async () => {
+  const gate = createGate({
+    trustedIssuers: [issuer.hex],
+    routes: [route("DELETE", "/:org/:repo/:kind/:id", "forbidden")],
+    log: false,
+  });
+  const statusOf = async (method) => {
+    const init = { method, headers: { "x-chio-capability": token } };
+    return (await gate.fetch(new Request("http://gate.test/chio/tools/s/free", init))).status;
+  };
+  expect([await statusOf("DELETE"), await statusOf("POST")]).toEqual([400, 409]);
 });

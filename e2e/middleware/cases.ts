@@ -45,6 +45,9 @@ const NOTE = { text: "hi", amount: 1, dry_run: true };
 const NOTE_TEXT = JSON.stringify(NOTE);
 const LONG = "é".repeat(40_000);
 const LONG_TEXT = JSON.stringify({ ...NOTE, text: LONG });
+const MULTIPART = "multipart/form-data; boundary=b";
+const partNamed = (name) =>
+  `--b\r\nContent-Disposition: form-data;\r\n name="${name}"\r\n\r\n<input name="_method">\r\n--b--\r\n`;
 const many = (count) => Array.from({ length: count }, (_, index) => [`a${index}`, "1"]);
 const queryOf = (pairs) => `${new URLSearchParams(pairs)}`;
 
@@ -175,6 +178,20 @@ export const CASES = [
     refused(400, "invalid_name"),
   ],
   ["_method in the body", write({ _method: "DELETE" }), refused(400, "invalid_name")],
+  ...[
+    ["application/x-www-form-urlencoded", "a=1&%5Fmethod=DELETE"],
+    [MULTIPART, partNamed("_method")],
+  ].map(([type, body]) => [
+    `_method in an upload of ${type}`,
+    send("PUT", "/files/a.png", body, typed(type)),
+    refused(400, "invalid_name"),
+    "inBytes",
+  ]),
+  [
+    "_method in the file that is uploaded",
+    send("PUT", "/files/a.png", partNamed("file"), typed(MULTIPART)),
+    runs("upload", { name: "a.png" }, { bytes: partNamed("file").length }),
+  ],
   ["a name twice in the query", get("/search?q=a&q=b"), refused(400, "duplicate_name")],
   ["a name in the path and the query", get("/notes/1?id=secret"), refused(400, "duplicate_name")],
   ["another id in the body", write({ id: "2" }), refused(400, "duplicate_name")],

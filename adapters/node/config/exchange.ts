@@ -3,7 +3,7 @@
 import { errorAt, list, type Place } from "#core";
 import { readSettings } from "../../../host/authority/oidc/settings.ts";
 import type { ExchangeOptions } from "../../../host/authority/oidc/types.ts";
-import { PolicyError, parsePolicy } from "../../../host/issuing/policy/public.ts";
+import { type Policy, PolicyError, parsePolicy } from "../../../host/issuing/policy/public.ts";
 import { withKeysRead } from "./keys.ts";
 import { members } from "./members.ts";
 import type { Sources } from "./sources.ts";
@@ -30,7 +30,7 @@ export function readExchange(value: unknown, place: Place, sources: Sources): Ex
 }
 
 /** A variable may hold the name of the file, or the policy itself. */
-function readPolicy(written: string, place: Place, sources: Sources): unknown {
+export function readPolicy(written: string, place: Place, sources: Sources): Policy {
   const given = sources.expand(written, place) as string;
   try {
     return parsePolicy(/\n|^\s*\{|: /.test(given) ? given : sources.read(given, place));

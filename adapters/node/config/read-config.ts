@@ -1,7 +1,7 @@
 // The `--config` file of `capgate proxy` and `capgate serve`.
 
 import { dirname, resolve } from "node:path";
-import { InputError, isPlainObject, optional, type Place, prefixErrors } from "#core";
+import { errorAt, InputError, isPlainObject, optional, type Place, prefixErrors } from "#core";
 import type { ExchangeOptions } from "../../../host/authority/oidc/types.ts";
 import type { GateOptions } from "../../../host/gate/fetch/options.ts";
 import { GATE_OPTIONS } from "../../../host/gate/fetch/settings.ts";
@@ -10,7 +10,7 @@ import type { McpOptions } from "../../../host/gate/options.ts";
 import { splitOptions } from "../../../host/gate/settings.ts";
 import { readSettings } from "../../../host/kernel/options.ts";
 import { type AuthorityConfig, readAuthority } from "./authority.ts";
-import { readExchange } from "./exchange.ts";
+import { readExchange, readPolicy } from "./exchange.ts";
 import { withKeysRead } from "./keys.ts";
 import { withoutLoops } from "./loops.ts";
 import { members, without } from "./members.ts";
@@ -49,7 +49,7 @@ export function readConfig(file: string, env: Environment = process.env): Config
     const sources = new Sources(dirname(path), env);
     const given = parseConfig(sources.read(path, undefined));
     if (!isPlainObject(given))
-      throw new InputError("expected an object, with mcpServers or forwardAuth in it");
+      throw new InputError("expected an object, with mcpServers, upstream or forwardAuth in it");
     const { mcpServers, servers, authority, exchange, serve, ...gate } = without(HARMLESS, given);
     if (mcpServers && servers) throw new InputError("give mcpServers or servers, not both");
     const place = top(servers ? "servers" : "mcpServers");
@@ -76,6 +76,10 @@ function readGate(written: Members, sources: Sources): GateConfig {
     throw new InputError("a file cannot hold authorize; give the authority's options as authority");
   if (gate.trustedIssuers !== undefined)
     gate.trustedIssuers = withKeysRead(gate.trustedIssuers, top("trustedIssuers"), sources);
+  if (typeof written.routes === "string") {
+    gate.routes = readPolicy(written.routes, top("routes"), sources).routes;
+    if (!gate.routes) throw errorAt(top("routes"), "the policy has no routes");
+  }
   // The host supplies what the file leaves out of these.
   const mcp = gate.mcp && { path: "/", server_id: "", ...members(gate.mcp, top("mcp")) };
   const [, kernel] = splitOptions(GATE_OPTIONS, { trustedIssuers: [], ...gate, mcp });

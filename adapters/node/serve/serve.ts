@@ -92,6 +92,7 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
       ...(settings.forwardAuth
         ? [`answering ${settings.forwardAuth} at ${origin}${FORWARD_AUTH_PATH}`]
         : []),
+      ...(settings.httpGate.upstream ? [`serving the upstream's routes at ${origin}`] : []),
       ...authority.notes,
       ...(isLoopback(address)
         ? []

@@ -30,14 +30,14 @@ export interface ServeSettings {
 /** @throws {InputError} */
 export function serversOf({ server, config }: ServeOptions): ReadonlyMap<string, ServerConfig> {
   const servers = config?.servers ?? new Map<string, ServerConfig>();
-  const needsNone = config?.gate.forwardAuth !== undefined;
+  const needsNone = Boolean(config?.gate.forwardAuth ?? config?.gate.upstream);
   if (server ? servers.size > 0 : servers.size === 0 && !needsNone)
     throw new InputError(
-      "give either one server, after -- or by --url, or a --config file with mcpServers or forwardAuth",
+      "give either one server, after -- or by --url, or a --config file with mcpServers, upstream or forwardAuth",
     );
   if (server) return new Map([[server.name, { address: server.address, shared: false }]]);
   if (servers.size === 0 && config?.gate.mcp)
-    throw new InputError("mcp needs mcpServers: forwardAuth cannot filter a server's replies");
+    throw new InputError("mcp needs mcpServers, where a server may also be a URL");
   if (config?.gate.mcp?.server_id !== undefined)
     throw new InputError("mcp.server_id does not go with mcpServers, where each has its own name");
   return servers;

@@ -5,6 +5,7 @@ import { isPlainObject, quoteName, setMember } from "#core";
 import { foldQueryName, givenTwice, namesOf, withoutCase } from "../duplicate-names.ts";
 import { RequestError } from "../request-error.ts";
 import type { Content } from "./content.ts";
+import { hasMethodField } from "./form.ts";
 import { type Pairs, refuseLongQuery } from "./query.ts";
 import type { Target } from "./routes.ts";
 
@@ -26,6 +27,7 @@ export function argumentsOf(target: Target, query: Pairs, content: Content | und
   const inUrl = [...target.parameters, ...query];
   const names = [...inUrl.map(([name]) => name), ...namesOf(json)];
   refuseOverride(names);
+  if (content && hasMethodField(content)) throw refusedName("_method");
   refusePhpDuplicates(query, names);
   const seen = new Set<string>();
   // Added to the body's own object, since a copy of the largest would not fit a Worker.

@@ -55,10 +55,14 @@ export class RouteTable {
 
   /** @param path As it was sent, not decoded. @throws {RequestError} */
   findTarget(method: string, path: string): Target {
-    const tool = TOOL_SEGMENTS.exec(path);
-    if (tool) return namedTool(tool[1] as string, tool[2] as string);
-
     const segments = path.split("/");
+    const tool = TOOL_SEGMENTS.exec(path);
+    if (tool) {
+      // A server with the route `/:a/:b/:c/:d` would run that.
+      if (this.#lenient.find(method, lenientSegments(path))?.path.startsWith("/:")) throw ambiguous();
+      return namedTool(tool[1] as string, tool[2] as string);
+    }
+
     const route = this.#exact.find(method, segments);
     if (route === undefined)
       throw new RequestError(404, "not_found", "no route has this method and path");
@@ -66,13 +70,13 @@ export class RouteTable {
     const lenient = isLenientAlready(path) ? segments : lenientSegments(decodeEscapes(path));
     const closest = this.#lenient.find(method, lenient) ?? route;
     if (this.#reserved.find("", lenient) !== undefined || !isSameCall(closest, route))
-      throw new RequestError(
-        400,
-        "invalid_path",
-        "the path could be read as that of another route",
-      );
+      throw ambiguous();
     return target;
   }
+}
+
+function ambiguous(): RequestError {
+  return new RequestError(400, "invalid_path", "the path could be read as that of another route");
 }
 
 function namedTool(server: string, tool: string): Target {
