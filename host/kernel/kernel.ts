@@ -47,11 +47,16 @@ export interface Capability {
   readonly problem: Denial | null;
 }
 
+/** Where a kernel keeps its checker. Each entry is a bundle of its own, so the symbol is a shared one. */
+export const CHECKER: unique symbol = Symbol.for("capgate.checker");
+
 export function createKernelOn(
   backend: Backend,
   options: OrKeySets<KernelOptions>,
 ): KernelWithTrust {
-  return kernelOf(createChecker(backend, options));
+  const checker = createChecker(backend, options);
+  // Not enumerable: a copy with a `check` of its own must not pass for the kernel.
+  return Object.defineProperty(kernelOf(checker), CHECKER, { value: checker });
 }
 
 /** @throws {TypeError} on a bad option. */

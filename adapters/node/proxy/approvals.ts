@@ -2,19 +2,20 @@
 
 import type { Question, Refusal } from "../../../host/authority/contract.ts";
 import type { Ask } from "../../../host/authority/options.ts";
-import type { Members, Message } from "../../../host/gate/mcp/message.ts";
-import { CLIENT_CAPABILITIES } from "../../../host/gate/mcp/meta-keys.ts";
-import { type CallState, notApproved } from "./attempt.ts";
 import {
   answerIn,
   CANNOT_ASK,
   elicitation,
   hasForms,
   NOT_GIVEN,
+  notApproved,
   TOO_LONG,
   tooLate,
-} from "./elicitation.ts";
-import { questionText } from "./question-text.ts";
+} from "../../../host/gate/mcp/elicitation.ts";
+import type { Members, Message } from "../../../host/gate/mcp/message.ts";
+import { CLIENT_CAPABILITIES } from "../../../host/gate/mcp/meta-keys.ts";
+import { questionText } from "../../../host/gate/mcp/question-text.ts";
+import type { CallState } from "./attempt.ts";
 import type { RequestsToClient } from "./requests-to-client.ts";
 import type { Rounds } from "./rounds.ts";
 

@@ -28,10 +28,6 @@ export interface AttemptContext {
 
 export const ASKING: Refusal = { code: "asking", message: "it waits for approval" };
 
-export function notApproved(why: string): Refusal {
-  return { code: "not_approved", message: `it needs approval, ${why}` };
-}
-
 /** The ready authority's `ask`. */
 export const deferAsk: Ask<AttemptContext> = ({ attempt, call, verdict }) => {
   if (attempt.answer !== true) attempt.question = { call, verdict };

@@ -4,9 +4,9 @@
 import { randomUUID } from "node:crypto";
 import { hashJson, isPlainObject } from "#core";
 import { backend } from "#platform";
+import { answerIn, elicitation, notApproved, tooLate } from "../../../host/gate/mcp/elicitation.ts";
 import type { Members, Message } from "../../../host/gate/mcp/message.ts";
-import { type CallState, notApproved } from "./attempt.ts";
-import { answerIn, elicitation, tooLate } from "./elicitation.ts";
+import type { CallState } from "./attempt.ts";
 
 const PREFIX = "capgate:";
 const QUESTION = "capgate/approval";

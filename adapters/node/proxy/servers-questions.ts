@@ -2,8 +2,8 @@
 
 import { isPlainObject } from "#core";
 import type { Members } from "../../../host/gate/mcp/message.ts";
+import { serversQuestionText } from "../../../host/gate/mcp/question-text.ts";
 import type { Frame } from "../peer.ts";
-import { serversQuestionText } from "./question-text.ts";
 
 const ELICIT = /^elicitation\/create$/i;
 

@@ -6,6 +6,7 @@ import type { Question, Refusal } from "../../../host/authority/contract.ts";
 import { loggedError } from "../../../host/gate/answers.ts";
 import type { Log } from "../../../host/gate/decision-log.ts";
 import { rpcErrorAnswer } from "../../../host/gate/mcp/answers.ts";
+import { notApproved } from "../../../host/gate/mcp/elicitation.ts";
 import type { Members } from "../../../host/gate/mcp/message.ts";
 import type { ReplyFilter } from "../../../host/gate/mcp/reply-filter.ts";
 import { RECHECK_MS } from "../../../host/gate/recheck.ts";
@@ -13,7 +14,7 @@ import { RequestError } from "../../../host/gate/request-error.ts";
 import type { Frame, OpenPeer, Peer, Sink } from "../peer.ts";
 import { errorFrame, frameFrom, frameOf, isRequest } from "../transport/index.ts";
 import { Approvals, type Asking, CANCELLED } from "./approvals.ts";
-import { type Attempt, type CallState, notApproved } from "./attempt.ts";
+import type { Attempt, CallState } from "./attempt.ts";
 import type { DiskHints } from "./disk-hints.ts";
 import {
   type ClientMessage,

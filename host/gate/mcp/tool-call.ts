@@ -1,12 +1,11 @@
-// `tools/call` as a call, and a call that did not run as a tool's result.
+// `tools/call` as a call.
 
-import { CAPGATE_SCHEMA } from "#core";
 import type { Call } from "../../kernel/call.ts";
-import { type Answer, whyStopped } from "../answers.ts";
+import type { Answer } from "../answers.ts";
 import { isAuthorityObject } from "../authority.ts";
-import type { Caller, LocalCaller } from "../caller.ts";
+import type { Caller } from "../caller.ts";
 import type { Content } from "../http/content.ts";
-import { reportedVerdict, type Stopped } from "../outcome.ts";
+import { reportedVerdict } from "../outcome.ts";
 import { decideCall } from "../pipeline.ts";
 import { actionResult } from "./action-result.ts";
 import { rpcAnswer } from "./answers.ts";
@@ -14,6 +13,7 @@ import { asCall, ownName } from "./as-call.ts";
 import { checkRequiredMeta } from "./headers.ts";
 import type { Endpoint } from "./member-names.ts";
 import type { Message } from "./message.ts";
+import { notRunReply, notRunText } from "./not-run.ts";
 import type { McpExchange } from "./pipeline-input.ts";
 import { prepareRelay, type Relay } from "./relay.ts";
 
@@ -37,11 +37,10 @@ export async function decideToolCall<Context>(
   const decision = await decideCall(exchange, call, { meta: message.meta, isCancelled, round });
   if (decision.outcome === "mediated")
     return rpcAnswer(message.id, { result: actionResult(decision.report) });
-  if (!decision.mayRun)
-    return rpcAnswer(
-      message.id,
-      stoppedReply(message, decision, whyNotRun(decision, caller, call, gate.grantedBy)),
-    );
+  if (!decision.mayRun) {
+    const text = notRunText(decision, caller, call, gate.grantedBy);
+    return rpcAnswer(message.id, notRunReply(message.params, text, reportedVerdict(decision)));
+  }
   if (relay === undefined) throw new Error("a rejected token passes no call");
   if (isAuthorityObject(gate.authorize) && decision.verdict.unenforced.some(isOncePerCall))
     relay.round?.allowNext(relay.holder, call);
@@ -77,29 +76,4 @@ function approvalExtensionsIn(meta: Message["meta"]): object {
       return name === undefined || value === null ? [] : [[name, value]];
     }),
   );
-}
-
-/** After a deny, the model is told what it can change itself, never how the gate could be loosened. */
-function whyNotRun(stopped: Stopped, caller: LocalCaller, call: Call, grantedBy?: string): string {
-  const why = whyStopped(stopped, grantedBy);
-  const { outcome, refusal } = stopped;
-  // After a person's no, a hint would only coach the model around it.
-  const mayHaveHint =
-    outcome === "denied" || outcome === "approval_unenforced" || refusal?.wasUnasked;
-  const hint = mayHaveHint ? caller.explain(call).caller_hint : null;
-  if (hint === null) return `${why}. Tell the user, rather than trying another way.`;
-  // The reason ends in the first argument at fault, and the hint lists them all.
-  const isByRules =
-    stopped.verdict.code === "out_of_scope" && caller.verified?.token.schema === CAPGATE_SCHEMA;
-  return `${isByRules ? "this call is not in capability scope" : why}. ${hint}`;
-}
-
-/** A result, so that the model gets to read it. A client that asked for a task takes no other result. */
-function stoppedReply({ params }: Message, stopped: Stopped, why: string): object {
-  const text = `Not run: ${why}`;
-  const _meta = { "capgate/verdict": reportedVerdict(stopped) };
-  if (params.task !== undefined) return { error: { code: -32602, message: text, data: _meta } };
-  return {
-    result: { content: [{ type: "text", text }], isError: true, resultType: "complete", _meta },
-  };
 }

@@ -2,7 +2,7 @@
 // them may hide, or pass for a line of ours.
 
 import { isPlainObject, stringifyJson, type ToolCall } from "#core";
-import { asEscapes } from "../../../host/kernel/display-text.ts";
+import { asEscapes } from "../../kernel/display-text.ts";
 
 /** A call is shown whole or not at all, since a yes covers all of it. */
 export const LONGEST_QUESTION = 262_144;

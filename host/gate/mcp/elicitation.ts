@@ -1,9 +1,12 @@
 // Our question and its answer, which have the same form in both revisions.
 
 import { isPlainObject } from "#core";
-import type { Refusal } from "../../../host/authority/contract.ts";
-import { notApproved } from "./attempt.ts";
+import type { Refusal } from "../../authority/contract.ts";
 import { LONGEST_QUESTION } from "./question-text.ts";
+
+export function notApproved(why: string): Refusal {
+  return { code: "not_approved", message: `it needs approval, ${why}` };
+}
 
 export const NOT_GIVEN = notApproved("which was not given");
 
