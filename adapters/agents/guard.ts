@@ -1,0 +1,312 @@
+// The one guard. Each framework's file translates its tools and calls for this one, which takes
+// every call through the pipeline.
+
+import { BoundedMap, type ExaminedToken, hashJson, InputError, quoteName, readClock } from "#core";
+import { backend, platform } from "#platform";
+import type { Authority, Evidence, Refusal, Ruling } from "../../host/authority/contract.ts";
+import { needsProof } from "../../host/authority/possession.ts";
+import { type Signer, type SigningKey, signerOf } from "../../host/crypto/signer.ts";
+import { isAuthorityObject } from "../../host/gate/authority.ts";
+import { type LocalCaller, verifyCaller } from "../../host/gate/caller.ts";
+import { logEntry } from "../../host/gate/decision-log.ts";
+import { notApproved } from "../../host/gate/mcp/elicitation.ts";
+import { NOT_RUN, notRunText } from "../../host/gate/mcp/not-run.ts";
+import { withRulesDescribed } from "../../host/gate/mcp/tool-descriptions.ts";
+import { reportedVerdict, type Stopped } from "../../host/gate/outcome.ts";
+import { decideCall } from "../../host/gate/pipeline.ts";
+import type { Pipeline } from "../../host/gate/pipeline-input.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
+import type { Call } from "../../host/kernel/call.ts";
+import type { Checker } from "../../host/kernel/checker.ts";
+import { signBinding } from "../../host/kernel/proof.ts";
+import type { WireVerdict } from "../../host/kernel/wire-verdict.ts";
+import { argumentsOf, isSame } from "./arguments.ts";
+import { readSettings, type Settings } from "./settings.ts";
+
+/** A call that did not run. Its message is for the model. */
+export class NotRunError extends Error {
+  override name = "NotRunError";
+  /** The verdict's, the authority's, or that of arguments which cannot be checked. */
+  readonly code: string;
+  /** Unset if the arguments cannot be checked. */
+  readonly verdict: Omit<WireVerdict, "code"> | undefined;
+
+  constructor(message: string, code: string, verdict?: Omit<WireVerdict, "code">) {
+    super(message);
+    this.code = code;
+    this.verdict = verdict;
+  }
+
+  /** The AI SDK gives a model some errors as JSON. */
+  toJSON(): string {
+    return this.message;
+  }
+}
+
+/** A person's yes, under a name by which it can be used once; or why there is none. */
+export type Approval = { readonly id: string } | Refusal;
+
+/** A tool's call, as the framework is about to make it. */
+export interface Invocation {
+  readonly name: string;
+  /** What the tool gets, after defaults and transforms. */
+  readonly input: unknown;
+  readonly context: unknown;
+  readonly signal?: AbortSignal | undefined;
+  /** Set if `identify` has just been asked. */
+  readonly caller?: LocalCaller | undefined;
+  /** From the framework's step. It is looked at only if the call needs approval. */
+  readonly approval?: (() => Approval) | undefined;
+  /** A remote client's own proof, which is for the arguments as the client sent them. */
+  readonly sent?: { readonly proof: unknown; readonly arguments: unknown } | undefined;
+  readonly round?: Evidence["round"];
+}
+
+/** A tool as MCP lists it. */
+export type Listed = {
+  readonly name: string;
+  readonly description?: string | undefined;
+  readonly inputSchema?: unknown;
+};
+
+type Context = { readonly context: unknown };
+
+const USED = notApproved("and the approval that it has was used by an earlier run of this call");
+const NEEDS_KEY = "give the key of the token's subject as the option key";
+
+const MOST_REMEMBERED = 65_536;
+/** By kernel, since tools are often guarded anew for each request. */
+const MEMORIES = new WeakMap<Checker, BoundedMap<string, unknown>>();
+
+const header = (): undefined => undefined;
+
+export class Guard {
+  /** What the token says, unless a function gives it. */
+  readonly fixed: ExaminedToken | undefined;
+  /** What one request has to know of an earlier one, such as that an approval was used. */
+  readonly memory: BoundedMap<string, unknown>;
+  readonly #functionName: string;
+  readonly #settings: Settings;
+  readonly #gate: Pipeline<Context>;
+  readonly #authority: Authority<Context>;
+  #signer: Signer | undefined;
+
+  /** @throws as `readSettings` does. */
+  constructor(functionName: string, options: unknown) {
+    const settings = readSettings(functionName, options);
+    const { kernel: usual, authorize, enforces, authorizeTimeoutMs, log } = settings;
+    const { limits, opaqueArguments, clock } = usual.settings;
+    this.#functionName = functionName;
+    this.#settings = settings;
+    this.fixed = settings.fixed;
+    this.memory = MEMORIES.get(usual) ?? new BoundedMap(MOST_REMEMBERED);
+    MEMORIES.set(usual, this.memory);
+    this.#authority = isAuthorityObject(authorize) ? authorize : asObject(authorize, enforces);
+    this.#gate = {
+      enforces,
+      authorizeTimeoutMs,
+      log,
+      limits,
+      opaqueArguments,
+      clock,
+      isTrusted: (issuer) =>
+        !usual.trust.refreshInBackground([issuer]) && usual.trust.issuers().has(issuer),
+      identify: (token, claims) => verifyCaller({ usual, cumulative: undefined }, token, claims),
+    };
+  }
+
+  /** Unix seconds. */
+  now(): number {
+    return readClock(this.#gate.clock);
+  }
+
+  isUnguarded(name: string): boolean {
+    return this.#settings.unguarded.includes(name);
+  }
+
+  /** For a tool whose calls would not come through here. */
+  cannotGuard(name: string, why: string): TypeError {
+    const remedy = "Leave it out, or name it in unguarded to offer it unchecked";
+    return new TypeError(
+      `${this.#functionName}: cannot guard ${quoteName(name)}: ${why}. ${remedy}`,
+    );
+  }
+
+  async identify(context: unknown): Promise<LocalCaller> {
+    const valueIn = (source: Settings["parent"]) =>
+      typeof source === "function" ? source(context) : source;
+    const token = (await valueIn(this.#settings.token)) ?? "";
+    const parent = (await valueIn(this.#settings.parent)) ?? undefined;
+    return (await this.#gate.identify(token, { parent })) as LocalCaller;
+  }
+
+  couldCall(token: ExaminedToken, name: string): boolean {
+    return token.matcher.couldMatch(this.#settings.server_id, name);
+  }
+
+  /** The tools that the token could call, with its rules described. All, if the token is not known. */
+  offer<Tool extends Listed>(tools: readonly Tool[], token = this.fixed): Tool[] {
+    if (token === undefined) return [...tools];
+    const { server_id, log } = this.#settings;
+    const usable = tools.filter(
+      ({ name }) => this.isUnguarded(name) || this.couldCall(token, name),
+    );
+    if (usable.length === 0 && tools.length > 0) {
+      const message = "The token covers none of the tools. Check server_id and the tools' names";
+      log({ ...logEntry("refused", { code: "no_tools" }, { server_id }), message });
+    }
+    const described = withRulesDescribed(usable, token, { server_id }) as Tool[];
+    return usable.map((tool, at) => (this.isUnguarded(tool.name) ? tool : (described[at] as Tool)));
+  }
+
+  /** Whether some call of this tool could need the framework's approval step. */
+  mayAsk(name: string, token = this.fixed): boolean {
+    if (this.#authority.enforces.includes("approval")) return false;
+    if (token === undefined) return true;
+    return token.lineage.some(({ matcher }) =>
+      matcher.usableAmong(matcher.applying(this.#settings.server_id, name)).some(({ ask }) => ask),
+    );
+  }
+
+  /** The call to put to a person, if the token wants that. It asks no authority, and logs nothing. */
+  async question({ name, input, context, caller: known }: Invocation): Promise<Call | undefined> {
+    if (!this.mayAsk(name)) return undefined;
+    const caller = known ?? (await this.identify(context));
+    if (!caller.verified || !this.mayAsk(name, caller.verified)) return undefined;
+    const authorize = asObject(() => false, [...this.#authority.enforces, "approval"]);
+    const gate = { ...this.#gate, authorize, log: () => undefined };
+    try {
+      const call = this.#callOf(name, input, caller);
+      const decision = await decideCall({ gate, caller, header, context: { context } }, call);
+      const isOpen = decision.outcome === "declined" && needsApproval(decision.verdict);
+      return isOpen ? call : undefined;
+    } catch (error) {
+      // `run` will meet it too, and tell the model.
+      if (isOfArguments(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Decides the call, and then calls one of the two functions. Nothing is awaited between check and run. */
+  async run<Result>(
+    invocation: Invocation,
+    execute: () => Result,
+    refuse: (notRun: NotRunError) => Result,
+  ): Promise<Awaited<Result>> {
+    const { name, input, context, signal, round } = invocation;
+    const caller = invocation.caller ?? (await this.identify(context));
+    let notRun: NotRunError | undefined;
+    try {
+      const call = this.#callOf(name, input, caller);
+      const gate = { ...this.#gate, authorize: this.#authorityFor(invocation) };
+      const isCancelled = (): boolean => signal?.aborted === true;
+      const exchange = { gate, caller, header, context: { context } };
+      const decision = await decideCall(exchange, call, { isCancelled, round });
+      if (!decision.mayRun) {
+        // This host has no mediator.
+        const verdict = reportedVerdict(decision as Stopped);
+        const text = notRunText(decision as Stopped, caller, call);
+        notRun = new NotRunError(text, verdict.code, verdict);
+      } else if (!this.isSame(input, call.arguments))
+        throw new RequestError(400, "arguments_changed", "its arguments changed while it waited");
+    } catch (error) {
+      if (!isOfArguments(error)) throw error;
+      const code = error instanceof RequestError ? error.code : "malformed_call";
+      const about = { server_id: this.#settings.server_id, tool_name: name };
+      this.#gate.log(logEntry("refused", { code }, about));
+      notRun = new NotRunError(`${NOT_RUN}${error.message}.`, code);
+    }
+    return await (notRun ? refuse(notRun) : execute());
+  }
+
+  /** Whether the rules would read the two inputs alike. @throws {InputError} */
+  isSame(input: unknown, other: unknown): boolean {
+    const { nesting } = this.#gate.limits;
+    return isSame(argumentsOf(input, nesting), argumentsOf(other, nesting));
+  }
+
+  /** A name in `memory` for something about this server. */
+  nameOf(...parts: readonly unknown[]): string {
+    return hashJson(backend, [this.#settings.server_id, ...parts]);
+  }
+
+  #callOf(tool_name: string, input: unknown, { claims }: LocalCaller): Call {
+    const args = argumentsOf(input, this.#gate.limits.nesting);
+    return { server_id: this.#settings.server_id, tool_name, arguments: args, ...claims };
+  }
+
+  /** The user's authority, with the person's answer before it unless it asks for itself. */
+  #authorityFor({ approval, sent }: Invocation): Authority<Context> {
+    const authority = this.#authority;
+    const { enforces, timeoutMs } = authority;
+    const answer = enforces.includes("approval") ? undefined : approval;
+    return {
+      enforces: answer ? [...enforces, "approval"] : enforces,
+      timeoutMs,
+      decide: (given, evidence) => {
+        let question = given;
+        if (answer && needsApproval(given.verdict)) {
+          const refusal = this.#spend(answer());
+          if (refusal) return refusal;
+          const unenforced = given.verdict.unenforced.filter((name) => name !== "approval");
+          question = { ...given, verdict: { ...given.verdict, unenforced } };
+        }
+        if (!needsProof(question.verdict)) return authority.decide(question, evidence);
+        return this.#withProof(sent, evidence, (proved) => authority.decide(question, proved));
+      },
+    };
+  }
+
+  #spend(approval: Approval): Refusal | undefined {
+    if (!("id" in approval)) return approval;
+    if (this.memory.get(approval.id) === USED) return USED;
+    this.memory.set(approval.id, USED);
+    return undefined;
+  }
+
+  async #withProof(
+    sent: Invocation["sent"],
+    evidence: Evidence,
+    decide: (evidence: Evidence) => Ruling | Promise<Ruling>,
+  ): Promise<Ruling> {
+    const { key } = this.#settings;
+    if (key === undefined && sent) {
+      const action_hash = hashJson(backend, sent.arguments);
+      const binding = () => ({ ...evidence.binding(), action_hash });
+      return decide({ ...evidence, proof: sent.proof, binding });
+    }
+    if (key === undefined) {
+      const ruling = await decide(evidence);
+      const isMissing = typeof ruling === "object" && ruling.code === "proof_required";
+      return isMissing ? { ...ruling, detail: NEEDS_KEY } : ruling;
+    }
+    const proof = await this.#sign(key, evidence);
+    return "code" in proof ? proof : decide({ ...evidence, proof });
+  }
+
+  async #sign(key: SigningKey, { binding }: Evidence) {
+    try {
+      this.#signer ??= await signerOf(platform, key, "key");
+      return await signBinding(this.#signer, binding(), this.now());
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      const message = "no proof of possession could be signed for it";
+      return { code: "proof_invalid", message, detail: error.message };
+    }
+  }
+}
+
+function asObject(
+  authorize: Exclude<Settings["authorize"], Authority<Context>>,
+  enforces: Settings["enforces"],
+): Authority<Context> {
+  return { enforces, decide: async (question) => (await authorize(question)) === true };
+}
+
+function needsApproval({ unenforced }: WireVerdict): boolean {
+  return unenforced.some((name) => name === "approval");
+}
+
+function isOfArguments(error: unknown): error is InputError | RequestError {
+  return error instanceof InputError || error instanceof RequestError;
+}
