@@ -7,7 +7,7 @@ import type { Approval, Guard } from "./guard.ts";
 
 export interface Config {
   readonly signal?: AbortSignal;
-  readonly toolCall?: { readonly id?: string };
+  readonly toolCall?: { readonly id?: string; readonly name?: string };
   readonly interrupt?: (value: unknown) => unknown;
   readonly configurable?: {
     readonly checkpoint_ns?: string;
@@ -41,7 +41,8 @@ export function askByInterrupt(guard: Guard, call: ToolCall, config: Config | un
   const description = questionText(call);
   if (description === undefined) return { approval: TOO_LONG };
   const { tool_name: name, arguments: args } = call;
-  const tool_call_id = toolCall?.id ?? name;
+  // A call that the application makes has no id, or inherits that of the tool which makes it.
+  const tool_call_id = (toolCall?.name === name && toolCall.id) || guard.nameOf(name, args);
 
   let answer: Readonly<Record<string, unknown>>;
   try {

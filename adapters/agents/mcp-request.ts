@@ -17,13 +17,15 @@ export interface McpContext {
 export interface Context extends McpContext {
   readonly signal?: AbortSignal;
   readonly requestId?: unknown;
-  readonly mcpReq?: {
-    readonly id: unknown;
-    readonly signal: AbortSignal;
-    readonly envelope?: Members;
-    readonly inputResponses?: Members;
-    requestState(): unknown;
-  };
+  readonly mcpReq?:
+    | {
+        readonly id: unknown;
+        readonly signal: AbortSignal;
+        readonly envelope?: Members;
+        readonly inputResponses?: Members;
+        requestState(): unknown;
+      }
+    | undefined;
 }
 
 export interface Params {

@@ -2,6 +2,7 @@
 // parsed input, so it covers the tools that are registered or updated later too.
 
 import { InputError } from "#core";
+import { randomHex } from "../../host/crypto/bytes.ts";
 import type { LocalCaller } from "../../host/gate/caller.ts";
 import type { Log } from "../../host/gate/decision-log.ts";
 import { notRunReply } from "../../host/gate/mcp/not-run.ts";
@@ -10,8 +11,6 @@ import { type Approval, Guard, type Listed, type NotRunError } from "./guard.ts"
 import { allowNextRound, ask, type Connection, takeRound } from "./mcp-approval.ts";
 import { type Context, type McpContext, type Params, proofIn, signalOf } from "./mcp-request.ts";
 import type { GuardOptions } from "./options.ts";
-
-export type { McpContext };
 
 type Handler = (request: { readonly params: Params }, context: Context) => Promise<object>;
 
@@ -55,29 +54,28 @@ export function guardMcpTools<Given extends { readonly server: object }, Context
 ): Given {
   const own = server as unknown as Server;
   const guard = new Guard("guardMcpTools", { ...options, log: options?.log ?? toStandardError });
-  readingOptions("guardMcpTools", () => prepare(own));
+  readingOptions("guardMcpTools", () => checkServer(own));
   new GuardedServer(guard, own).install();
   GUARDED.add(own);
   return server;
 }
 
 /** @throws {InputError} */
-function prepare(server: Server): void {
+function checkServer(server: Server): void {
   const isKnown =
     server?.server?._requestHandlers instanceof Map &&
     server._registeredTools !== undefined &&
     typeof server.executeToolHandler === "function";
   if (!isKnown) throw new InputError("expected an McpServer, of a version that can be guarded");
   if (GUARDED.has(server)) throw new InputError("the server is guarded already");
-  // It throws if a handler of the user's own has taken their place.
-  server.setToolRequestHandlers();
 }
 
 class GuardedServer {
   readonly #guard: Guard;
   readonly #server: Server;
   readonly #passages = new WeakMap<AbortSignal, Passage>();
-  #isBypassed = false;
+  /** Whether `tools/call` goes to the server's tools. Unset until a handler that was there has shown it. */
+  #reachesTools: boolean | undefined;
 
   constructor(guard: Guard, server: Server) {
     this.#guard = guard;
@@ -97,6 +95,8 @@ class GuardedServer {
       };
 
     const handlers = server.server._requestHandlers;
+    if (!handlers.has("tools/call")) this.#reachesTools = true;
+    server.setToolRequestHandlers();
     const list = handlers.get("tools/list") as Handler;
     const call = handlers.get("tools/call") as Handler;
     handlers.set("tools/list", (request, context) => this.#list(list, request, context));
@@ -134,9 +134,10 @@ class GuardedServer {
         await this.#run(params.arguments, context, () => undefined);
       if (!Object.hasOwn(this.#server._registeredTools, params.name))
         throw rpcError(`Tool ${params.name} not found`);
-      const result = this.#isBypassed ? {} : await call(request, context);
-      this.#isBypassed ||= !passage.hasReachedGuard && !("isError" in result);
-      if (this.#isBypassed)
+      this.#reachesTools ??= await this.#looksUpTools(call, context);
+      const result = this.#reachesTools ? await call(request, context) : {};
+      this.#reachesTools &&= passage.hasReachedGuard ?? "isError" in result;
+      if (!this.#reachesTools)
         throw new TypeError("guardMcpTools: the server's own tools/call handler has been replaced");
       if (!passage.notRun) return result;
     } catch (error) {
@@ -145,6 +146,22 @@ class GuardedServer {
     const reply = notRunReply(params, passage.notRun.message, passage.notRun.verdict);
     if ("result" in reply) return reply.result;
     throw Object.assign(new Error(), reply.error);
+  }
+
+  /** Nothing else tells the SDK's handler from the user's: it is asked for a tool that does not exist. */
+  async #looksUpTools(call: Handler, context: Context): Promise<boolean> {
+    const tools = this.#server._registeredTools;
+    const name = `capgate-${randomHex(8)}`;
+    let hasLooked = false;
+    const get = (): undefined => {
+      hasLooked = true;
+    };
+    Object.defineProperty(tools, name, { get, configurable: true });
+    const request = { method: "tools/call", params: { name } };
+    const mcpReq = context.mcpReq && { ...context.mcpReq, requestState: () => undefined };
+    await Promise.allSettled([(async () => call(request, { ...context, mcpReq }))()]);
+    Reflect.deleteProperty(tools, name);
+    return hasLooked;
   }
 
   /** @throws {NotRunError}, which the SDK would turn into a bare text, so the passage keeps it. */

@@ -14,6 +14,7 @@ export interface FunctionTool {
   readonly name: string;
   readonly description: string;
   readonly parameters: unknown;
+  readonly deferLoading?: boolean;
   readonly outputSchema?: unknown;
   readonly errorFunction?: ((context: unknown, error: Error, details?: Details) => unknown) | null;
   invoke(context: unknown, text: string, details?: Details): Promise<unknown>;

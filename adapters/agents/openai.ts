@@ -3,8 +3,9 @@
 
 import { expected, InputError, isPlainObject, quoteName } from "#core";
 import { NOT_GIVEN, notApproved } from "../../host/gate/mcp/elicitation.ts";
+import { NOT_RUN } from "../../host/gate/mcp/not-run.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
-import { type Approval, Guard, type NotRunError } from "./guard.ts";
+import { type Approval, Guard, NotRunError } from "./guard.ts";
 import { copyOf, type Details, type FunctionTool, InputReader } from "./openai-input.ts";
 import type { GuardOptions } from "./options.ts";
 
@@ -33,6 +34,7 @@ const AGENT_TOOLS = new WeakSet<object>();
 /** By the `asTool` of each copy of the SDK. */
 const READERS = new WeakMap<object, Promise<InputReader | undefined>>();
 
+const REPARSED = `${NOT_RUN}the tool parsed other arguments than those that were checked.`;
 const STANDING = notApproved("and alwaysApprove is no approval of this very call");
 
 /**
@@ -108,13 +110,24 @@ function needsGuard(guard: Guard, tool: FunctionTool): boolean {
   return true;
 }
 
-/** Two namespaces may each have a tool of one name. */
-function nameOf(tool: FunctionTool): string {
+function namespaceOf(tool: FunctionTool): string | undefined {
   const key = Object.getOwnPropertySymbols(tool).find(
     ({ description }) => description === "functionToolNamespace",
   );
-  const namespace = key && Reflect.get(tool, key);
+  return key && Reflect.get(tool, key);
+}
+
+/** Two namespaces may each have a tool of one name. */
+function nameOf(tool: FunctionTool): string {
+  const namespace = namespaceOf(tool);
   return namespace ? `${namespace}.${tool.name}` : tool.name;
+}
+
+/** The name under which a run keeps this tool's approvals. */
+function approvalKeyOf(tool: FunctionTool): string {
+  const namespace = namespaceOf(tool);
+  if (namespace) return JSON.stringify(["namespaced", namespace, tool.name]);
+  return tool.deferLoading ? JSON.stringify(["deferred_top_level", tool.name]) : tool.name;
 }
 
 async function offer(
@@ -179,32 +192,40 @@ class GuardedCalls {
     if ("output" in parsed) return parsed.output;
     const { input } = parsed;
     const approval = () => this.#approval(context, text, details);
-    return this.#guard.run<unknown>(
-      { name: this.#name, input, context, signal: details?.signal, approval },
-      () => this.#reader.invoke(tool, context, text, details, (again) => this.#hold(again, input)),
-      // Only a tool's own function can put an error into the shape of its output schema.
-      (notRun: NotRunError) =>
-        tool.outputSchema && tool.errorFunction
-          ? tool.errorFunction(context, notRun, details)
-          : notRun.message,
-    );
+    // Only a tool's own function can put an error into the shape of its output schema.
+    const refuse = (notRun: NotRunError): unknown =>
+      tool.outputSchema && tool.errorFunction
+        ? tool.errorFunction(context, notRun, details)
+        : notRun.message;
+    const execute = async (): Promise<unknown> => {
+      let notRun: NotRunError | undefined;
+      const running = this.#reader.invoke(tool, context, text, details, (again) => {
+        if (this.#makeSame(again, input)) return;
+        notRun = new NotRunError(REPARSED, "arguments_changed");
+        throw notRun;
+      });
+      // The SDK would give the model an error of its own, with no cause.
+      await Promise.allSettled([running]);
+      return notRun ? refuse(notRun) : running;
+    };
+    const invocation = { name: this.#name, input, context, signal: details?.signal, approval };
+    return this.#guard.run(invocation, execute, refuse);
   }
 
   /** The SDK parses again as it runs the tool, and a default such as the time may then differ. */
-  #hold(again: unknown, checked: unknown): void {
-    if (this.#guard.isSame(again, checked)) return;
-    if (this.#reader.isStock(this.#tool, "invoke") && isPlainObject(again)) {
-      for (const name of Object.keys(again)) Reflect.deleteProperty(again, name);
-      Object.defineProperties(again, Object.getOwnPropertyDescriptors(checked));
-      if (this.#guard.isSame(again, checked)) return;
-    }
-    throw new Error("Not run: the tool parsed other arguments than those that were checked.");
+  #makeSame(again: unknown, checked: unknown): boolean {
+    if (this.#guard.isSame(again, checked)) return true;
+    if (!this.#reader.isStock(this.#tool, "invoke") || !isPlainObject(again)) return false;
+    for (const name of Object.keys(again)) Reflect.deleteProperty(again, name);
+    Object.defineProperties(again, Object.getOwnPropertyDescriptors(checked));
+    return this.#guard.isSame(again, checked);
   }
 
   #approval(context: RunContext, text: string, details: Details | undefined): Approval {
     const { callId, arguments: approved } = details?.toolCall ?? {};
+    const toolName = approvalKeyOf(this.#tool);
     const isApproved = (id: string): boolean =>
-      context?.isToolApproved?.({ toolName: this.#name, callId: id, agent: this.#agent }) === true;
+      context?.isToolApproved?.({ toolName, callId: id, agent: this.#agent }) === true;
     if (callId === undefined || approved !== text || !isApproved(callId)) return NOT_GIVEN;
     const id = this.#approvalId(callId, JSON.parse(text));
     // After `alwaysApprove` every id is approved, and the runner asks no more.

@@ -4,6 +4,7 @@ export type { Question } from "../../host/authority/contract.ts";
 export { type AiSdkContext, guardTools } from "./ai-sdk.ts";
 export { NotRunError } from "./guard.ts";
 export { guardLangChainTools, type LangChainContext } from "./langchain.ts";
-export { guardMcpTools, type McpContext } from "./mcp-server.ts";
+export type { McpContext } from "./mcp-request.ts";
+export { guardMcpTools } from "./mcp-server.ts";
 export { guardAgent, type OpenAiContext } from "./openai.ts";
 export type { GuardOptions, TokenSource } from "./options.ts";

@@ -2,6 +2,7 @@
 
 import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { createShellClient } from "capgate/shell/client";
@@ -135,6 +136,12 @@ test("publint and are-the-types-wrong find nothing", () => {
   ).toEqual([]);
 });
 
+test("no optional peer can be found there, so the next tests import and compile without them", () => {
+  const { resolve: find } = createRequire(inProject("package.json"));
+  for (const name of Object.keys(manifest.peerDependencies))
+    expect(() => find(name), name).toThrow(/Cannot find module/);
+});
+
 test("the types of every entry compile in a strict project", () => {
   fs.writeFileSync(
     inProject("entries.ts"),
@@ -179,6 +186,24 @@ test("its command checks a token", () => {
   expect(run("node_modules/.bin/capgate", ["check", "token.json", ...flags], variables)).toContain(
     "covers the call",
   );
+});
+
+test.each([
+  ["ai-sdk.js", "ai"],
+  ["openai-agents.js", "@openai/agents"],
+  ["langchain.js", "langchain @langchain/core"],
+  ["mcp-server.js", "@modelcontextprotocol/server @modelcontextprotocol/client"],
+])("the example agents/%s runs with only %s installed", (name, packages) => {
+  const folder = inProject("agents", name);
+  fs.cpSync(inProject("node_modules/capgate/examples/agents"), folder, { recursive: true });
+  linkPackages(folder, "zod", ...packages.split(" "));
+  const lines = run(process.execPath, [join(folder, name)])
+    .trim()
+    .split("\n");
+  expect(lines.filter((line) => !line.includes("capgate.decision"))).toEqual([
+    "The text of /workspace/notes.txt",
+    expect.stringMatching(/^Not run: .* must be under \/workspace/),
+  ]);
 });
 
 testExamples(inProject("examples"));
