@@ -207,7 +207,7 @@ export class Guard {
         const verdict = reportedVerdict(decision as Stopped);
         const text = notRunText(decision as Stopped, caller, call);
         notRun = new NotRunError(text, verdict.code, verdict);
-      } else if (!this.isSame(input, call.arguments))
+      } else if (!isSame(argumentsOf(input, gate.limits.nesting), call.arguments))
         throw new RequestError(400, "arguments_changed", "its arguments changed while it waited");
     } catch (error) {
       if (!isOfArguments(error)) throw error;

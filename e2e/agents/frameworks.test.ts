@@ -141,7 +141,10 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (_, start) => {
   test("nor does one that expires meanwhile", async () => {
     let now = NOW;
     const kernel = createKernel({ trustedIssuers: [issuer.hex], clock: () => now });
-    const person = () => (now += 100) > 0;
+    const person = () => {
+      now += 100;
+      return true;
+    };
     const token = tokenFor({ ask: true }, { expires_at: NOW + 50 });
     // The server of a new request would refuse an expired token as it was made.
     const { read } = await guarded({ kernel, token: () => token }, { person });
