@@ -52,11 +52,14 @@ export interface Invocation {
   /** What the tool gets, after defaults and transforms. */
   readonly input: unknown;
   readonly context: unknown;
-  readonly signal?: AbortSignal | undefined;
   /** Set if `identify` has just been asked. */
   readonly caller?: LocalCaller | undefined;
-  /** From the framework's step. It is looked at only if the call needs approval. */
-  readonly approval?: (() => Approval) | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /**
+   * The answer to a question that was put, of which a no stands whatever the token has become. Or a
+   * function that looks for one in the framework's records, if the call needs it.
+   */
+  readonly approval?: Approval | (() => Approval) | undefined;
   /** A remote client's own proof, which is for the arguments as the client sent them. */
   readonly sent?: { readonly proof: unknown; readonly arguments: unknown } | undefined;
   readonly round?: Evidence["round"];
@@ -244,9 +247,10 @@ export class Guard {
       enforces: answer ? [...enforces, "approval"] : enforces,
       timeoutMs,
       decide: (given, evidence) => {
+        if (typeof answer === "object" && !("id" in answer)) return answer;
         let question = given;
         if (answer && needsApproval(given.verdict)) {
-          const refusal = this.#spend(answer());
+          const refusal = this.#spend(typeof answer === "function" ? answer() : answer);
           if (refusal) return refusal;
           const unenforced = given.verdict.unenforced.filter((name) => name !== "approval");
           question = { ...given, verdict: { ...given.verdict, unenforced } };

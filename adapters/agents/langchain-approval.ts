@@ -11,7 +11,12 @@ export interface Config {
   readonly interrupt?: (value: unknown) => unknown;
   readonly configurable?: {
     readonly checkpoint_ns?: string;
-    readonly __pregel_scratchpad?: { readonly currentTaskInput?: TaskInput };
+    readonly __pregel_scratchpad?: {
+      readonly currentTaskInput?: TaskInput;
+      /** The answers that the graph was resumed with: by an interrupt's id, and by none. */
+      readonly resume?: readonly unknown[];
+      readonly nullResume?: unknown;
+    };
   };
 }
 
@@ -36,7 +41,7 @@ export function isInterrupt(error: unknown): boolean {
 
 /** @throws LangGraph's interrupt, until the graph is resumed with an answer. */
 export function askByInterrupt(guard: Guard, call: ToolCall, config: Config | undefined): Answer {
-  const { interrupt, toolCall, configurable } = config ?? {};
+  const { interrupt, toolCall } = config ?? {};
   if (interrupt === undefined) return {};
   const description = questionText(call);
   if (description === undefined) return { approval: TOO_LONG };
@@ -55,6 +60,26 @@ export function askByInterrupt(guard: Guard, call: ToolCall, config: Config | un
     throw error;
   }
 
+  return readAnswer(guard, { name, tool_call_id }, answer, config);
+}
+
+/** A renewed token may no longer ask, but what the person has said of this call still holds. */
+export function lateAnswer(guard: Guard, name: string, config: Config | undefined): Answer {
+  const { resume = [], nullResume } = config?.configurable?.__pregel_scratchpad ?? {};
+  const tool_call_id = config?.toolCall?.id;
+  if (tool_call_id === undefined || config?.toolCall?.name !== name) return {};
+  const answer = [...resume, nullResume]
+    .map((each) => Object(each))
+    .find((each) => each.tool_call_id === tool_call_id && /^(edit|reject)$/.test(each.type));
+  return answer ? readAnswer(guard, { name, tool_call_id }, answer, config) : {};
+}
+
+function readAnswer(
+  guard: Guard,
+  { name, tool_call_id }: { readonly name: string; readonly tool_call_id: string },
+  answer: Readonly<Record<string, unknown>>,
+  { configurable }: Config = {},
+): Answer {
   const { type, message, edited_action: action } = answer;
   const edited = type === "edit" && isPlainObject(action) && action.name === name && action.args;
   if (type !== "approve" && !isPlainObject(edited))

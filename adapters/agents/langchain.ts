@@ -4,7 +4,7 @@ import { expected } from "#core";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { Guard, type NotRunError } from "./guard.ts";
 import { jsonSchemaOf } from "./json-schema.ts";
-import { askByInterrupt, type Config, isInterrupt } from "./langchain-approval.ts";
+import { askByInterrupt, type Config, isInterrupt, lateAnswer } from "./langchain-approval.ts";
 import type { GuardOptions } from "./options.ts";
 
 /** The config that LangChain gives a tool. */
@@ -86,7 +86,9 @@ function guarded(guard: Guard, tool: Tool, description: string): Tool {
   ): Promise<unknown> {
     const invocation = { name: tool.name, input: parsed, context, signal: context?.signal };
     const question = await guard.question(invocation);
-    const { approval, edited } = question ? askByInterrupt(guard, question, context) : {};
+    const { approval, edited } = question
+      ? askByInterrupt(guard, question, context)
+      : lateAnswer(guard, tool.name, context);
     const input = edited ? await parse(tool, edited) : parsed;
 
     async function execute(): Promise<unknown> {
@@ -104,8 +106,7 @@ function guarded(guard: Guard, tool: Tool, description: string): Tool {
       amend?.((message) => Object.assign(message, { status: "error" }));
       return tool.responseFormat === "content_and_artifact" ? [text, undefined] : text;
     }
-    const answered = { ...invocation, input, approval: approval && (() => approval) };
-    return guard.run(answered, execute, refuse);
+    return guard.run({ ...invocation, input, approval }, execute, refuse);
   }
 
   const _call: Tool["_call"] = (...given) => run(given);

@@ -48,7 +48,7 @@ export async function ask(
   if (stated !== undefined) {
     const name = questionName(request, guard.now() + SECONDS, randomHex(16));
     const inputRequests = { [name]: elicitation(text) };
-    return answerSent(request) ?? { result: { resultType: "input_required", inputRequests } };
+    return { result: { resultType: "input_required", inputRequests } };
   }
   try {
     const result = await connection.elicitInput(elicitation(text).params, {
@@ -73,7 +73,8 @@ function questionName({ guard, token, params }: ToolRequest, until: number, nonc
   return `capgate/approval/${until}.${nonce}.${call}`;
 }
 
-function answerSent(request: ToolRequest): Approval | undefined {
+/** From revision 2026-07-28 on. `undefined` unless the request answers a question on this call. */
+export function answerSent(request: ToolRequest): Approval | undefined {
   const responses = Object.entries(request.context.mcpReq?.inputResponses ?? {});
   const [name = "", response] = responses.find(([key]) => QUESTION.test(key)) ?? [];
   const [, until, nonce = ""] = QUESTION.exec(name) ?? [];

@@ -8,7 +8,7 @@ import type { Log } from "../../host/gate/decision-log.ts";
 import { notRunReply } from "../../host/gate/mcp/not-run.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { type Approval, Guard, type Listed, type NotRunError } from "./guard.ts";
-import { allowNextRound, ask, type Connection, takeRound } from "./mcp-approval.ts";
+import { allowNextRound, answerSent, ask, type Connection, takeRound } from "./mcp-approval.ts";
 import { type Context, type McpContext, type Params, proofIn, signalOf } from "./mcp-request.ts";
 import type { GuardOptions } from "./options.ts";
 
@@ -180,8 +180,10 @@ class GuardedServer {
     const request = caller.verified && { guard, token: caller.verified, params, context };
     const round = request && takeRound(request);
     const invocation = { name: params.name, input, context, signal };
-    const question = round ? undefined : await guard.question({ ...invocation, caller });
-    let approval: Approval | undefined = round && { id: round.nonce };
+    let approval: Approval | undefined = round
+      ? { id: round.nonce }
+      : request && answerSent(request);
+    const question = approval ? undefined : await guard.question({ ...invocation, caller });
     if (request && question) {
       const answer = await ask(request, this.#server.server, question);
       if ("result" in answer) return answer.result;
@@ -193,7 +195,7 @@ class GuardedServer {
       {
         ...invocation,
         caller,
-        approval: approval && (() => approval),
+        approval,
         sent: { proof: proofIn(params, context), arguments: params.arguments ?? {} },
         round: async () => round,
       },

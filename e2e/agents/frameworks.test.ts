@@ -151,6 +151,14 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (_, start) => {
     expect(await read()).toMatch(/^Not run: capability has expired/);
   });
 
+  test("a no stands, though the renewed token would not have asked", async () => {
+    const person = vi.fn(() => false);
+    const token = () => tokenFor(person.mock.calls.length === 0 && { ask: true });
+    const { read, ran } = await guarded({ token }, { person });
+    await read();
+    expect([ran, person.mock.calls.length]).toEqual([[], 1]);
+  });
+
   test("an authority that asks for itself is the only one to ask", async () => {
     const ask = vi.fn(() => true);
     const token = tokenFor({ ask: true });

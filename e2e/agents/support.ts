@@ -146,7 +146,8 @@ function langChain(definitions, options, person) {
       const agent = langChainAgent(tools, [{ name, args }]);
       let state = await agent.invoke(GO, THREAD);
       if (state.__interrupt__) {
-        const resume = { type: (await person()) ? "approve" : "reject" };
+        const { tool_call_id } = state.__interrupt__[0].value;
+        const resume = { type: (await person()) ? "approve" : "reject", tool_call_id };
         state = await agent.invoke(new Command({ resume }), THREAD);
       }
       return state.messages.at(-2).content;
