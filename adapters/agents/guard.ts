@@ -52,6 +52,7 @@ export interface Invocation {
   /** What the tool gets, after defaults and transforms. */
   readonly input: unknown;
   readonly context: unknown;
+  readonly round?: Evidence["round"];
   /** Set if `identify` has just been asked. */
   readonly caller?: LocalCaller | undefined;
   readonly signal?: AbortSignal | undefined;
@@ -62,7 +63,6 @@ export interface Invocation {
   readonly approval?: Approval | (() => Approval) | undefined;
   /** A remote client's own proof, which is for the arguments as the client sent them. */
   readonly sent?: { readonly proof: unknown; readonly arguments: unknown } | undefined;
-  readonly round?: Evidence["round"];
 }
 
 /** A tool as MCP lists it. */
