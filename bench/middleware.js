@@ -26,9 +26,13 @@ const SETTINGS = { Alone: undefined, "Log off": { log: false }, "Log on": {} };
 async function start(framework, settings, folder) {
   const port = await freePort();
   const options = settings ? [JSON.stringify({ trustedIssuers, ...settings })] : [];
-  const server = spawn(process.execPath, ["e2e/middleware/small-app.js", framework, port, ...options], {
-    stdio: ["ignore", openSync(`${folder}/${port}.log`, "w"), "inherit"],
-  });
+  const server = spawn(
+    process.execPath,
+    ["e2e/middleware/small-app.js", framework, port, ...options],
+    {
+      stdio: ["ignore", openSync(`${folder}/${port}.log`, "w"), "inherit"],
+    },
+  );
   return { url: `http://127.0.0.1:${port}/notes/n-17`, stop: () => server.kill() };
 }
 

@@ -19,6 +19,7 @@ const PARTS = [
   "gate",
   "middleware",
   "forward-auth",
+  "agents",
   "proxy",
   "hook",
   "serve",

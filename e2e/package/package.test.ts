@@ -12,6 +12,7 @@ import { linkPackages, testExamples, token, variables } from "../support/example
 import { WRANGLER_ENV } from "../support/examples.ts";
 import { call, mint } from "../support/tokens.ts";
 import { postEvaluate, startWorker } from "../support/worker.ts";
+import { testMiddlewareExamples } from "./middleware-examples.ts";
 
 const project = fs.mkdtempSync(join(tmpdir(), "capgate-"));
 const inProject = (...names) => join(project, ...names);
@@ -142,19 +143,35 @@ test("no optional peer can be found there, so the next tests import and compile 
     expect(() => find(name), name).toThrow(/Cannot find module/);
 });
 
-test("the types of every entry compile in a strict project", () => {
-  fs.writeFileSync(
-    inProject("entries.ts"),
-    entries
-      .map((entry, index) => `export * as entry${index} from "capgate${entry.slice(1)}";`)
-      .join("\n"),
+const FRAMEWORKS = ["./express", "./fastify", "./hono"];
+
+function expectToCompile(folder, some) {
+  const lines = some.map(
+    (entry, index) => `export * as entry${index} from "capgate${entry.slice(1)}";`,
   );
+  fs.writeFileSync(join(folder, "entries.ts"), lines.join("\n"));
   const flags = ["--strict", "--noEmit", "--module", "nodenext", "--types", "node"];
   const compiled = spawnSync(tool("tsc"), [...flags, "entries.ts"], {
-    cwd: project,
+    cwd: folder,
     encoding: "utf8",
   });
   expect([compiled.stdout, compiled.status]).toEqual(["", 0]);
+}
+
+test("the types of every entry but the middleware compile in a strict project", () => {
+  expectToCompile(
+    project,
+    entries.filter((entry) => !FRAMEWORKS.includes(entry)),
+  );
+});
+
+test("those of the middleware compile beside their frameworks", () => {
+  const folder = inProject("with-frameworks");
+  fs.cpSync(inProject("node_modules/capgate"), join(folder, "node_modules/capgate"), {
+    recursive: true,
+  });
+  linkPackages(folder, "@types/express", "fastify", "hono");
+  expectToCompile(folder, FRAMEWORKS);
 });
 
 test.each(["node", "browser", "workerd"])(
@@ -207,3 +224,4 @@ test.each([
 });
 
 testExamples(inProject("examples"));
+testMiddlewareExamples(inProject("examples"));

@@ -3,8 +3,20 @@
 # "Pass" means that Claude Code's own permissions decide.
 
 definitions:
-  secrets: &secrets
-    [.env*, "!.env.example", .git, .ssh, .aws, .npmrc, .netrc, "*.pem", "*.key", id_rsa, id_ed25519]
+  secrets:
+    &secrets [
+      .env*,
+      "!.env.example",
+      .git,
+      .ssh,
+      .aws,
+      .npmrc,
+      .netrc,
+      "*.pem",
+      "*.key",
+      id_rsa,
+      id_ed25519,
+    ]
   # For the file tools, "." is the project. In a command it is the working folder.
   project: &project { under: ., except: *secrets }
   files: &files
@@ -55,8 +67,30 @@ servers:
             # A test can do all that you can. Add it if you accept that:
             # - npm test
           flags:
-            [-a, -l, -la, -al, -lah, -n, -s, -sb, "-1", "-3", "-5", "-10", "-20", "-50", "-100",
-             --short, --porcelain, --oneline, --stat, --cached, --staged, --name-only]
+            [
+              -a,
+              -l,
+              -la,
+              -al,
+              -lah,
+              -n,
+              -s,
+              -sb,
+              "-1",
+              "-3",
+              "-5",
+              "-10",
+              "-20",
+              "-50",
+              "-100",
+              --short,
+              --porcelain,
+              --oneline,
+              --stat,
+              --cached,
+              --staged,
+              --name-only,
+            ]
           operands: *project
 
     # A call that meets both entries goes by the one without ask.

@@ -5,7 +5,7 @@ import { readClock, type Scope } from "#core";
 import { backend } from "#platform";
 import type { Authority } from "../../../host/authority/contract.ts";
 import { type LocalCaller, verifyCaller } from "../../../host/gate/caller.ts";
-import { whyNotRun } from "../../../host/gate/mcp/tool-call.ts";
+import { notRunText } from "../../../host/gate/mcp/not-run.ts";
 import type { Authorized, Stopped } from "../../../host/gate/outcome.ts";
 import { decideCall } from "../../../host/gate/pipeline.ts";
 import type { Pipeline } from "../../../host/gate/pipeline-input.ts";
@@ -64,8 +64,7 @@ export async function decideToolUse(event: ToolEvent, options: HookOptions): Pro
 
   // What a link or a count stopped must not be learnt, and no policy's test could show it denied.
   if (decision.outcome === "denied") record?.write(recordLine(call, "deny"));
-  if (!decision.mayRun)
-    return { outcome: "deny", reason: `Not run: ${whyStopped(decision, caller, call)}` };
+  if (!decision.mayRun) return { outcome: "deny", reason: whyStopped(decision, caller, call) };
   const asks = decision.verdict.unenforced.includes("approval");
   record?.write(recordLine(call, asks ? "ask" : undefined));
   const glob = search?.glob(event.input.glob, event.cwd);
@@ -73,7 +72,7 @@ export async function decideToolUse(event: ToolEvent, options: HookOptions): Pro
 }
 
 function whyStopped(stopped: Stopped, caller: LocalCaller, call: Call): string {
-  const why = whyNotRun(stopped, caller, call, "the policy");
+  const why = notRunText(stopped, caller, call, "the policy");
   // The hook has no log in which the person could find the cause.
   return stopped.refusal?.detail ? `${why} (${stopped.refusal.detail})` : why;
 }

@@ -8,7 +8,7 @@ import { decideAppRequest } from "../../../host/gate/fetch/app-request.ts";
 import { headerChangesFor, ON_PUBLIC_PATHS } from "../../../host/gate/middleware/headers.ts";
 import type { Middleware } from "../../../host/gate/middleware/settings.ts";
 import { Recheck, rechecks } from "../../../host/gate/recheck.ts";
-import { ClientRequest } from "../serve/http/client-request.ts";
+import { ClientRequest } from "../http/client-request.ts";
 import { type Message, openBody, putBack } from "./body.ts";
 import { changeHeaders, headerReader } from "./headers.ts";
 import { breakWhenWithdrawn, filterReply } from "./reply.ts";

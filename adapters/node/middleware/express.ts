@@ -8,7 +8,7 @@ import {
   type MiddlewareOptions,
   readMiddlewareOptions,
 } from "../../../host/gate/middleware/settings.ts";
-import { sendAnswer } from "../serve/http/answer.ts";
+import { sendAnswer } from "../http/answer.ts";
 import { check, type NodeContext, type Passage } from "./check.ts";
 
 export type { LogEntry } from "../../../host/gate/decision-log.ts";

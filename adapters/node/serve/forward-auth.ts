@@ -3,7 +3,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { answerProxy } from "../../../host/gate/forward-auth/decide.ts";
 import type { ProxyName } from "../../../host/gate/forward-auth/proxies.ts";
-import { sendAnswer } from "./http/answer.ts";
+import { sendAnswer } from "../http/answer.ts";
 import { Incoming } from "./http/incoming.ts";
 import type { ServeSettings } from "./settings.ts";
 

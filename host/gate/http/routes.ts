@@ -59,7 +59,8 @@ export class RouteTable {
     const tool = TOOL_SEGMENTS.exec(path);
     if (tool) {
       // A server with the route `/:a/:b/:c/:d` would run that.
-      if (this.#lenient.find(method, lenientSegments(path))?.path.startsWith("/:")) throw ambiguous();
+      if (this.#lenient.find(method, lenientSegments(path))?.path.startsWith("/:"))
+        throw ambiguous();
       return namedTool(tool[1] as string, tool[2] as string);
     }
 

@@ -3,7 +3,7 @@ import { Body } from "../../../../host/gate/fetch/body.ts";
 import type { HeaderReader } from "../../../../host/gate/http/headers.ts";
 import { type Pairs, parseQuery } from "../../../../host/gate/http/query.ts";
 import type { GateRequest, ParseBody } from "../../../../host/gate/http/request.ts";
-import { ClientRequest } from "./client-request.ts";
+import { ClientRequest } from "../../http/client-request.ts";
 
 /** What `ask` is told beside the call and the verdict. */
 export interface ServeContext {

@@ -7,9 +7,9 @@ import type { Pipeline } from "../../../../host/gate/pipeline-input.ts";
 import { Recheck, rechecks } from "../../../../host/gate/recheck.ts";
 import { RequestError } from "../../../../host/gate/request-error.ts";
 import type { Forward } from "../../../../host/gate/router.ts";
+import { sendAnswer } from "../../http/answer.ts";
 import type { Frame } from "../../peer.ts";
 import { filterFrame, frameOf } from "../../transport/index.ts";
-import { sendAnswer } from "../http/answer.ts";
 import type { ServeContext } from "../http/incoming.ts";
 import { ReplyStream } from "./reply-stream.ts";
 

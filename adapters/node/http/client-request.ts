@@ -2,7 +2,7 @@
 // only when it is asked for, since a real `Request` costs more than checking the call.
 
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { BodySource, ChunkReader } from "../../../../host/gate/fetch/read-body.ts";
+import type { BodySource, ChunkReader } from "../../../host/gate/fetch/read-body.ts";
 
 export class ClientRequest implements BodySource {
   readonly method: string;
