@@ -63,11 +63,11 @@ async function rateOf(load, folder) {
 }
 
 /** A table row for each load: its median requests per second, and its share of the first load's. */
-export function raceLoads(loads) {
+export function raceLoads(loads, rounds = ROUNDS) {
   return inScratchFolder(async (folder) => {
     const rates = loads.map(() => []);
     for (const load of loads) await firstAnswer(load);
-    for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+    for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
       // Forwards and backwards in turn, since a load pays for some of the one before it.
       for (const turn of loads.keys()) {
         const index = round % 2 ? turn : loads.length - 1 - turn;

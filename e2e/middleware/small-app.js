@@ -1,14 +1,11 @@
-// `small-app.js <framework> <port> [options]`: an API that does next to nothing, so that the
-// middleware's cost shows whole. With no options it has no middleware.
+// `small-app.js <framework> <port> [settings]` serves the benchmark's API in Node.
 
-const [framework, port, given] = process.argv.slice(2);
+import { createKernel } from "capgate";
+import { answer, middlewareOf, smallHono } from "./small-api.js";
+
+const [framework, port, settings = "null"] = process.argv.slice(2);
 const { capgate } = await import(`capgate/${framework}`);
-const routes = [
-  { method: "GET", path: "/notes/:id", server_id: "notes", tool_name: "read" },
-  { method: "POST", path: "/notes/:id", server_id: "notes", tool_name: "write" },
-];
-const middleware = given && capgate({ ...JSON.parse(given), routes, authorize: () => true });
-const answer = (id, body) => ({ ran: id, length: body?.text.length });
+const middleware = middlewareOf(framework, JSON.parse(settings), { capgate, createKernel });
 
 if (framework === "express") {
   const { default: express } = await import("express");
@@ -25,9 +22,6 @@ if (framework === "express") {
   app.post("/notes/:id", async ({ params, body }) => answer(params.id, body));
   await app.listen({ host: "127.0.0.1", port });
 } else {
-  const app = new (await import("hono")).Hono();
-  if (middleware) app.use(middleware);
-  app.get("/notes/:id", (c) => c.json(answer(c.req.param("id"))));
-  app.post("/notes/:id", async (c) => c.json(answer(c.req.param("id"), await c.req.json())));
-  (await import("@hono/node-server")).serve({ fetch: app.fetch, hostname: "127.0.0.1", port });
+  const { serve } = await import("@hono/node-server");
+  serve({ fetch: smallHono(middleware).fetch, hostname: "127.0.0.1", port });
 }
