@@ -181,8 +181,10 @@ export const CASES = [
   ...[
     ["application/x-www-form-urlencoded", "a=1&%5Fmethod=DELETE"],
     [MULTIPART, partNamed("_method")],
+    [MULTIPART, partNamed("_method").replace(";", `; a="${"a".repeat(300)}";`)],
+    [MULTIPART, partNamed("_method").replace(";", '; a="name=b";')],
   ].map(([type, body]) => [
-    `_method in an upload of ${type}`,
+    `_method in ${body.length} bytes of ${type}`,
     send("PUT", "/files/a.png", body, typed(type)),
     refused(400, "invalid_name"),
     "inBytes",

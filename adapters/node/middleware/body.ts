@@ -3,7 +3,9 @@
 import { IncomingMessage } from "node:http";
 import { bodyIsGone, bodyOf } from "../../../host/gate/fetch/app-request.ts";
 import type { BodySource, ChunkReader } from "../../../host/gate/fetch/read-body.ts";
+import { refusedName } from "../../../host/gate/http/arguments.ts";
 import type { Payload } from "../../../host/gate/http/content.ts";
+import { isForm } from "../../../host/gate/http/form.ts";
 import { takesNoBody } from "../../../host/gate/http/request.ts";
 import { RequestError } from "../../../host/gate/request-error.ts";
 import { setHeader } from "./headers.ts";
@@ -15,13 +17,13 @@ const PIECE_BYTES = 65_536;
 
 /** `undefined` if it has none. @throws {RequestError} */
 export function openBody(message: Message): BodySource | undefined {
-  const { body, readableDidRead, readableEnded, readableEncoding } = message;
+  const { body, readableDidRead, readableFlowing, readableEnded, readableEncoding } = message;
+  const hasReader = readableDidRead || readableFlowing || readableEncoding;
   if (!mayHaveBody(message)) {
     if (Object.keys(body ?? {}).length === 0) return undefined;
-  } else if (!readableDidRead && !readableEnded && !readableEncoding)
-    return new UnreadBody(message);
+  } else if (!hasReader && !readableEnded) return new UnreadBody(message);
   if (body !== undefined) return bodyOf(message.method as string, () => bytesOf(message));
-  if (readableDidRead || readableEncoding) throw bodyIsGone();
+  if (hasReader) throw bodyIsGone();
   return undefined;
 }
 
@@ -39,6 +41,9 @@ function bytesOf({ body, headers }: Message): Uint8Array {
   // A string that was parsed from JSON is shorter than the body, by its quotes.
   if (typeof body === "string" && `${Buffer.byteLength(body)}` === headers["content-length"])
     return Buffer.from(body);
+  // The gate would look for this field in a form's bytes, and these are JSON.
+  if (Object(body)._method !== undefined && isForm(headers["content-type"] ?? ""))
+    throw refusedName("_method");
   const text = JSON.stringify(body);
   return Buffer.from(text.includes("null") ? JSON.stringify(body, refuseInfinity) : text);
 }
@@ -52,10 +57,13 @@ function refuseInfinity(_name: string, value: unknown): unknown {
 /** Has the stream give its next reader this body, and no more or less. */
 export function putBack(message: Message, { body }: Payload, isRewritten: boolean): void {
   const length = Buffer.byteLength(body);
-  if (!isRewritten && length === message.readableLength) return;
-  message.read();
-  message.unshift(body, "utf8");
-  if ("content-length" in message.headers) setHeader(message, "content-length", `${length}`);
+  if (isRewritten || length !== message.readableLength) {
+    message.read();
+    message.unshift(body, "utf8");
+    if ("content-length" in message.headers) setHeader(message, "content-length", `${length}`);
+  }
+  // `fetch` refuses a stream whose `readableDidRead` is set, and Node has no public way to clear it.
+  Reflect.get(message, "_readableState").dataEmitted = false;
 }
 
 /**
@@ -115,10 +123,16 @@ const EVENTS = ["readable", "end", "close"];
 /** Only a whole piece with more behind it leaves the stream. */
 function peek(message: Message, size: number): Uint8Array | undefined {
   // A read would end an empty stream before the handler listens for that.
-  if (message instanceof IncomingMessage && message.complete && message.readableLength === 0)
-    return new Uint8Array(0);
+  if (isEmpty(message)) return new Uint8Array(0);
   const chunk: Buffer | null = message.read(size);
   if (chunk === null) return message.readableEnded ? new Uint8Array(0) : undefined;
   message.unshift(chunk.length > PIECE_BYTES ? chunk.subarray(PIECE_BYTES) : chunk);
   return chunk;
+}
+
+/** The adapters for Lambda mark a request as complete before they fill it, but give it a length. */
+function isEmpty(message: Message): boolean {
+  const { complete, readableLength, headers } = message;
+  const hasLength = Number(headers["content-length"]) > 0;
+  return message instanceof IncomingMessage && complete && readableLength === 0 && !hasLength;
 }

@@ -82,6 +82,6 @@ export function refuseQuery(query: Pairs): void {
     );
 }
 
-function refusedName(name: string): RequestError {
+export function refusedName(name: string): RequestError {
   return new RequestError(400, "invalid_name", `${quoteName(name)} cannot name an argument`);
 }

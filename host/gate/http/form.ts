@@ -3,14 +3,18 @@
 import type { Payload } from "./content.ts";
 
 const FIELD_NAME = /(?:^|[&;])([^&;=]{7,})/g;
-const PART_NAME =
-  /^content-(?:disposition:(?:.|\r\n[ \t]){0,256}?\bname\s*=|id:)\s*["']?([^"';\r\n]+)/gim;
+/** Wherever it stands, since servers differ on which of a part's headers and parameters names it. */
+const PART_NAME = /(?:[;:]\s*name\s*=|content-id:)\s*["']?([^"';\r\n]+)/gi;
 
 /** To PHP, `.` is `_`, and a leading space is nothing. */
 const METHOD = /^[ +]*[_.]method(\s*$|\0)/i;
 
+export function isForm(type: string): boolean {
+  return /multipart|urlencoded/i.test(type);
+}
+
 export function hasMethodField({ type, body }: Payload): boolean {
-  if (typeof body === "string" || !/multipart|urlencoded/i.test(type)) return false;
+  if (typeof body === "string" || !isForm(type)) return false;
   const text = new TextDecoder().decode(body);
   for (const [, name = ""] of text.matchAll(/^multipart/i.test(type) ? PART_NAME : FIELD_NAME))
     if (METHOD.test(name.replace(/\\|%([\da-f]{2})/gi, unescaped))) return true;
