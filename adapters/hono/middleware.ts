@@ -6,7 +6,7 @@ import { checkedReply } from "../../host/gate/fetch/app-reply.ts";
 import { decideAppRequest } from "../../host/gate/fetch/app-request.ts";
 import type { FetchContext } from "../../host/gate/fetch/options.ts";
 import type { HeaderReader } from "../../host/gate/http/headers.ts";
-import { headerChangesFor } from "../../host/gate/middleware/headers.ts";
+import { headerChangesFor, ON_PUBLIC_PATHS } from "../../host/gate/middleware/headers.ts";
 import {
   type MiddlewareOptions,
   readMiddlewareOptions,
@@ -28,6 +28,9 @@ declare module "hono" {
   }
 }
 
+/** In Node, making a request's `signal` costs as much as its check, so only a longer wait asks for it. */
+const SHORT_WAIT_MS = 50;
+
 export function middlewareFor(options: CapgateOptions, defaultLog: Log): MiddlewareHandler {
   const gate = readMiddlewareOptions(options, defaultLog);
   return async function capgate(c, next) {
@@ -36,6 +39,7 @@ export function middlewareFor(options: CapgateOptions, defaultLog: Log): Middlew
     const pathAt = url.indexOf("/", url.indexOf("//") + 2);
     const header: HeaderReader = (name) => headers.get(name);
     const added: [name: string, value: string][] = [];
+    const startedAt = Date.now();
     const decided = await decideAppRequest(gate, {
       method,
       origin: url.slice(0, pathAt),
@@ -44,11 +48,15 @@ export function middlewareFor(options: CapgateOptions, defaultLog: Log): Middlew
       wasChecked: c.get("capgate") !== undefined,
       context: { request, c, waitUntil: (work) => waitUntil(c, work) },
       openBody: () => openBody(c.req),
+      isOver: () =>
+        Date.now() - startedAt > SHORT_WAIT_MS && (c.finalized || request.signal.aborted),
       appendToReply: (name, value) => added.push([name, value]),
     });
 
-    if (decided === "public") await next();
-    else if (decided.mayRun) {
+    if (decided === "public") {
+      handOn(c.req, ON_PUBLIC_PATHS, "unread");
+      await next();
+    } else if (decided.mayRun) {
       const { call, verdict, outgoing, relay } = decided;
       handOn(c.req, headerChangesFor(decided, header), outgoing.content);
       if (call) c.set("capgate", { call, verdict });

@@ -22,10 +22,13 @@ export function openBody(req: HonoRequest): BodySource | undefined {
   return raw;
 }
 
+/** The body of a request to a public path is `unread`. */
+type Content = Payload | "unread" | undefined;
+
 interface Checked {
   readonly given: Request;
   readonly changes: HeaderChanges;
-  readonly content: Payload | undefined;
+  readonly content: Content;
   made: Request | undefined;
 }
 
@@ -37,9 +40,9 @@ type CheckedRequest = HonoRequest & { [CHECKED]: Checked };
  * Has `req` give what was checked. In Node a new `Request` costs more than the whole check, so `raw`
  * is made only for whoever asks for it. Until then, what most handlers use does without it.
  */
-export function handOn(req: HonoRequest, changes: HeaderChanges, content: Payload | undefined) {
+export function handOn(req: HonoRequest, changes: HeaderChanges, content: Content): void {
   (req as CheckedRequest)[CHECKED] = { given: req.raw, changes, content, made: undefined };
-  if (typeof content?.body === "string") req.bodyCache = {};
+  if (textOf(content) !== undefined) req.bodyCache = {};
   Object.defineProperties(req, MEMBERS);
 }
 
@@ -80,8 +83,8 @@ const MEMBERS: PropertyDescriptorMap & ThisType<CheckedRequest> = {
   text: {
     async value() {
       const { made, content } = this[CHECKED];
-      if (!made && typeof content?.body === "string") return content.body;
-      return await Object.getPrototypeOf(this).text.call(this);
+      const text = made ? undefined : textOf(content);
+      return text ?? (await Object.getPrototypeOf(this).text.call(this));
     },
   },
   json: {
@@ -91,12 +94,22 @@ const MEMBERS: PropertyDescriptorMap & ThisType<CheckedRequest> = {
   },
 };
 
+function textOf(content: Content): string | undefined {
+  return typeof content === "object" && typeof content.body === "string" ? content.body : undefined;
+}
+
 function requestOf({ given, changes: { own, isDropped }, content }: Checked): Request {
-  const headers = new Headers([...given.headers].filter((header) => !isDropped(...header)));
+  const all = [...given.headers];
+  const kept = all.filter((header) => !isDropped(...header));
+  if (content === "unread" && kept.length === all.length) return given;
+  const headers = new Headers(kept);
   for (const [name, value] of Object.entries(own)) headers.set(name, value);
   // By its parts, since in Node it may only pose as a `Request`. Workers add `cf`.
   const { url, method, signal, cf } = given as Request & { cf?: unknown };
+  const init = { method, headers, signal, redirect: "manual", duplex: "half", cf } as RequestInit;
+  if (content === "unread")
+    return new Request(url, { ...init, body: given.bodyUsed ? null : given.body });
   const body = content ? messageBytes(content.body) : null;
   if (body && headers.has("content-length")) headers.set("content-length", `${body.length}`);
-  return new Request(url, { method, headers, body, signal, redirect: "manual", cf } as RequestInit);
+  return new Request(url, { ...init, body } as RequestInit);
 }

@@ -1,7 +1,5 @@
 // Response streaming, where the runtime calls a handler with `(event, stream, context)`.
 
-import type { Writable } from "node:stream";
-import { RECHECK_MS, type Recheck } from "../../host/gate/recheck.ts";
 import type { HttpResult } from "./http-event.ts";
 
 /** As much of the runtime's stream as a refusal needs. It is no instance of `Writable`. */
@@ -27,19 +25,6 @@ export function sendResult(
   // The runtime sends the status before the first `write`. With `end(body)` alone it would be 200.
   response.write(body);
   response.end();
-}
-
-/** Watches the stream and not its handler, which may return while a pipe still writes. */
-export function breakWhenWithdrawn<Context>(
-  stream: ResponseStream,
-  recheck: Recheck<Context>,
-): void {
-  const writable = stream as Writable;
-  const timer = setInterval(async () => {
-    const isOver = (): boolean => writable.writableEnded || writable.destroyed;
-    if (!isOver() && (await recheck.isWithdrawn())) writable.destroy(recheck.error);
-    if (isOver()) clearInterval(timer);
-  }, RECHECK_MS).unref();
 }
 
 /** `awslambda.streamifyResponse` marks a handler with symbols, which its wrapper has to bear too. */

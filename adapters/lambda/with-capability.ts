@@ -1,8 +1,9 @@
+import type { Writable } from "node:stream";
 import type { Question } from "../../host/authority/contract.ts";
 import { type Answer, errorAnswer, loggedError } from "../../host/gate/answers.ts";
 import { decideHttpCall } from "../../host/gate/http/decide.ts";
 import type { Authorized } from "../../host/gate/outcome.ts";
-import { Recheck, rechecks } from "../../host/gate/recheck.ts";
+import { breakWhenWithdrawn, Recheck, rechecks } from "../../host/gate/recheck.ts";
 import { Observation } from "../../host/gate/telemetry/observation.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { rewriteEvent } from "./checked-event.ts";
@@ -10,7 +11,6 @@ import { decideDirectEvent } from "./direct-event.ts";
 import { type HttpResult, isHttpEvent, requestOf, resultFor, summaryOf } from "./http-event.ts";
 import type { CapabilityOptions } from "./options.ts";
 import {
-  breakWhenWithdrawn,
   isResponseStream,
   type ResponseStream,
   sendResult,
@@ -74,7 +74,7 @@ export function withCapability(options: unknown, handler: (...parameters: never[
         const { call, verdict, event: checkedEvent } = decided;
         const checked = Object.assign(context ?? {}, { capgate: { call, verdict } });
         if (stream && rechecks(settings))
-          breakWhenWithdrawn(stream, new Recheck(settings, verdict));
+          breakWhenWithdrawn(stream as Writable, new Recheck(settings, verdict));
         return await (stream ? run(checkedEvent, stream, checked) : run(checkedEvent, checked));
       }
       if (!isHttpEvent(event)) throw new CapabilityError(decided);

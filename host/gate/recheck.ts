@@ -14,6 +14,31 @@ export function rechecks<Context>({ authorize }: Pipeline<Context>): boolean {
   return isAuthorityObject(authorize) && authorize.recheck !== undefined;
 }
 
+/** As much of a stream of Node's as it takes to break it. Only an HTTP reply has `headersSent`. */
+interface Breakable {
+  readonly writableEnded: boolean;
+  readonly destroyed: boolean;
+  readonly headersSent?: boolean;
+  destroy(error: Error): unknown;
+}
+
+/**
+ * Watches the stream and not its handler, which may return while a pipe still writes.
+ *
+ * @returns What ends the watch at once.
+ */
+export function breakWhenWithdrawn<Context>(
+  stream: Breakable,
+  recheck: Recheck<Context>,
+): () => void {
+  const timer = setInterval(async () => {
+    if (stream.writableEnded || stream.destroyed) clearInterval(timer);
+    else if (stream.headersSent !== false && (await recheck.isWithdrawn()))
+      stream.destroy(recheck.error);
+  }, RECHECK_MS).unref();
+  return () => clearInterval(timer);
+}
+
 /** Watches one yes, at a gate that `rechecks`. */
 export class Recheck<Context> {
   readonly #gate: Pipeline<Context>;

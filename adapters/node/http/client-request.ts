@@ -11,17 +11,21 @@ export class ClientRequest implements BodySource {
   roots: (() => readonly string[]) | undefined;
   readonly #message: IncomingMessage;
   readonly #response: ServerResponse;
+  readonly #path: string | undefined;
   #signal: AbortSignal | undefined;
 
-  constructor(message: IncomingMessage, response: ServerResponse) {
+  /** @param path With its query, if a framework has cut a mount's prefix from the message's. */
+  constructor(message: IncomingMessage, response: ServerResponse, path = message.url) {
     this.method = message.method as string;
     this.headers = { get: (name) => message.headers[name.toLowerCase()]?.toString() ?? null };
     this.#message = message;
     this.#response = response;
+    this.#path = path;
   }
 
   get url(): string {
-    return `http://${this.#message.headers.host}${this.#message.url}`;
+    const { headers } = this.#message;
+    return `http://${headers.host ?? headers[":authority"]}${this.#path}`;
   }
 
   /** Aborts when the client leaves before it has its answer. */

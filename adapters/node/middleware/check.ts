@@ -7,11 +7,11 @@ import { checkedReply } from "../../../host/gate/fetch/app-reply.ts";
 import { decideAppRequest } from "../../../host/gate/fetch/app-request.ts";
 import { headerChangesFor, ON_PUBLIC_PATHS } from "../../../host/gate/middleware/headers.ts";
 import type { Middleware } from "../../../host/gate/middleware/settings.ts";
-import { Recheck, rechecks } from "../../../host/gate/recheck.ts";
+import { breakWhenWithdrawn, Recheck, rechecks } from "../../../host/gate/recheck.ts";
 import { ClientRequest } from "../http/client-request.ts";
 import { type Message, openBody, putBack } from "./body.ts";
 import { changeHeaders, headerReader } from "./headers.ts";
-import { breakWhenWithdrawn, filterReply } from "./reply.ts";
+import { appendToReply, filterReply } from "./reply.ts";
 
 /** What `authorize` is told beside the call and the verdict. */
 export interface NodeContext<FrameworkRequest> {
@@ -28,7 +28,6 @@ export interface Passage<FrameworkRequest> {
   readonly response: ServerResponse;
   /** What the framework routes by. */
   readonly url: string;
-  appendHeader(name: string, value: string): void;
   /** Is given the JSON text that was checked, unless that came from a parser's result. */
   setJson?(text: string): void;
   answer(answer: Answer): void;
@@ -48,9 +47,10 @@ export async function check<FrameworkRequest extends { capgate?: Question }>(
     url,
     header,
     wasChecked: req.capgate !== undefined,
-    context: { request: new ClientRequest(message, response), req },
+    context: { request: new ClientRequest(message, response, url), req },
     openBody: () => openBody(message),
-    appendToReply: (name, value) => passage.appendHeader(name, value),
+    isOver: () => response.writableEnded || message.socket?.destroyed,
+    appendToReply: (name, value) => appendToReply(response, name, value),
   });
   if (decided === "public") {
     changeHeaders(message, ON_PUBLIC_PATHS);
@@ -58,7 +58,8 @@ export async function check<FrameworkRequest extends { capgate?: Question }>(
   }
   if (!decided.mayRun) {
     message.resume();
-    return passage.answer(decided);
+    if (!response.writableEnded) passage.answer(decided);
+    return;
   }
 
   const { call, verdict, outgoing, relay } = decided;
@@ -68,7 +69,8 @@ export async function check<FrameworkRequest extends { capgate?: Question }>(
   if (content && isUnread) putBack(message, content, relay !== undefined);
   if (typeof content?.body === "string" && (isUnread || relay)) passage.setJson?.(content.body);
   if (relay) filterReply(response, (written) => checkedReply(gate, decided, written));
-  else if (rechecks(gate)) breakWhenWithdrawn(response, new Recheck(gate, verdict));
+  else if (rechecks(gate))
+    response.on("close", breakWhenWithdrawn(response, new Recheck(gate, verdict)));
   if (call) req.capgate = { call, verdict };
   passage.next();
 }

@@ -34,6 +34,7 @@ export function capgate(options: CapgateOptions): RequestHandler {
   const gate = readMiddlewareOptions(options, batchedLog);
   return function capgate(req, res, next) {
     useSharedShape(req);
+    refreshQuery(req);
     check(gate, new ExpressPassage(req, res, next)).catch(next);
   };
 }
@@ -46,6 +47,18 @@ function useSharedShape(req: Request): void {
   const { baseUrl } = req;
   delete (req as Partial<Request>).baseUrl;
   req.baseUrl = baseUrl;
+}
+
+/** Express 4 parses the query once, so after a rewrite the handler would get one that is not checked. */
+function refreshQuery(req: Request): void {
+  const { url, originalUrl } = req;
+  if (url === originalUrl || !Object.hasOwn(req, "query") || queryIn(url) === queryIn(originalUrl))
+    return;
+  Reflect.set(req, "query", req.app.get("query parser fn")(queryIn(url)));
+}
+
+function queryIn(url: string): string {
+  return url.replace(/^[^?]*\??/, "");
 }
 
 class ExpressPassage implements Passage<Request> {
@@ -61,10 +74,6 @@ class ExpressPassage implements Passage<Request> {
     this.response = res;
     this.url = routedUrl(req);
     this.next = next;
-  }
-
-  appendHeader(name: string, value: string): void {
-    this.response.appendHeader(name, value);
   }
 
   /** A parser skips a type that it does not know, and the handler would then miss these arguments. */

@@ -72,13 +72,6 @@ class FastifyPassage implements Passage<FastifyRequest> {
     this.next = done;
   }
 
-  appendHeader(name: string, value: string): void {
-    const given = this.#reply.getHeader(name);
-    // The raw reply's go out even if a handler writes to it, but Fastify's own take their place.
-    if (given === undefined) this.response.setHeader(name, value);
-    else this.#reply.header(name, `${given}, ${value}`);
-  }
-
   answer({ status, headers, body }: Answer): void {
     // Bytes, so that no serializer of the route's has a say.
     this.#reply.code(status).headers(headers).send(Buffer.from(body));

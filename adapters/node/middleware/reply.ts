@@ -2,19 +2,17 @@
 
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import { PassThrough, Readable } from "node:stream";
-import { RECHECK_MS, type Recheck } from "../../../host/gate/recheck.ts";
+import { PassThrough, Readable, type Writable } from "node:stream";
 
-/** A reply that streams lasts only as long as the authority's yes. */
-export function breakWhenWithdrawn<Context>(
-  response: ServerResponse,
-  recheck: Recheck<Context>,
-): void {
-  const timer = setInterval(async () => {
-    if (response.writableEnded || response.destroyed) clearInterval(timer);
-    else if (response.headersSent && (await recheck.isWithdrawn())) response.destroy();
-  }, RECHECK_MS).unref();
-  response.on("close", () => clearInterval(timer));
+/** Adds to a header as the reply goes out, since a handler's `setHeader` would replace it before. */
+export function appendToReply(response: ServerResponse, name: string, value: string): void {
+  const { writeHead } = response;
+  response.writeHead = (status: number, ...rest: unknown[]) => {
+    setHead(response, status, rest);
+    const given = response.getHeader(name);
+    response.setHeader(name, given === undefined ? value : `${given}, ${value}`);
+    return writeHead.call(response, status);
+  };
 }
 
 /** Takes all that the handler writes, and sends in its place what `filter` makes of that. */
@@ -23,6 +21,8 @@ export function filterReply(
   filter: (written: Response) => Promise<Response>,
 ): void {
   const { writeHead, flushHeaders, write, end } = response;
+  // A reply of HTTP/2 leaves it to its stream to say when it is full.
+  const connection = "stream" in response ? (response.stream as Writable) : response;
   const written = new PassThrough();
   const left = new AbortController();
   let hasBegun = false;
@@ -41,7 +41,7 @@ export function filterReply(
     flushHeaders.call(response);
     for await (const chunk of body ? Readable.fromWeb(body as never, left) : []) {
       write.call(response, chunk, "utf8");
-      while (response.writableNeedDrain) await once(response, "drain", left);
+      while (connection.writableNeedDrain) await once(response, "drain", left);
     }
     end.call(response, undefined, "utf8");
   }
@@ -56,8 +56,7 @@ export function filterReply(
   Object.assign(response, {
     writeHead(status: number, ...rest: unknown[]) {
       if (hasBegun) return response;
-      response.statusCode = status;
-      setHeaders(response, rest.at(-1));
+      setHead(response, status, rest);
       begin();
       return response;
     },
@@ -74,12 +73,17 @@ export function filterReply(
   });
 }
 
-/** @param given As `writeHead` takes them: by name, or names and values in turn. */
-function setHeaders(response: ServerResponse, given: unknown): void {
-  if (typeof given !== "object" || given === null) return;
-  const list = Array.isArray(given) ? given : Object.entries(given).flat();
-  for (let at = 0; at < list.length; at += 2) response.removeHeader(list[at]);
-  for (let at = 0; at < list.length; at += 2) response.appendHeader(list[at], list[at + 1]);
+/** @param rest As `writeHead` takes them: a reason, then headers by name or in a list. */
+function setHead(response: ServerResponse, status: number, [first, second]: unknown[]): void {
+  response.statusCode = status;
+  if (typeof first === "string") response.statusMessage = first;
+  const given = second ?? first;
+  if (Array.isArray(given)) {
+    const list = Array.isArray(given[0]) ? given.flat() : given;
+    for (let at = 0; at < list.length; at += 2) response.removeHeader(list[at]);
+    for (let at = 0; at < list.length; at += 2) response.appendHeader(list[at], list[at + 1]);
+  } else if (typeof given === "object")
+    for (const name in given) response.setHeader(name, Reflect.get(given as object, name));
 }
 
 function asResponse(response: ServerResponse, written: Readable): Response {

@@ -8,7 +8,7 @@ import { BY_TOKEN } from "../http/reply-headers.ts";
 import type { GateRequest, ParseBody } from "../http/request.ts";
 import type { Middleware } from "../middleware/settings.ts";
 import { RequestError } from "../request-error.ts";
-import { decideRequest, type Forward } from "../router.ts";
+import { decideRequest, type Forward, forwardingFailed } from "../router.ts";
 import { Body } from "./body.ts";
 import type { BodySource } from "./read-body.ts";
 
@@ -23,6 +23,8 @@ export interface AppRequest<Context> {
   readonly wasChecked: boolean;
   /** `undefined` if there is none. It is called once the token has verified. @throws {RequestError} */
   openBody(): BodySource | undefined;
+  /** Whether the client has left, or the application has answered it, as its own timeout does. */
+  isOver(): boolean;
   appendToReply(name: string, value: string): void;
 }
 
@@ -64,7 +66,11 @@ export async function decideAppRequest<Context>(
   // No other reply is cached unasked.
   if (method === "GET" || method === "HEAD") given.appendToReply("vary", BY_TOKEN);
   try {
-    return await decideRequest(gate, request);
+    const decided = await decideRequest(gate, request);
+    if (!decided.mayRun || !given.isOver()) return decided;
+    // A client that has had no yes will try again, and the call would then run twice.
+    const why = "the request ended while it was being checked; nothing has run";
+    return forwardingFailed(gate.log, decided, new RequestError(408, "request_ended", why));
   } finally {
     request.body?.release();
   }
@@ -110,6 +116,6 @@ export function bodyOf(method: string, read: () => Uint8Array | Promise<ArrayBuf
 
 export function bodyIsGone(): RequestError {
   const why =
-    "earlier middleware has read the request's body, and kept none; put capgate before it";
+    "earlier middleware reads the request's body, and has left none; put capgate before it";
   return new RequestError(500, "body_consumed", why);
 }
