@@ -1,8 +1,11 @@
 import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { request } from "node:http";
 import { capgate } from "capgate/express";
 import express from "express";
+import express4 from "express4";
 import multer from "multer";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { token } from "./cases.ts";
 import { DEFAULTS, untilTheEnd } from "./frameworks.ts";
 import { onLoopback, sendRaw, tokenFor } from "./support.ts";
@@ -59,6 +62,12 @@ test("it checks the URL that earlier middleware has made, since Express routes b
   expect((await send("/notes/1")).code).toBe("out_of_scope");
 });
 
+test("in Express 4, a query that a rewrite has dropped does not reach the handler", async () => {
+  const rewrite = (req, _, next) => next(void Object.assign(req, { url: req.path.toLowerCase() }));
+  const send = await sender(express4().use(rewrite, gate(), ({ query }, res) => res.json(query)));
+  expect(await send("/Notes/1?all=1")).toEqual({ status: 200 });
+});
+
 test("it works on one route, and says so if a request meets it twice", async () => {
   const once = await sender(express().get("/notes/:id", gate(), echo));
   expect([(await once("/notes/1")).status, (await once("/NOTES/1")).status]).toEqual([200, 404]);
@@ -103,6 +112,38 @@ test("a body that earlier middleware has taken is an error that says so", async 
   const drain = (req, _, next) => req.resume().on("end", next);
   const send = await sender(express().use(drain, gate(), echo));
   expect(await send("/notes/1", NOTE)).toMatchObject({ status: 500, error: "body_consumed" });
+});
+
+test("so is one that earlier middleware is still reading", async () => {
+  const tap = (req, _, next) => next(void req.on("data", () => {}));
+  const { origin } = await sender(express().use(tap, gate(), express.json(), echo));
+  const headers = { "x-chio-capability": token, "content-type": "application/json" };
+  const sent = request(`${origin}/notes/1`, { method: "POST", headers });
+  sent.flushHeaders();
+  setTimeout(() => sent.end(NOTE), 200);
+  const [response] = await once(sent, "response");
+  expect(JSON.parse(Buffer.concat(await response.toArray())).error).toBe("body_consumed");
+});
+
+test.each([true, false])("after the app's own timeout, a late %s does nothing", async (ruling) => {
+  const [handle, onError] = [vi.fn(), vi.fn((_error, _req, _res, _next) => {})];
+  const authorize = vi.fn(({ req }) =>
+    once(req.res.status(503).end(), "finish").then(() => ruling),
+  );
+  const send = await sender(express().use(gate({ authorize }), handle, onError));
+  expect((await send("/notes/1")).status).toBe(503);
+  expect(authorize).toHaveResolved();
+  expect([handle.mock.calls.length, onError.mock.calls.length]).toEqual([0, 0]);
+});
+
+test("authorize is told the whole URL under a mount", async () => {
+  const routes = [{ method: "GET", path: "/api/notes/:id", server_id: "notes", tool_name: "read" }];
+  const authorize = vi.fn(() => true);
+  const send = await sender(
+    express().use("/api", express().use(gate({ routes, authorize }), echo)),
+  );
+  expect((await send("/api/notes/1")).status).toBe(200);
+  expect(authorize.mock.calls[0][0].request.url).toBe(`${send.origin}/api/notes/1`);
 });
 
 test.each([

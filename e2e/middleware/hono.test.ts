@@ -1,3 +1,4 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { capgate } from "capgate/hono";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
@@ -8,7 +9,8 @@ import { LinearRouter } from "hono/router/linear-router";
 import { PatternRouter } from "hono/router/pattern-router";
 import { RegExpRouter } from "hono/router/reg-exp-router";
 import { TrieRouter } from "hono/router/trie-router";
-import { expect, test } from "vitest";
+import { timeout } from "hono/timeout";
+import { expect, test, vi } from "vitest";
 import { token } from "./cases.ts";
 import { DEFAULTS, untilTheEnd } from "./frameworks.ts";
 import { honoValidator } from "./notes-api.js";
@@ -63,6 +65,14 @@ test("a type of JSON that Hono's validator would skip is refused", async () => {
 test("a body that earlier middleware has taken is an error that says so", async () => {
   const drain = (c, next) => c.req.raw.text().then(next);
   expect((await (await post(gated(drain))).json()).error).toBe("body_consumed");
+});
+
+test("after the app's own timeout, a late yes runs nothing", async () => {
+  const [authorize, handle] = [vi.fn(() => pause(100, true)), vi.fn()];
+  const app = new Hono().use(timeout(10), capgate({ ...DEFAULTS, authorize })).all(handle);
+  expect((await post(app)).status).toBe(504);
+  await vi.waitFor(() => expect(authorize).toHaveResolved());
+  expect(handle).not.toHaveBeenCalled();
 });
 
 test("a method that earlier middleware overrides is checked as that method", async () => {

@@ -2,6 +2,7 @@
 
 import { once } from "node:events";
 import { connect } from "node:net";
+import { setTimeout as pause } from "node:timers/promises";
 import { generateKey } from "capgate";
 import { createAuthority, memoryStore, signingFetch } from "capgate/authority";
 import { capgate } from "capgate/express";
@@ -9,6 +10,8 @@ import { describe, expect, test, vi } from "vitest";
 import { useProvider } from "../oidc/support.ts";
 import { useShell } from "../support/shell.ts";
 import { canonical, grant, issuer, mintOwn } from "../support/tokens.ts";
+import { startSdk } from "../telemetry/sdk.js";
+import { SPAN, TRACEPARENT, traceparentOf } from "../telemetry/support.ts";
 import { token } from "./cases.ts";
 import { DEFAULTS, FRAMEWORKS } from "./frameworks.ts";
 import { ROUTES } from "./notes-api.js";
@@ -149,6 +152,57 @@ describe.each(FRAMEWORKS)("in %s", (_, start) => {
     await once(socket, "close");
     expect(await statusOf(`${url}/notes/secret`, { headers })).toBe(403);
     expect(authorize).not.toHaveBeenCalled();
+  });
+
+  test("a client that leaves while the authority thinks runs nothing", async () => {
+    const [leaving, handle] = [new AbortController(), vi.fn(() => new Response("ran"))];
+    const authorize = vi.fn(async ({ request }) => {
+      if (leaving.signal.aborted) return true;
+      leaving.abort();
+      await Promise.all([once(request.signal, "abort"), pause(100)]);
+      return true;
+    });
+    const url = `${await start({ authorize }, handle)}/notes/1`;
+    await expect(fetch(url, { headers, signal: leaving.signal })).rejects.toThrow("abort");
+    await vi.waitFor(() => expect(authorize).toHaveResolved());
+    expect([await statusOf(url, { headers }), handle.mock.calls.length]).toEqual([200, 1]);
+  });
+
+  test("a handler's own Vary does not take the place of the token's", async () => {
+    const url = await start({}, () => new Response("ran", { headers: { vary: "Accept" } }));
+    const vary = (await fetch(`${url}/notes/1`, { headers })).headers.get("vary");
+    expect(vary.split(", ").sort()).toEqual(["Accept", "Authorization", "X-Chio-Capability"]);
+  });
+
+  test("on a public path, a header cannot change the request either", async () => {
+    const url = await start({ public: ["/health"] }, async (request) =>
+      Response.json([await request.text(), ...request.headers].flat()),
+    );
+    const sent = { "x-original-url": "/admin", authorization: "Basic YTpi" };
+    const init = { method: "POST", headers: { ...sent, "content-type": "application/json" } };
+    const seen = await (await fetch(`${url}/health`, { ...init, body: "[1]" })).json();
+    expect(seen).toEqual(expect.arrayContaining(["[1]", "Basic YTpi"]));
+    expect(seen).not.toContain("/admin");
+  });
+
+  test("a decision has a span and a count, and the handler is told of the span", async () => {
+    const sdk = startSdk();
+    const mcp = { path: "/mcp", server_id: "notes" };
+    const url = await start({ ...sdk.options, mcp }, async (request) => {
+      const result = [request.headers.get("traceparent"), await request.text()];
+      return Response.json({ jsonrpc: "2.0", id: 1, result });
+    });
+    const traced = { ...headers, traceparent: TRACEPARENT, "content-type": "application/json" };
+    const message = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "search" } };
+    const read = await (await fetch(`${url}/notes/1`, { headers: traced })).json();
+    const init = { method: "POST", headers: traced, body: JSON.stringify(message) };
+    const called = await (await fetch(`${url}/mcp`, init)).json();
+    expect(await statusOf(`${url}/notes/secret`, { headers: traced })).toBe(403);
+    expect(sdk.spans().map(({ parent }) => parent.spanId)).toEqual([SPAN, SPAN, SPAN]);
+    const [first, second] = sdk.spans().map(traceparentOf);
+    expect([read.result[0], called.result[0]]).toEqual([first, second]);
+    expect(JSON.parse(called.result[1]).params._meta.traceparent).toBe(second);
+    expect((await sdk.series()).map(({ value }) => value)).toEqual([1, 1, 1]);
   });
 
   test("cors answers a preflight, and lets a page read a deny", async () => {
