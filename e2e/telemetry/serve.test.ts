@@ -101,6 +101,14 @@ test("only the secret opens the metrics, under any Host, and no server inherits 
   expect(text).toContain(String.raw`gen_ai_tool_name="a\"b\\c\nd"`);
 });
 
+test("a gate for Envoy can be scraped, but gives Envoy no 200 there", async () => {
+  const gate = await serve({ mcpServers: undefined, forwardAuth: "envoy" }, WITH_METRICS);
+  // As Envoy asks if its path_prefix is missing.
+  const headers = { authorization: `Bearer ${SECRET}`, "x-capgate-original": "GET /metrics" };
+  expect((await fetch(`${gate.origin}/metrics`, { headers })).status).toBe(403);
+  expect(await (await scrape(gate)).text()).toContain('capgate_code="proxy_misconfigured"');
+});
+
 test("without the variable there are no metrics, and a short secret stops the start", async () => {
   expect((await scrape(await serve())).status).toBe(404);
   const { status, stderr } = spawnSync(

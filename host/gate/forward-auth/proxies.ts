@@ -39,7 +39,7 @@ interface Proxy {
   yes(withheld: readonly string[]): Record<string, string>;
 }
 
-const ORIGINAL = "x-capgate-original";
+export const ORIGINAL = "x-capgate-original";
 const METHOD = "x-forwarded-method";
 const URI = "x-forwarded-uri";
 const NO_STORE = { "cache-control": "no-store" };

@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { errorAnswer, jsonAnswer, loggedError } from "../../../../host/gate/answers.ts";
 import { serve, toResponse } from "../../../../host/gate/fetch/serve.ts";
 import { isForwardAuth } from "../../../../host/gate/forward-auth/decide.ts";
+import { ORIGINAL } from "../../../../host/gate/forward-auth/proxies.ts";
 import { decideCors } from "../../../../host/gate/http/cors.ts";
 import { RequestError } from "../../../../host/gate/request-error.ts";
 import { mcpServerAt } from "../../../../host/gate/router.ts";
@@ -34,7 +35,8 @@ export function listenerFor(
     const { method, path } = request;
     const isRead = method === "GET" || method === "HEAD";
     // Under any `Host`: a scraper comes by the instance's address, and a web page has no secret.
-    if (scraping && isRead && path === METRICS_PATH)
+    // Envoy must get no answer here, since it would take the 200 for a yes.
+    if (scraping && isRead && path === METRICS_PATH && !request.header(ORIGINAL))
       return sendAnswer(response, await scraping.answer(request.header));
     // Before the rest, since a proxy would take the 200 of any open path for a yes.
     if (isForwardAuth(forwardAuth, path))
