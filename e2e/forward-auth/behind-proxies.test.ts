@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { grant } from "../support/tokens.ts";
+import { TRACE, TRACEPARENT, traceparentOf } from "../telemetry/support.ts";
 import { FILES, lacks, startProxy } from "./proxies.ts";
 import { GATES, GRANTS, JSON_TYPE, send, startApi, TOKEN, tokenOf } from "./support.ts";
 
@@ -14,6 +15,10 @@ const ORDINARY = [
   "GET /file?path=%2Fworkspace%2Fa+b%27s",
   "GET /file?path=/workspace/it's{env.HOME}$host",
   "GET /notes/ann@example.com",
+  "GET /notes/ann+news@example.com",
+  "GET /notes/2026-01-02T03:04:05.678+01:00",
+  "GET /notes/+15550100",
+  "GET /notes/user:42",
   "GET /notes/caf%C3%A9%3A%2B%3B",
   "POST /notes:search",
   "POST /chio/tools/s/note",
@@ -29,6 +34,7 @@ const UNCLEAR = [
   "GET /notes/a\\b",
   "GET /notes/1;x=2",
   "GET /notes/1:delete",
+  "GET /notes/12:30:cancel",
   "GET /notes/a+b",
   "GET /notes/1#x",
   "GET //notes/1",
@@ -36,6 +42,7 @@ const UNCLEAR = [
   "GET /notes/1?a=1#&a=2",
   "GET /notes/1?&&&a=1",
   "GET /notes/1?a=b]=c",
+  "GET /notes/1?a=b%5d=c",
 ];
 
 const MISLEADING_HEADERS = [
@@ -84,6 +91,29 @@ for (const [name, host] of PAIRS)
     test.each(ORDINARY)("passes %s as it is", async (line) => {
       const { method, url } = await passed(line);
       expect(`${method} ${url}`).toBe(line);
+    });
+
+    test("passes a parameter with what fetch leaves unescaped", async () => {
+      expect(decodeURI((await passed("GET /notes/auth0|a[1]^")).url)).toBe("/notes/auth0|a[1]^");
+    });
+
+    test("passes a Content-Type that comes with no body", async () => {
+      await passed("POST /send", { headers: JSON_TYPE, body: "" });
+      for (const line of [READ, "DELETE /notes/1"]) await passed(line, { headers: JSON_TYPE });
+    });
+
+    test("gives the API the gate's span as its parent, or else the client's", async () => {
+      const { headers } = await passed(READ, { headers: { traceparent: TRACEPARENT } });
+      const span = gate.spans?.().at(-1);
+      expect(headers.traceparent).toBe(span ? traceparentOf(span) : TRACEPARENT);
+      expect(headers.traceparent).toContain(TRACE);
+      if (!span) expect((await passed(READ)).headers).not.toHaveProperty("traceparent");
+    });
+
+    test("lets no body without a type name another method, as Rails would read it", async () => {
+      await passed("POST /upload", { body: "a=b" });
+      await send(proxy, "POST /upload", { body: "_method=DELETE" });
+      expect(api.take().filter(({ headers }) => !headers["content-type"])).toEqual([]);
     });
 
     test("leaves the API's reply alone", async () => {
@@ -151,7 +181,7 @@ for (const [name, host] of PAIRS)
       const seen = await passed("POST /notes/1", { headers, body, how });
       expect(seen.body.toString() === body).toBe(true);
       expect(seen.headers["x-capgate-verdict"]).toBeDefined();
-      await passed("POST /send", { headers, body: "", how });
+      await passed("POST /send", { body: "", how });
       await passed(READ, { how });
       const upload = randomBytes(300_000);
       expect((await passed("PUT /upload", { body: upload, how })).body.equals(upload)).toBe(true);

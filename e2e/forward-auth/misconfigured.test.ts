@@ -42,14 +42,14 @@ const FORGED_HEADERS = ["x-capgate-verdict", "x-http-method-override", "x-forwar
 const ENVOY_PARTS = [
   /^ *- name: envoy.filters.http.buffer\n.*\n.*\n.*\n/m,
   /^ *- key: x-capgate-original\n.*\n/m,
-  ...["allowed_headers", "with_request_body", "path_prefix", "allowed_upstream"].map(
+  /^ *allowed_upstream_headers.*\n.*\n/m,
+  ...["allowed_headers", "with_request_body", "path_prefix"].map(
     (name) => new RegExp(`^ *${name}.*\n`, "m"),
   ),
 ];
 
 /** Each is `[what is left out, the file without it]`. Half of a block would not even be read. */
-function forgetful(name) {
-  const example = exampleOf(name);
+function forgetful(name, example = exampleOf(name)) {
   if (name === "envoy")
     return ENVOY_PARTS.map((part) => [part.exec(example)[0].trim(), example.replace(part, "")]);
   const lines = example.split("\n");
@@ -88,7 +88,9 @@ for (const name of Object.keys(FILES))
     }
 
     // Without these, a proxy would listen on every interface, or have no route at all.
-    const cases = forgetful(name).filter(([line]) => !/^(listen|bind|api: \{ rule)/.test(line));
+    const cases = [
+      ...forgetful(name),
+    ].filter(([line]) => !/^(listen|bind|api: \{ rule)/.test(line));
     test.each(cases)("lets nothing unchecked through without %s", async (_, config) => {
       const proxy = await proxyWith(config);
       if (proxy.failure) return expect(proxy.failure).toMatch(/emerg|error/i);
@@ -127,7 +129,7 @@ for (const name of Object.keys(FILES))
         await expectRefusal(proxy, "body_not_seen", "POST /notes/1", { ...note, how });
       });
 
-      test("lets nothing through by auth_request, which cannot see a body", async () => {
+      test("lets nothing through by the usual auth_request, which misses a body", async () => {
         const proxy = await proxyWith(`server { listen 127.0.0.1:8000;
           location / { auth_request /auth; proxy_pass http://127.0.0.1:3000; }
           location = /auth {
@@ -174,6 +176,9 @@ for (const name of Object.keys(FILES))
       test.each(framings)("refuses a body that it holds back unannounced, by %s", async (how) => {
         const proxy = await edited(/forwardBody.*\n.*/, "preserveRequestMethod: true");
         await expectRefusal(proxy, "body_not_seen", "POST /send", { ...note, how });
+        for (const line of ["DELETE /notes/1", "GET /notes/1"])
+          await send(proxy, line, { ...note, how });
+        expect(api.take().filter(({ headers }) => headers["content-type"])).toEqual([]);
       });
 
     if (name === "envoy")

@@ -2,8 +2,8 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findOnPath } from "../support/install-chromium.ts";
@@ -37,7 +37,7 @@ const TEMP_PATHS = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
 const PROGRAMS = {
   nginx: (config, { folder, http2 }) => ({
     args: ["-p", folder, "-c", "config", "-e", "stderr"],
-    file: `daemon off; pid pid; error_log stderr; events {}
+    file: `user ${userInfo().username}; daemon off; pid pid; error_log stderr; events {}
       http { access_log off; ${TEMP_PATHS}
       ${config.replace(/listen .*;/, `$& listen 127.0.0.1:${http2} http2;`)} }`,
   }),
@@ -70,8 +70,6 @@ export async function startProxy(name, { gate, api }, config = exampleOf(name)) 
   if (name === "envoy") return { port, stop: await startEnvoyMock(local) };
 
   const folder = mkdtempSync(join(tmpdir(), "capgate-proxy-"));
-  // Under root, nginx's worker is another user.
-  chmodSync(folder, 0o755);
   const program = PROGRAMS[name](local, { folder, port, http2 });
   writeFileSync(join(folder, program.name ?? "config"), program.file);
   const env = { PATH: process.env.PATH, HOME: folder };

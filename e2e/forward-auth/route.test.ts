@@ -6,6 +6,8 @@ import worker, { createGate } from "capgate/worker";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { issuer } from "../support/tokens.ts";
 import { startWorker, variablesFor } from "../support/worker.ts";
+import { startSdk } from "../telemetry/sdk.js";
+import { SPAN, TRACEPARENT } from "../telemetry/support.ts";
 import { ROUTES, TOKEN } from "./support.ts";
 
 const base = { trustedIssuers: [issuer.hex], routes: ROUTES, log: false };
@@ -116,6 +118,19 @@ test.each([
 ])("answers a body of the type %s with %i", async (type, status) => {
   const init = { headers: { "content-type": type }, body: "{}" };
   expect((await outcomeOf({}, inquiry("POST /send", init)))[0]).toBe(status);
+});
+
+test("times its own refusals, in the client's trace", async () => {
+  const { options, spans, series } = startSdk();
+  const headers = { traceparent: TRACEPARENT };
+  for (const line of ["GET /notes/1;a", "GET /notes/1"])
+    await outcomeOf(options, inquiry(line, { headers }));
+  expect(spans()).toMatchObject([
+    { parent: { spanId: SPAN }, attributes: { "capgate.code": "invalid_encoding" } },
+    { parent: { spanId: SPAN }, name: "execute_tool note" },
+  ]);
+  expect((await series()).map(({ value }) => value)).toEqual([1, 1]);
+  expect(await series("capgate.decision.duration")).toHaveLength(2);
 });
 
 test("is an option of the Worker that variables configure", async () => {

@@ -12,6 +12,7 @@ import { createAdaptorServer } from "@hono/node-server";
 import { createAuthority, memoryStore } from "capgate/authority";
 import { createGate } from "capgate/worker";
 import { canonical, grant, issuer, mintOwn } from "../support/tokens.ts";
+import { startSdk } from "../telemetry/sdk.js";
 
 const route = (method, path, tool_name, more) => ({
   method,
@@ -27,9 +28,11 @@ export const ROUTES = [
   route("DELETE", "/file", "delete"),
   route("GET", "/notes/:id", "note"),
   route("POST", "/notes/:id", "note"),
+  route("DELETE", "/notes/:id", "note"),
   route("POST", "/notes:search", "note"),
   route("POST", "/send", "send"),
   route("PUT", "/upload", "upload", { opaque: true }),
+  route("POST", "/upload", "upload", { opaque: true }),
 ];
 
 export const GRANTS = [
@@ -74,11 +77,14 @@ const optionsFor = (forwardAuth, api) => ({
 });
 
 export const GATES = {
-  createGate(proxy, api) {
+  /** This one has a tracer, and gives its `spans()`. */
+  async createGate(proxy, api) {
+    const { options, spans } = startSdk();
     const authorize = createAuthority({ revocations: false, store: memoryStore() });
-    const { fetch } = createGate({ ...optionsFor(proxy, api), authorize, log: false });
+    const { fetch } = createGate({ ...optionsFor(proxy, api), ...options, authorize, log: false });
     const serverOptions = { maxHeaderSize: 2 ** 17 };
-    return listening(createAdaptorServer({ fetch, serverOptions, overrideGlobalObjects: false }));
+    const server = createAdaptorServer({ fetch, serverOptions, overrideGlobalObjects: false });
+    return { ...(await listening(server)), spans };
   },
 
   async serve(proxy, api) {
@@ -110,6 +116,8 @@ const replyOf = (status, headers, body) => ({
 
 /** @param how `length`, or else without a Content-Length: `chunked` or `http2`. */
 export async function send(proxy, line, { headers: given, body, how = "length" } = {}) {
+  // Without a port, Node would ask whatever listens on port 80.
+  if (!proxy.port) throw new Error(`the proxy did not start: ${proxy.failure}`);
   const [method, path] = line.split(" ");
   const all = { host: "api.example", "x-chio-capability": TOKEN, ...given };
   const headers = Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));

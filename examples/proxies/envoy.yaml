@@ -31,7 +31,8 @@ static_resources:
                             - key: x-capgate-original
                               value: "%REQ(:METHOD)% %REQ(:PATH)% %REQ(content-length)%"
                         authorization_response:
-                          allowed_upstream_headers: { patterns: [{ exact: x-capgate-verdict }] }
+                          allowed_upstream_headers:
+                            patterns: [{ exact: x-capgate-verdict }, { exact: traceparent }]
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

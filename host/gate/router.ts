@@ -55,16 +55,29 @@ export function decideRequest<Context>(
   gate: Router<Context>,
   request: GateRequest<Context>,
 ): Promise<Answer | Forward> {
+  return observe(gate, request, decideUnobserved);
+}
+
+/** Runs `decide` as one request of the gate's telemetry, if it has any. */
+export function observe<Context, Request extends Pick<GateRequest<Context>, "header">>(
+  gate: Router<Context>,
+  request: Request,
+  decide: (gate: Router<Context>, request: Request) => Promise<Answer | Forward>,
+): Promise<Answer | Forward> {
   const { telemetry } = gate;
-  if (telemetry === undefined) return signInAndRoute(gate, request);
+  if (telemetry === undefined) return decide(gate, request);
   const observation = new Observation();
   observation.noteHeaders(request.header);
-  return signInAndRoute(telemetry.observing(gate, observation), request).then((decided) =>
+  return decide(telemetry.observing(gate, observation), request).then((decided) =>
     decided.mayRun ? { ...decided, outgoing: observation.carriedIn(decided.outgoing) } : decided,
   );
 }
 
-function signInAndRoute<Context>(gate: Router<Context>, request: GateRequest<Context>) {
+/** `decideRequest`, for a host that has checks of its own and calls `observe` around both. */
+export function decideUnobserved<Context>(
+  gate: Router<Context>,
+  request: GateRequest<Context>,
+): Promise<Answer | Forward> {
   return gate.oauth ? routeSignedIn(gate, gate.oauth, request) : route(gate, request);
 }
 

@@ -6,22 +6,33 @@ import { type HeaderList, type Outgoing, outgoingHeaders } from "../http/outgoin
 import { RequestError } from "../request-error.ts";
 import { refusedHeader } from "./proxies.ts";
 
-/** Servers differ on these: `;` starts a parameter for Java's, and `+` is a space to some. */
-const UNCLEAR_IN_PATH = /[^\w/.~%!$&'()*,:=@-]/;
+/** Among them is `;`, which starts a parameter for Java's servers. */
+const UNCLEAR_IN_PATH = /[^\w/.~%!$&'()*+,:=@[\]^|-]/;
 /** `;` parts two arguments for some. `qs` ends a name at `]=`, and counts empty pairs to its limit. */
-const UNCLEAR_IN_QUERY = /[^!-~]|[#;]|\]=|&&|^\?/;
+const UNCLEAR_IN_QUERY = /[^!-~]|[#;]|=[^&=]*(\]=|%5d=)|&&|^\?/i;
 
 /** A route has yet to match, and it refuses dot segments, empty ones and escaped slashes. */
 export function splitUri(uri: string): [path: string, query: string] {
   const [, path = "", query = ""] = /^([^?]*)\??(.*)$/s.exec(uri) ?? [];
   const unclear = UNCLEAR_IN_PATH.exec(path) ?? UNCLEAR_IN_QUERY.exec(query);
-  if (unclear) throw unescaped(unclear[0]);
+  if (unclear) throw unescaped(unclear[1] ?? unclear[0]);
   return [path, query];
 }
 
-/** A colon may be in a route's fixed word. In a parameter, `/notes/1:delete` could be another route. */
-export function checkColons(path: string, written: string): void {
-  if (path.split(":").length !== written.split(":").length) throw unescaped(":");
+/** An email address, or a time or a phone number. With a space in it, it would name no other. */
+const TAKES_PLUS = /^([\w.+-]+(@|%40)[\w.-]+|([\d.:TZ+-]|%3A)+)$/;
+
+/**
+ * `/notes/1:delete` could be another route, and some servers read `/files/a+b` as the file `a b`.
+ *
+ * @param written The path as a gate would write it, which differs only in its parameters.
+ */
+export function checkParameters(path: string, written: string): void {
+  const words = written.split("/");
+  for (const parameter of path.split("/").filter((segment, at) => segment !== words[at])) {
+    if (/:(?!\d)/.test(parameter)) throw unescaped(":");
+    if (parameter.includes("+") && !TAKES_PLUS.test(parameter)) throw unescaped("+");
+  }
 }
 
 function unescaped(text: string): RequestError {
@@ -30,31 +41,32 @@ function unescaped(text: string): RequestError {
 }
 
 /** The proxy's configuration keeps these from the upstream. */
-const CREDENTIAL =
-  /^(authorization|x-chio-(capability|parent-capability|agent)|x-capgate-(proof|diagnostic))$/;
+export const CREDENTIALS = [
+  "authorization",
+  "x-chio-capability",
+  "x-chio-parent-capability",
+  "x-chio-agent",
+  "x-capgate-proof",
+  "x-capgate-diagnostic",
+];
 /** The proxy writes these itself, or the pipeline checks them. */
 const HARMLESS =
   /^(host|connection|keep-alive|te|expect|proxy-(connection|authorization)|transfer-encoding|content-(length|type|encoding))$/;
 
 /**
- * The credentials among the headers that a gate would not send on.
- *
  * @param stated The headers that are the proxy's.
- * @throws {RequestError} if there is any other that could mislead the upstream.
+ * @throws {RequestError} for a header that a gate would not send on, and the proxy would.
  */
-export function credentialsIn(
+export function checkHeaders(
   headers: HeaderList,
   stated: readonly string[],
   rules: Pick<Outgoing, "withheld" | "holdsLogin">,
-): string[] {
+): void {
   const passed = new Map(outgoingHeaders(headers, { ...rules, content: undefined }));
-  const credentials: string[] = [];
   headers.forEach((_, name) => {
     if (passed.has(name) || HARMLESS.test(name) || stated.includes(name)) return;
-    if (!CREDENTIAL.test(name)) throw refusedHeader(`the header ${quoteName(name)}`);
-    credentials.push(name);
+    if (!CREDENTIALS.includes(name)) throw refusedHeader(`the header ${quoteName(name)}`);
   });
-  return credentials;
 }
 
 const PLAIN_PARAMETER = /^(charset=(utf-?8|"utf-8")|(?!.*charset)[\w.-]+=[\w.-]+|)$/i;

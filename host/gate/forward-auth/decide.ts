@@ -4,11 +4,11 @@
 import { type Answer, errorAnswer, loggedError } from "../answers.ts";
 import { type HeaderList, outgoingHeaders } from "../http/outgoing.ts";
 import { parseQuery } from "../http/query.ts";
-import { type GateRequest, unexpectedBody } from "../http/request.ts";
+import { type GateRequest, takesNoBody, unexpectedBody } from "../http/request.ts";
 import { MCP_HEADER } from "../http/smuggled-mcp.ts";
 import { RequestError } from "../request-error.ts";
-import { decideRequest, mcpServerAt, type Router } from "../router.ts";
-import { checkColons, checkJsonType, credentialsIn, splitUri } from "./as-sent.ts";
+import { decideUnobserved, type Forward, mcpServerAt, observe, type Router } from "../router.ts";
+import { CREDENTIALS, checkHeaders, checkJsonType, checkParameters, splitUri } from "./as-sent.ts";
 import {
   bodyNotSeen,
   checkStatement,
@@ -38,20 +38,30 @@ export async function answerProxy<Context>(
   name: ProxyName,
   request: ProxyRequest<Context>,
 ): Promise<Answer> {
-  const answer = await decide(gate, name, request).catch((error: unknown) =>
-    errorAnswer(loggedError(gate.log, error)),
+  const answer = await observe(gate, request, (gate) =>
+    decide(gate, name, request).catch((error) => errorAnswer(loggedError(gate.log, error))),
   );
-  if (answer.status === 200) return answer;
+  if (answer.mayRun) return yes(name, request.headers, answer);
   // To Envoy a 5xx is no answer at all, and `failure_mode_allow` would let the request through.
   const status = name === "envoy" && answer.status >= 500 ? 403 : answer.status;
   return { ...answer, status, headers: { ...answer.headers, "cache-control": "no-store" } };
+}
+
+/** The proxy puts these in place of the client's. */
+const FOR_UPSTREAM = ["authorization", "traceparent", "x-capgate-verdict"];
+
+function yes(name: ProxyName, client: HeaderList, { outgoing }: Forward): Answer {
+  const sent = outgoingHeaders(client, outgoing).filter(([name]) => FOR_UPSTREAM.includes(name));
+  const headers = Object.fromEntries(sent);
+  const withheld = CREDENTIALS.filter((name) => !(name in headers));
+  return { status: 200, headers: { ...headers, ...PROXIES[name].yes(withheld) }, body: "" };
 }
 
 async function decide<Context>(
   gate: Router<Context>,
   name: ProxyName,
   request: ProxyRequest<Context>,
-): Promise<Answer> {
+): Promise<Answer | Forward> {
   const proxy = PROXIES[name];
   const stated = proxy.read(request);
   const [path, query] = splitUri(stated.uri);
@@ -59,26 +69,23 @@ async function decide<Context>(
 
   if (request.header("mcp-protocol-version") || (gate.mcp && mcpServerAt(gate.mcp, path)))
     throw needsGate("MCP, whose replies have to be filtered,");
-  if (path.includes(":")) checkColons(path, gate.findTarget(stated.method, path).path);
-  const credentials = credentialsIn(request.headers, proxy.headers, {
+  if (/[:+]/.test(path)) checkParameters(path, gate.findTarget(stated.method, path).path);
+  checkHeaders(request.headers, proxy.headers, {
     // On an API's own route, `Last-Event-ID` resumes a stream of the API's.
     withheld: gate.mcp || path.startsWith("/chio/tools/") ? MCP_HEADER : /^mcp[-_.]/,
     ...(gate.oauth && { holdsLogin: gate.oauth.login.isHeldIn }),
   });
 
-  const decided = await decideRequest(
+  const decided = await decideUnobserved(
     { ...gate, omitsEvaluate: true, needsOrigin: false, upstreamUrl: undefined },
     originalOf(request, stated, path, query),
   );
-  if (!decided.mayRun) {
-    if (decided.status < 400) throw needsGate("this request, which the gate answers itself,");
-    return decided;
-  }
-  const sent = outgoingHeaders(request.headers, decided.outgoing);
-  const forUpstream = sent.filter(([name]) => /^(authorization|x-capgate-verdict)$/.test(name));
-  const headers = { ...Object.fromEntries(forUpstream), ...proxy.yes(credentials) };
-  return { status: 200, headers, body: "" };
+  if (decided.mayRun || decided.status >= 400) return decided;
+  throw needsGate("this request, which the gate answers itself,");
 }
+
+/** A gate would give a body without a type one of its own. Rails reads such a POST as a form. */
+const UNTYPED = "application/x-www-form-urlencoded";
 
 /** @throws {RequestError} */
 function originalOf<Context>(
@@ -88,23 +95,23 @@ function originalOf<Context>(
   query: string,
 ): GateRequest<Context> {
   const { origin, header } = request;
+  const type = header("content-type");
   // By the headers, since on the fetch API such a body is gone before anyone could count it.
   const hasBody = length || Number(header("content-length")) || header("transfer-encoding");
-  if (hasBody && (method === "GET" || method === "HEAD")) throw unexpectedBody(method);
+  if (hasBody && takesNoBody(method)) throw unexpectedBody(method);
   return {
     method,
     origin,
     path,
-    header,
+    header: (name) => (name === "content-type" ? type || UNTYPED : header(name)),
     context: request.contextFor(method, origin + uri),
     readQuery: () => parseQuery(query),
     readBody: (limit, subject, parse) =>
       request.readBody(limit, subject, (bytes, memory) => {
         if (bytes.length !== (length ?? bytes.length)) throw bodyNotSeen();
-        const type = header("content-type");
         if (bytes.length > 0) checkJsonType(type ?? "");
         // From a proxy that states no length, this is the only sign of a body that it has held back.
-        else if (length === undefined && type && /^(POST|PUT|PATCH)$/.test(method))
+        else if (length === undefined && type)
           throw bodyNotSeen("; a request with no body must have no Content-Type");
         return parse(bytes, memory);
       }),
