@@ -2,7 +2,7 @@
 
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { grant } from "../support/tokens.ts";
-import { exampleOf, FILES, lacks, startProxy } from "./proxies.ts";
+import { AUTH_REQUEST, exampleOf, FILES, lacks, startProxy } from "./proxies.ts";
 import { GATES, JSON_TYPE, send, startApi, tokenOf } from "./support.ts";
 
 const COVERED = "/file?path=/workspace/a";
@@ -90,6 +90,7 @@ for (const name of Object.keys(FILES))
     // Without these, a proxy would listen on every interface, or have no route at all.
     const cases = [
       ...forgetful(name),
+      ...(name === "nginx" ? forgetful(name, AUTH_REQUEST) : []),
     ].filter(([line]) => !/^(listen|bind|api: \{ rule)/.test(line));
     test.each(cases)("lets nothing unchecked through without %s", async (_, config) => {
       const proxy = await proxyWith(config);

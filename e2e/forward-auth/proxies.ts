@@ -20,6 +20,8 @@ export const FILES = {
 
 export const exampleOf = (name) => readFileSync(`examples/proxies/${FILES[name]}`, "utf8");
 
+export const AUTH_REQUEST = readFileSync("examples/proxies/nginx-auth-request.conf", "utf8");
+
 /** For `describe.skipIf`. In CI a missing proxy is a failure. */
 export function lacks(name) {
   if (name === "envoy" || findOnPath(name)) return false;
