@@ -213,7 +213,7 @@ const routeShape = () =>
     },
     { server: "server_id", tool: "tool_name" },
   );
-/** As a gate takes it. The gate checks the method and the path when it starts. */
+/** As a gate takes it. */
 export type PolicyRoute = TypeOf<ReturnType<typeof routeShape>>;
 
 export const policyShape = () =>

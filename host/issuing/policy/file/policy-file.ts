@@ -15,6 +15,7 @@ import { withoutByteOrderMark } from "../../../crypto/bytes.ts";
 import { type CompiledPolicy, compilePolicy } from "../compile.ts";
 import { ConflictError } from "../entry-mistakes.ts";
 import type { Policy } from "../format.ts";
+import { refuseRouteMistakes } from "../route-mistakes.ts";
 import { PolicyError, type Refuse } from "./policy-error.ts";
 import { parseYaml } from "./syntax.ts";
 import { ValueReader } from "./values.ts";
@@ -43,6 +44,7 @@ export function readPolicyFile(saved: string, compile = compilePolicy): PolicyFi
     const compiled = compile(reader.value);
     const policy = reader.value as Policy;
     refusePrefixedTools(policy);
+    refuseRouteMistakes(policy);
     return { ...compiled, policy, lineOf };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
