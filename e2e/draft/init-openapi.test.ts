@@ -165,6 +165,81 @@ describe("a shop's API", () => {
   );
 });
 
+describe("the values that a document allows", () => {
+  const input = `
+    openapi: 3.1.0
+    paths:
+      /items/{id}:
+        parameters: [{ name: id, in: path, schema: { type: integer } }]
+        get:
+          parameters:
+            - { name: view, in: query, required: true, schema: { $ref: "#/View" } }
+            - { name: size, in: query, schema: { type: integer, enum: [1, 2] } }
+            - { name: shift, in: query, schema: { type: number, maximum: 10 } }
+            - name: page
+              in: query
+              schema: { anyOf: [{ type: integer, minimum: 1, maximum: 9223372036854775807 }, { type: "null" }] }
+            - { name: views, in: query, explode: false, schema: { type: array, enum: [a, b] } }
+            - { name: since, in: query, schema: { oneOf: [{ type: integer, minimum: 0 }, { type: string }] } }
+            - { name: skip, in: query, allowEmptyValue: true, schema: { type: integer, minimum: 1 } }
+            - { name: odd, in: query, schema: { type: integer, minimum: 2, maximum: 1 } }
+            - { name: version, in: query, schema: { type: string, enum: [1.0] } }
+        put: &put
+          requestBody:
+            required: true
+            content:
+              application/json:
+                schema:
+                  required: [state, rank]
+                  properties:
+                    state: { type: string, enum: [open, "*"] }
+                    rank: { type: integer, nullable: true, enum: [1, 2] }
+                  oneOf:
+                    - properties: { kind: { const: cat }, age: { type: integer, maximum: 20 } }
+                    - properties: { kind: { const: dog }, age: {} }
+        patch: *put
+      /items/{id}:purge: { get: {} }
+      /kinds/{kind}: { get: { parameters: [{ name: kind, in: path, schema: { enum: [a, 1] } }] } }
+      /sets/{set}: { get: { parameters: [{ name: set, in: path, schema: { enum: [a, $all] } }] } }
+      /sets/$all: { get: {} }
+      /both: { get: { parameters: [{ name: by, in: query, required: true, schema: { enum: [a] } }] } }
+      /both/: { get: {} }
+    View: { allOf: [{ $ref: "#/View" }, { type: string, enum: [short, full] }] }`;
+  let draft;
+  let send;
+  beforeAll(async () => {
+    draft = await capgate(["init", "--openapi", "-"], { input });
+    send = await gateFor(draft);
+  });
+
+  test.each([
+    ["GET /items/-7?view=full&size=2&shift=-2.5&page=99999999999999999", "pass"],
+    ["GET /items/7?view=short&views=a,b&since=today&odd=5&version=1.0&skip=", "pass"],
+    ["PUT /items/7", "ask", { state: "*", rank: 1, kind: "dog", age: 30 }],
+    ["PUT /items/7", "ask", { state: "open", rank: null, kind: "cat" }],
+    ["PATCH /items/7", "ask", { rank: 2 }],
+    ["GET /kinds/1", "pass"],
+    ["GET /both/", "pass"],
+
+    ["GET /items/export?view=full", 403],
+    ["GET /items/7:purge?view=full", 403],
+    ["GET /items/7", 403],
+    ["GET /items/7?view=raw", 403],
+    ["GET /items/7?view=full&size=3", 403],
+    ["GET /items/7?view=full&shift=11", 403],
+    ["GET /items/7?view=full&page=0", 403],
+    ["PUT /items/7", 403, { rank: 1 }],
+    ["PUT /items/7", 403, { state: "closed" }],
+    ["PATCH /items/7", 403, { kind: "fox" }],
+    ["GET /kinds/b", 403],
+    ["GET /sets/$all", 403],
+  ])("%s gets %s (%#)", async (line, outcome, body) =>
+    expect(await send(line, body)).toBe(outcome),
+  );
+
+  test("its own tests pass", async () => expect((await testPolicy(draft.stdout)).status).toBe(0));
+});
+
 test("Swagger 2.0", async () => {
   const input = `
     swagger: 2.0
@@ -179,6 +254,7 @@ test("Swagger 2.0", async () => {
       /notes:
         get: &get { parameters: [{ name: 404, in: query, type: array, collectionFormat: csv }] }
         head: { <<: *get }
+        options: { parameters: [{ name: n, in: query, type: integer, maximum: 5 }] }
         post: { parameters: [{ name: body, in: body, schema: { $ref: "#/definitions/Note" } }] }
         patch: { parameters: [{ name: body, in: body, schema: { $ref: "#/definitions/Base" } }] }
         put: { parameters: [{ name: file, in: formData, type: file }] }
@@ -186,6 +262,8 @@ test("Swagger 2.0", async () => {
   const send = await gateFor(await capgate(["init", "--openapi", "-"], { input }));
   expect(await send("GET /api/notes?404=a,b&key=k")).toBe("pass");
   expect(await send("HEAD /api/notes?404=a")).toBe("pass");
+  expect(await send("OPTIONS /api/notes?n=5")).toBe("ask");
+  expect(await send("OPTIONS /api/notes?n=6")).toBe(403);
   expect(await send("POST /api/notes", { text: "a" })).toBe("ask");
   expect(await send("POST /api/notes", { body: "a" })).toBe(403);
   expect(await send("PATCH /api/notes", { kind: "list", items: [] })).toBe("ask");
@@ -313,7 +391,18 @@ test.each([
   expect([status, stdout, stderr]).toEqual([2, "", expect.stringContaining(message)]);
 });
 
-test("a mistake in a policy's route is refused with its line", () => {
-  const text = "servers: { s: [{ tools: t }] }\nroutes:\n  - { method: GET, path: /, server: s }";
-  expect(() => parsePolicy(text)).toThrow(/line 3.*server_id/);
+test.each([
+  ["method: GET, path: /b, server: s", "write server_id"],
+  ["method: 'GET,HEAD', path: /b, server_id: s", "one HTTP method"],
+  ["method: GET, path: '/b/{id}', server_id: s", "such as /files/:name"],
+  ["method: GET, path: b, server_id: s", "such as /files/:name"],
+  ["method: GET, path: /b, server_id: S", 'no server "S"'],
+  ["method: get, path: '/a/:name', server_id: s", "an earlier route"],
+])("capgate test refuses the route { %s }", async (route, message) => {
+  const { status, stderr } = await testPolicy(`servers: { s: [{ tools: t }] }
+tests: [{ server: s, tool: t, expect: pass }]
+routes:
+  - { method: GET, path: "/a/:id", server_id: s, tool_name: t }
+  - { ${route}, tool_name: denied }`);
+  expect([status, stderr]).toEqual([2, expect.stringMatching(`line 5.*${message}`)]);
 });

@@ -77,7 +77,7 @@ function ruleFor(field: Field, terms: PathTerms): Keywords {
   const example = kinds.some((kind) => kind in EXAMPLES) && {
     [TO_FILL_IN]: { ...keywordsFor(form, terms, true), ...optional },
   };
-  return { ...fixed?.rule, ...comments, ...example } as Keywords;
+  return { ...(fixed && { ...fixed.rule, ...optional }), ...comments, ...example } as Keywords;
 }
 
 /** @param isExample Whether this is for a comment, in which the examples stand as rules. */

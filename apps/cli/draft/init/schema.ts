@@ -24,8 +24,10 @@ export interface Field {
   readonly form: Form;
   /** Its schema says that only a response has it. */
   readonly isReadOnly?: boolean;
+  /** As they are written, one for each branch of the schema that names it. */
+  readonly schemas?: readonly unknown[];
   /** A rule that does not follow from its form, and a value that meets it. */
-  readonly fixed?: { readonly rule: Keywords; readonly sample: string };
+  readonly fixed?: { readonly rule: Keywords; readonly sample: unknown } | undefined;
 }
 
 export type Schema = Readonly<Record<string, unknown>>;
@@ -104,7 +106,7 @@ export class SchemaReader {
       const isOptional = !isRequired(name) || typesIn(own).includes("null");
       const isReadOnly = ways.every((way) => way.some(({ readOnly }) => readOnly === true));
       const form = this.#formOf(name, description, own, above);
-      return { name, description, isOptional, isReadOnly, form };
+      return { name, description, isOptional, isReadOnly, form, schemas: written };
     });
     const takesAny = schemas.size === 0 && variants.some((each) => each.additionalProperties);
     const any = { name: "*", description: "", isOptional: true, form: { isUnchecked: true } };

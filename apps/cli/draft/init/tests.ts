@@ -38,7 +38,9 @@ export function testsFor(server: string, tools: readonly Tool[], folders: () => 
 function sampleOf(fields: readonly Field[], path: string): object {
   const ruled = fields.filter(({ form }) => kindsIn(form).some((kind) => kind !== "unchecked"));
   return Object.fromEntries([
-    ...fields.flatMap(({ name, fixed }) => (fixed ? [[name, fixed.sample]] : [])),
+    ...fields.flatMap(({ name, fixed, isOptional }) =>
+      fixed && !isOptional ? [[name, fixed.sample]] : [],
+    ),
     ...ruled.map(({ name, form }) => [name, valueFor(form, path)]),
   ]);
 }

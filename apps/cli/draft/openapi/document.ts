@@ -1,10 +1,11 @@
 // An OpenAPI document, and the local files that its references lead to. Nothing is fetched.
 
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import { dirname, resolve } from "node:path";
 import { unescape as decodeEscapes } from "node:querystring";
 import { CORE_SCHEMA, load, mergeTag, YAMLException } from "js-yaml";
 import { isPlainObject, quoteName } from "#core";
+import { isInside } from "../../../../adapters/node/index.ts";
 import { Misuse } from "../../exit.ts";
 import { nameOf, readTextNow } from "../../input.ts";
 import { pointedTo, type Schema } from "../init/schema.ts";
@@ -111,11 +112,6 @@ function parse(text: string, name: string): unknown {
 
 function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();
-}
-
-function isInside(folder: string, file: string): boolean {
-  const path = relative(folder, file);
-  return !isAbsolute(path) && path.split(sep)[0] !== "..";
 }
 
 // Few documents are valid throughout, so a member of the wrong type counts as absent.

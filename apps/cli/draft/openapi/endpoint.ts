@@ -1,6 +1,7 @@
 // The tool and the routes for one operation, or for several that no route can tell apart.
 
 import { groupBy } from "../../../../host/issuing/index.ts";
+import { isAcceptedRule } from "../accepted.ts";
 import { firstSentenceOf } from "../init/entries.ts";
 import type { Field, Form } from "../init/schema.ts";
 import { type Tool, whyAsk } from "../init/tools.ts";
@@ -10,6 +11,7 @@ import { labelOf, type Operation } from "./operations.ts";
 import type { Guard } from "./overlaps.ts";
 import { onlyReads, type Request } from "./request.ts";
 import { isRoutable, isWord, patternOf, type Segment, takesAnything } from "./segments.ts";
+import { sharedRule } from "./values.ts";
 
 export interface Served {
   readonly operation: Operation;
@@ -38,10 +40,12 @@ export function endpointOf(group: Group, guards: readonly Guard[]): Endpoint {
   );
   const fields = [
     ...[...names].map(([at, name]) => parameterField(name, at, group, guards)),
-    ...[...others.values()].map(([field]) => ({
-      ...field,
-      description: firstSentenceOf(field.description),
-      form: formOverHttp(field, isRead),
+    ...[...others.values()].map((all) => ({
+      ...all[0],
+      description: firstSentenceOf(all[0].description),
+      form: formOverHttp(all[0], isRead),
+      // What one operation requires or bounds, another of the group may not.
+      fixed: group.length === 1 ? sharedRule(all) : undefined,
     })),
   ];
   const summary = textOf(operation.own.summary) || textOf(operation.own.description);
@@ -108,7 +112,12 @@ function parameterNames(
 function parameterField(name: string, at: number, group: Group, guards: readonly Guard[]): Field {
   const segments = group.map(({ operation }) => operation.segments[at] as Segment);
   const [segment] = segments as [Segment];
-  const about = segment.names.map((each) => group[0].request.descriptions.get(each) ?? "");
+  const declared = ({ request }: Served, own: string | undefined): Field | undefined =>
+    request.path.find((each) => each.name === own);
+  const about = segment.names.map((each) => declared(group[0], each)?.description ?? "");
+  const values = segments.every((each) => takesAnything(each) && each.names.length === 1)
+    ? sharedRule(group.map((each, index) => declared(each, segments[index]?.names[0])))
+    : undefined;
   const place = segment.written === `{${name}}` ? "" : `The path's ${segment.written}. `;
   const field = {
     name,
@@ -122,13 +131,16 @@ function parameterField(name: string, at: number, group: Group, guards: readonly
     const [position, other] = [...narrower].find(([, it]) => !isWord(it) || !isRoutable(it)) ?? [];
     return position === at && other ? other : [];
   });
-  if (like.length + notLike.length === 0) return field;
-  const rule = {
+  if (like.length + notLike.length === 0) return { ...field, fixed: values };
+  const patterns = {
     ...(like.length > 0 && { like: [...new Set(like.map(patternOf))] }),
     ...(notLike.length > 0 && { not_like: [...new Set(notLike.map(patternOf))] }),
   };
+  // No rule may list a value that its not_like forbids.
+  const kept = values && isAcceptedRule({ ...values.rule, ...patterns }) ? values : undefined;
+  const rule = { ...kept?.rule, ...patterns };
   const why = notLike.length > 0 ? "not_like keeps out operations that are left out. " : "";
-  const sample = like[0]?.pieces.join("1") ?? "1";
+  const sample = like[0]?.pieces.join("1") ?? String(kept?.sample ?? 1);
   return { ...field, description: why + field.description, fixed: { rule, sample } };
 }
 

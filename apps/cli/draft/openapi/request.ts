@@ -11,24 +11,19 @@ import {
   textOf,
   Unservable,
 } from "./document.ts";
+import { acceptsInBody, acceptsInQuery, acceptsType, isGatesOwn } from "./gate-accepts.ts";
 import type { Operation } from "./operations.ts";
 import { isRoutable } from "./segments.ts";
+import { withValueRule } from "./values.ts";
 
 export interface Request {
-  /** By the names of the path's parameters. */
-  readonly descriptions: ReadonlyMap<string, string>;
+  readonly path: readonly Field[];
   readonly query: readonly Field[];
   readonly body: readonly Field[];
   readonly isUpload: boolean;
   /** Optional parts that the gate refuses, each with why. */
   readonly refused: readonly (readonly [part: string, why: string])[];
 }
-
-/** As the gate has them, in `host/gate/http/`. */
-const JSON_TYPE = /^(?:application|text)\/(?:[\w.*-]+\+|x-)?json\s*(?:;|$)/i;
-const REFUSED_IN_QUERY = /[[\]\0-\x1f]|^ |^chio.capability$/i;
-const METHOD_OVERRIDE = /^ *[_.]method$/i;
-const GATE_PATHS = /^POST \/v1\/evaluate$|^\w+ \/chio\/tools\/[^/]+\/[^/]+\/?$/i;
 
 const PLACES = /^(?:path|query|querystring|header|cookie|body|formdata)$/;
 
@@ -50,7 +45,7 @@ function refuseUnroutable({ method, fullPath, segments }: Operation): void {
   if (/[?#]/.test(fullPath)) throw new Unservable("its path has a ? or a #, which no route can");
   if (!segments.every(isRoutable))
     throw new Unservable("a segment of its path has a sign that no route can spell there");
-  if (GATE_PATHS.test(`${method} ${fullPath}`)) throw new Unservable("its path is the gate's own");
+  if (isGatesOwn(method, fullPath)) throw new Unservable("its path is the gate's own");
 }
 
 class RequestReader {
@@ -80,8 +75,8 @@ class RequestReader {
       ...within("querystring").flatMap((each) => this.#wholeQuery(each)),
     ];
     return {
-      descriptions: new Map(within("path").map((it) => [textOf(it.name), textOf(it.description)])),
-      query: this.#accepted(query, REFUSED_IN_QUERY),
+      path: within("path").map((each) => this.#pathField(each)),
+      query: this.#accepted(query, "query"),
       ...this.#body(this.#requestBody(within("body"), within("formdata"))),
       refused: this.#refused,
     };
@@ -97,12 +92,18 @@ class RequestReader {
       .filter(({ type }) => type === "apiKey");
   }
 
+  #pathField(parameter: Schema): Field {
+    const [name, description] = [textOf(parameter.name), textOf(parameter.description)];
+    // In these styles the segment has more than the value, as in `;id=5`.
+    const schemas = /^(?:label|matrix)$/.test(textOf(parameter.style)) ? [] : [schemaOf(parameter)];
+    const field = { name, description, isOptional: false, form: {}, schemas };
+    return withValueRule(field, this.#document, "path");
+  }
+
   #queryFields(parameter: Schema): Field[] {
     const { description, required, style = "form", explode = style === "form" } = parameter;
     const name = textOf(parameter.name);
-    // Swagger 2.0 has the schema's keywords in the parameter itself.
-    const { type, format, items, enum: values, collectionFormat } = parameter;
-    const schema = parameter.schema ?? { type, format, items, enum: values };
+    const schema = schemaOf(parameter);
     const variants = this.#reader().variantsOf(schema);
     const types = typesIn(variants);
     if (style === "deepObject" && types.every((each) => !isScalar(each)))
@@ -114,12 +115,15 @@ class RequestReader {
         : [];
     if (members.length > 0 && !types.some(isScalar)) return members;
 
-    const repeats = parameter.schema ? explode === true : collectionFormat === "multi";
-    if (repeats && types.includes("array") && !REFUSED_IN_QUERY.test(name))
+    const repeats = parameter.schema ? explode === true : parameter.collectionFormat === "multi";
+    if (repeats && types.includes("array") && acceptsInQuery(name))
       this.#refuse(name, false, "the gate passes one value of this list, and refuses a second");
     if (!canNameArgument(name) || name === "")
       return this.#refuse(name, required === true, "a policy cannot name it");
-    const properties = { [name]: { description, allOf: [schema] } };
+    const own = parameter.allowEmptyValue
+      ? { anyOf: [schema, { const: "" }] }
+      : { allOf: [schema] };
+    const properties = { [name]: { description, ...own } };
     const whole = { properties, required: required === true ? [name] : [] };
     return [...members, ...this.#reader(1).argumentsIn([whole])];
   }
@@ -159,13 +163,20 @@ class RequestReader {
       return { type, schema, variants: this.#wholeVariantsOf(schema) };
     });
     const json = media.filter(({ type, variants }) =>
-      /^(?:\*|application)\/\*(?:;|$)/.test(type) ? !variants.some(isFile) : JSON_TYPE.test(type),
+      /^(?:\*|application)\/\*(?:;|$)/.test(type)
+        ? !variants.some(isFile)
+        : acceptsType(type.replace("*+", "any+")),
     );
     const objects = json.filter(({ variants }) => mayBeObject(variants));
     if (objects.length > 0) {
       const schemas = new Set(objects.map(({ schema }) => schema));
-      const fields = [...schemas].flatMap((schema) => this.#membersOf(schema, 0));
-      return { ...none, body: this.#accepted(fields.filter(({ isReadOnly }) => !isReadOnly)) };
+      // A PATCH often has the schema of the whole thing, and sends a part of it.
+      const isWhole = required === true && schemas.size === 1 && this.#operation.method !== "PATCH";
+      const fields = [...schemas]
+        .flatMap((schema) => this.#membersOf(schema, 0))
+        .filter(({ isReadOnly }) => !isReadOnly)
+        .map((field) => (isWhole ? field : { ...field, isOptional: true }));
+      return { ...none, body: this.#accepted(fields, "body") };
     }
     if (json.length === 0 && media.every(({ type, variants }) => this.#isUpload(type, variants)))
       return { ...none, isUpload: true };
@@ -181,7 +192,7 @@ class RequestReader {
 
   /** The gate passes such a body on unread, which is safe only if no argument is in it. */
   #isUpload(type: string, variants: readonly Schema[]): boolean {
-    if (/urlencoded|[/+]json/i.test(type)) return false;
+    if (/urlencoded/i.test(type) || !acceptsType(type, { opaque: true })) return false;
     const parts = variants.flatMap(({ properties }) => Object.values(objectOf(properties)));
     if (parts.length === 0)
       return variants.some(isFile) || !(/^multipart|[/+]xml/i.test(type) || isData(variants));
@@ -216,10 +227,11 @@ class RequestReader {
     return variants;
   }
 
-  #accepted(fields: readonly Field[], refused?: RegExp): Field[] {
+  #accepted(fields: readonly Field[], place: "query" | "body"): Field[] {
+    const accepts = place === "query" ? acceptsInQuery : acceptsInBody;
     return fields.flatMap((field) => {
       const { name, isOptional } = field;
-      if (!METHOD_OVERRIDE.test(name) && !refused?.test(name)) return field;
+      if (accepts(name)) return withValueRule(field, this.#document, place);
       const what = /[[\]]/.test(name) ? "brackets in a query's names" : "that name";
       return this.#refuse(name, !isOptional, `the gate refuses ${what}`);
     });
@@ -236,6 +248,12 @@ class RequestReader {
     const tool = { name: this.#operation.toolName, description: "" };
     return new SchemaReader(tool, { targetOf: this.#document.targetOf, deepest });
   }
+}
+
+/** Swagger 2.0 has the schema's keywords in the parameter itself. */
+function schemaOf(parameter: Schema): unknown {
+  const { type, format, items, enum: values, minimum, maximum } = parameter;
+  return parameter.schema ?? { type, format, items, enum: values, minimum, maximum };
 }
 
 function isScalar(type: unknown): boolean {

@@ -1,6 +1,7 @@
 // A path template, segment by segment, and which segments can stand for the same text.
 
 import { unescape as decodeEscapes } from "node:querystring";
+import { ROUTE_PATH } from "../../../../host/kernel/index.ts";
 
 export interface Segment {
   readonly written: string;
@@ -46,7 +47,7 @@ export function takesAnything(segment: Segment): boolean {
  */
 export function isRoutable(segment: Segment): boolean {
   return isWord(segment)
-    ? /^(?!\.\.?$)[\w.~@-][\w.~@:-]*$/.test(segment.written)
+    ? ROUTE_PATH.test(`/${segment.written}`) && !/^\.\.?$/.test(segment.written)
     : segment.pieces.every((piece) => /^[\w.~-]*$/.test(piece));
 }
 
