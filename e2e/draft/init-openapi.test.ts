@@ -195,8 +195,9 @@ describe("the values that a document allows", () => {
                     state: { type: string, enum: [open, "*"] }
                     rank: { type: integer, nullable: true, enum: [1, 2] }
                   oneOf:
-                    - properties: { kind: { const: cat }, age: { type: integer, maximum: 20 } }
-                    - properties: { kind: { const: dog }, age: {} }
+                    - required: [state, rank]
+                      properties: { kind: { const: cat }, age: { type: integer, maximum: 20 } }
+                    - { required: [state, rank], properties: { kind: { const: dog }, age: {} } }
         patch: *put
       /items/{id}:purge: { get: {} }
       /kinds/{kind}: { get: { parameters: [{ name: kind, in: path, schema: { enum: [a, 1] } }] } }
@@ -229,7 +230,7 @@ describe("the values that a document allows", () => {
     ["GET /items/7?view=full&shift=11", 403],
     ["GET /items/7?view=full&page=0", 403],
     ["PUT /items/7", 403, { rank: 1 }],
-    ["PUT /items/7", 403, { state: "closed" }],
+    ["PUT /items/7", 403, { state: "closed", rank: 1 }],
     ["PATCH /items/7", 403, { kind: "fox" }],
     ["GET /kinds/b", 403],
     ["GET /sets/$all", 403],
@@ -238,6 +239,29 @@ describe("the values that a document allows", () => {
   );
 
   test("its own tests pass", async () => expect((await testPolicy(draft.stdout)).status).toBe(0));
+});
+
+test("a read that asks does not pass as one that is granted", async () => {
+  const get = (operationId) => ({ get: { operationId } });
+  const paths = {
+    "/files/{name}": { ...get("file"), head: {} },
+    "/files/password": get("a"),
+    "/{owner}/credentials": get("b"),
+    "/secret/data/{name}": get("c"),
+    "/environments/{name}/builds": get("d"),
+  };
+  const send = await gateFor(await init(paths));
+  const expected = {
+    "HEAD /files/a": "pass",
+    "GET /files/password": "ask",
+    "HEAD /files/password": 403,
+    "GET /me/credentials": "ask",
+    "GET /files/credentials": 403,
+    "GET /secret/data/a": "ask",
+    "GET /environments/a/builds": "pass",
+  };
+  for (const [line, outcome] of Object.entries(expected))
+    expect(await send(line), line).toBe(outcome);
 });
 
 test("Swagger 2.0", async () => {

@@ -7,7 +7,7 @@ import { testsFor } from "../init/tests.ts";
 import type { Tool } from "../init/tools.ts";
 import { type Comments, type Draft, HEADING } from "../yaml-text.ts";
 import { type Endpoint, endpointOf, type Group, routePaths, type Served } from "./endpoint.ts";
-import { LEFT_OUT_TOOL, labelOf } from "./operations.ts";
+import { LEFT_OUT_TOOL, labelOf, type Operation } from "./operations.ts";
 import { type Guard, guardsFor } from "./overlaps.ts";
 import { routeKeyOf } from "./segments.ts";
 import type { Selection } from "./selection.ts";
@@ -23,32 +23,39 @@ type Route = PolicyRoute & Comments;
 
 export function draftFor(selection: Selection, server: string): Draft & { tools: Tool[] } {
   const { served, closed } = selection;
-  const guards = guardsFor(
-    served.map(({ operation }) => operation),
-    closed,
+  const guards = guardsFor(operationsOf(served), closed);
+  const asRules = groupBy(
+    guards.filter(({ hasRoute }) => !hasRoute),
+    (guard) => guard.served,
   );
-  const guardsOn = groupBy(guards, (guard) => guard.served);
   const groups = groupBy(served, ({ operation }) =>
     routeKeyOf(operation.method, operation.segments),
   );
+  const endpoints = new Map<Operation, Endpoint>();
   const routes: Route[] = [];
-  const guardRoutes = new Map<string, Route>();
   const tools = [...groups.values()].map((group) => {
-    const own = group.flatMap(({ operation }) => guardsOn.get(operation) ?? []);
+    const operations = operationsOf(group);
     const endpoint = endpointOf(
       group,
-      own.filter(({ hasRoute }) => !hasRoute),
+      operations.flatMap((each) => asRules.get(each) ?? []),
     );
+    for (const each of operations) endpoints.set(each, endpoint);
     routes.push(...routesOf(group, endpoint, server));
-    for (const guard of own.filter(({ hasRoute }) => hasRoute)) {
-      const { method, segments } = guard.served;
-      const narrowed = segments.map((each, at) => guard.narrower.get(at) ?? each);
-      const key = routeKeyOf(method, narrowed);
-      // An operation that is served there has guards of its own.
-      if (!groups.has(key)) guardRoutes.set(key, guardRoute(guard, endpoint, server));
-    }
     return endpoint.tool;
   });
+
+  // Nor may the requests of an operation that asks pass as those of one that does not.
+  const byAsking = groupBy([...endpoints.keys()], (each) => !!endpoints.get(each)?.tool.whyAsk);
+  const onAsking = guardsFor(byAsking.get(false) ?? [], byAsking.get(true) ?? []);
+  const guardRoutes = new Map<string, Route>();
+  for (const guard of [...guards, ...onAsking].filter(({ hasRoute }) => hasRoute)) {
+    const { method, segments } = guard.served;
+    const narrowed = segments.map((each, at) => guard.narrower.get(at) ?? each);
+    const key = routeKeyOf(method, narrowed);
+    // An operation that is served there has guards of its own.
+    if (!groups.has(key))
+      guardRoutes.set(key, guardRoute(guard, endpoints.get(guard.served) as Endpoint, server));
+  }
 
   const denial = {
     [HEADING]: ["For the last routes, whose requests would otherwise pass as another route's."],
@@ -65,6 +72,10 @@ export function draftFor(selection: Selection, server: string): Draft & { tools:
     routes: [...routes, ...guardRoutes.values()],
     tests: testsFor(server, tools, noFolders),
   };
+}
+
+function operationsOf(served: readonly Served[]): Operation[] {
+  return served.map(({ operation }) => operation);
 }
 
 function noFolders(): never {

@@ -51,7 +51,10 @@ export function endpointOf(group: Group, guards: readonly Guard[]): Endpoint {
   const summary = textOf(operation.own.summary) || textOf(operation.own.description);
   const labels = group.map((each) => labelOf(each.operation)).join(" and ");
   const toolNames = group.map((each) => each.operation.toolName);
-  const subject = [...toolNames, operation.segments.findLast(isWord)?.written].join(" ");
+  const words = operation.segments.filter(isWord).map(({ written }) => written);
+  // What lies under `/secrets` is secret, but all sorts of things lie under `/environments`.
+  const above = words.filter((word) => !/^env/i.test(word));
+  const subject = [...toolNames, ...above, words.at(-1)].join(" ");
   return {
     names,
     tool: {
