@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { expected, InputError, isPlainObject, prefixErrors } from "#core";
 import type { Authority, Authorize } from "../authority/contract.ts";
 import type { KernelOptions } from "../kernel/options.ts";
+import { ROUTE_METHOD, ROUTE_PATH } from "../kernel/route-syntax.ts";
 import { MUST_BE_ENFORCED } from "../kernel/wire-verdict.ts";
 import { isAuthorityObject } from "./authority.ts";
 import type { Log } from "./decision-log.ts";
@@ -37,8 +38,8 @@ export function splitOptions<Entries extends v.ObjectEntries>(
 export const milliseconds = integer(0, 2 ** 31 - 1);
 
 const Route = record({
-  method: v.pipe(matching(/^[a-z]+$/i, "an HTTP method"), v.toUpperCase()),
-  path: matching(/^(\/(:\w+|[\w.~@-][\w.~@:-]*|$))+$/, "a path such as /files/:name"),
+  method: v.pipe(matching(ROUTE_METHOD, "an HTTP method"), v.toUpperCase()),
+  path: matching(ROUTE_PATH, "a path such as /files/:name"),
   server_id: text,
   tool_name: text,
   opaque: v.optional(boolean, false),
