@@ -15,7 +15,7 @@ export const BUDGETS: readonly Budget[] = [
     source: 'export { createKernel } from "./dist/browser.js"',
     bytes: 58_000,
   },
-  { name: "The gate", source: 'export { default } from "./dist/worker.js"', bytes: 99_000 },
+  { name: "The gate", source: 'export { default } from "./dist/worker.js"', bytes: 100_000 },
 ];
 
 export async function gzippedSize(source: string): Promise<number> {

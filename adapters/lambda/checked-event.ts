@@ -47,7 +47,10 @@ export function rewriteEvent(
     rawQueryString: writeQuery(query),
     headers: Object.fromEntries(headers),
     multiValueHeaders: asMultiple(headers),
-    queryStringParameters: Object.fromEntries(parameters),
+    // An HTTP API and a Function URL join a list by commas, and the others give its last value.
+    queryStringParameters: Object.fromEntries(
+      event.version === "2.0" ? joined(parameters) : parameters,
+    ),
     multiValueQueryStringParameters: asMultiple(parameters),
     body: body instanceof Uint8Array ? Buffer.from(body).toString("base64") : body,
   };
@@ -67,4 +70,8 @@ function checkedPathParameters({ version, pathParameters }: HttpEvent, checked: 
   return Object.entries(pathParameters ?? {}).filter(
     ([name, value]) => values.get(name) === (version ? value : querystring.unescape(value)),
   );
+}
+
+function joined(pairs: Pairs): Pairs {
+  return Object.entries(asMultiple(pairs)).map(([name, values]) => [name, values.join()]);
 }

@@ -79,8 +79,13 @@ describe("a shop's API", () => {
     ["GET /v2/secrets", "ask"],
     ["GET /health", "pass"],
     ["POST /v2/orders/7/pay", "ask"],
+    ["GET /v2/pets?tag=a&tag=b", "pass"],
+    ["POST /v2/imports?mode=add", "ask", [{ name: "Rex" }]],
+    ["DELETE /v2/imports", "ask", { scope: "mine" }],
 
     ["GET /pets", 404],
+    ["GET /v2/pets?limit=1&limit=2", 400],
+    ["DELETE /v2/imports?scope=mine", 400],
     ["PATCH /v2/pets/7", 404],
     ["GET /v2/pets?debug=1", 403],
     ["GET /v2/pets?session=1", 403],
@@ -133,14 +138,13 @@ describe("a shop's API", () => {
 
   test.each([
     ["TRACE /v2/pets/{id}", "its method"],
-    ["PUT /v2/pets/batch", "is no object"],
+    ["PUT /v2/pets/batch", "neither an object nor an array"],
     ["DELETE /v2/pets/{id}:purge", "no route can spell"],
     ["PATCH /v2/pets/{id}/photo", "as a form"],
     ["POST /v2/remote", "nothing is fetched"],
     ["GET /v2/circle", "in a circle"],
     ["GET /v2/strict", "brackets"],
     ["POST /v2/things", "those of another operation"],
-    ["GET /v2/pets: tag", "refuses a second"],
     ["GET /v2/pets: lost", "where it goes"],
     ["GET /v2/pets: filter", "brackets"],
   ])("%s is named, with its reason", (label, reason) => {

@@ -49,7 +49,17 @@ paths:
     get: { operationId: exportPets, tags: [admin] }
   /pets/batch:
     put:
+      requestBody: { required: true, content: { application/json: { schema: { type: string } } } }
+  /imports:
+    post:
+      parameters: [{ name: mode, in: query, required: true, schema: { enum: [add, check] } }]
       requestBody: { content: { application/json: { schema: { type: array } } } }
+    delete:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { required: [scope], properties: { scope: { enum: [mine] } } }
   /pets/{id}:purge:
     delete: {}
   /pets/$count:

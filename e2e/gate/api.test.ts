@@ -380,3 +380,15 @@ test("a path under /chio/tools/ that a route of parameters also fits is refused"
   };
   expect([await statusOf("DELETE"), await statusOf("POST")]).toEqual([400, 409]);
 });
+
+test("a token of Chio's has to keep to a route's query only if the route lists one", async () => {
+  const statusOn = async (more) => {
+    const routes = [{ ...route("POST", "/files", "t"), ...more }];
+    const options = { routes, authorize: () => true, upstream: () => new Response("ran") };
+    const gate = createGate({ trustedIssuers: [issuer.hex], log: false, ...options });
+    const init = { method: "POST", headers: { "x-chio-capability": token } };
+    return (await gate.fetch(new Request("http://gate.test/files?path=/w/a", init))).status;
+  };
+  const statuses = await Promise.all([{}, { query: ["path"] }, { query: [] }].map(statusOn));
+  expect(statuses).toEqual([200, 200, 400]);
+});

@@ -22,7 +22,13 @@ servers:
     - tools: upload
       arguments: { name: { like: "*.png" } }
     - tools: search
-      arguments: any
+      arguments: { tag: { each: { not_like: "secret*" }, optional: true }, "*": {} }
+    - tools: deploy
+      arguments: { dry_run: true, target: staging, note: {} }
+    - tools: discard
+      arguments: { owner: me }
+    - tools: bulk
+      arguments: { items: { each: { max: 10 } } }
 `;
 
 export const token = await tokenFor(POLICY);
@@ -58,6 +64,7 @@ const denied = (code, status = 403) => ({ status, error: "chio_access_denied", c
 const NEEDS_MORE = refused(409, "chio_approval_required");
 const NO_ROUTE = refused(404, "not_found");
 const BAD_TYPE = refused(415, "unsupported_media_type");
+const MISPLACED = refused(400, "misplaced_argument");
 const OUT_OF_SCOPE = denied("out_of_scope");
 
 /**
@@ -96,6 +103,15 @@ export const CASES = [
     get(`/search?${queryOf(many(1000))}`),
     runs("search", Object.fromEntries(many(1000))),
   ],
+  ["a list in the query", get("/search?tag=a&tag=b"), runs("search", { tag: ["a", "b"] })],
+  ["a list of one", get("/search?tag=a"), runs("search", { tag: ["a"] })],
+  ["an array as the body", post("/bulk", "[1,2]"), runs("bulk", { items: [1, 2] })],
+  [
+    "arguments in both places",
+    post("/deploy?dry_run=true&note=hi", '{"target":"staging"}'),
+    runs("deploy", { dry_run: "true", note: "hi", target: "staging" }),
+  ],
+  ["a DELETE with a query", send("DELETE", "/drafts?owner=me"), runs("discard", { owner: "me" })],
 
   // The token and the authority.
   ["no token", { ...get("/notes/1"), headers: [] }, denied("malformed_token", 401)],
@@ -194,6 +210,17 @@ export const CASES = [
     send("PUT", "/files/a.png", partNamed("file"), typed(MULTIPART)),
     runs("upload", { name: "a.png" }, { bytes: partNamed("file").length }),
   ],
+  ["a body's argument in the query", post("/notes/1?dry_run=true", '{"amount":1}'), MISPLACED],
+  ["the same with no body", send("POST", "/notes/1?dry_run=true&amount=1"), MISPLACED],
+  [
+    "a query's argument in the body",
+    post("/deploy", '{"target":"staging","dry_run":true}'),
+    MISPLACED,
+  ],
+  ["the same for a DELETE", send("DELETE", "/drafts", '{"owner":"me"}', JSON_TYPE), MISPLACED],
+  ["a list with one bad item", get("/search?tag=a&tag=secret&tag=b"), OUT_OF_SCOPE],
+  ["an array with one bad item", post("/bulk", "[1,11]"), OUT_OF_SCOPE],
+  ["an object in place of the array", post("/bulk", '{"items":[1]}'), refused(400, "invalid_json")],
   ["a name twice in the query", get("/search?q=a&q=b"), refused(400, "duplicate_name")],
   ["a name in the path and the query", get("/notes/1?id=secret"), refused(400, "duplicate_name")],
   ["another id in the body", write({ id: "2" }), refused(400, "duplicate_name")],

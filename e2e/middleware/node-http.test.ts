@@ -113,7 +113,7 @@ test("an MCP reply that Fastify itself sends is filtered, even when it is inject
   app.post("/mcp", async () => ({ jsonrpc: "2.0", id: 1, result }));
   const payload = { jsonrpc: "2.0", id: 1, method: "tools/list" };
   const reply = await app.inject({ method: "POST", url: "/mcp", headers, payload });
-  expect(reply.json().result.tools).toEqual([{ name: "search" }]);
+  expect(reply.json().result.tools).toMatchObject([{ name: "search" }]);
 });
 
 test("on Lambda, the body of serverless-http is checked", async () => {

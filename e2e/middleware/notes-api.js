@@ -19,7 +19,10 @@ export const ROUTES = [
   route("POST", "/notes/:id/refund", "refund"),
   route("POST", "/notes/:id/archive", "archive"),
   route("PUT", "/files/:name", "upload", { opaque: true }),
-  route("GET", "/search", "search"),
+  route("GET", "/search", "search", { lists: ["tag"] }),
+  route("POST", "/deploy", "deploy", { query: ["dry_run"] }),
+  route("DELETE", "/drafts", "discard"),
+  route("POST", "/bulk", "bulk", { body: "items" }),
 ];
 
 /** The API has this too, and `routes` does not list it. */
@@ -29,9 +32,10 @@ const SENSITIVE = /^(x.chio|x.http.method|x.original|x.rewrite|authorization|mcp
 
 export function report(tool, { params, query, body, headers, given }) {
   const isUpload = body instanceof Uint8Array;
+  const members = Array.isArray(body) ? { items: body } : !isUpload && body;
   return {
     tool,
-    arguments: { ...(isUpload ? {} : body), ...params, ...query },
+    arguments: { ...members, ...params, ...query, ...(query?.tag && { tag: [query.tag].flat() }) },
     ...(isUpload && { bytes: body.length }),
     headers: [...new Set(headers.filter((name) => SENSITIVE.test(name)))],
     call: given?.call,
@@ -91,6 +95,7 @@ export function honoApi(app, read, ...middleware) {
         ? { body: await c.req.bytes(), headers: Object.keys(c.req.header()) }
         : await read(c);
       const [params, query, given] = [c.req.param(), c.req.query(), c.get("capgate")];
+      if (query.tag) query.tag = c.req.queries("tag");
       return c.json(report(tool_name, { params, query, body, headers, given }));
     });
   return app;

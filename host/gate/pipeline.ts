@@ -31,13 +31,15 @@ interface Extras {
   readonly checked?: Call;
   readonly isCancelled?: (() => boolean) | undefined;
   readonly round?: Evidence["round"];
+  /** Throws if the tool would not get the call that this verdict covers. */
+  readonly vet?: ((verdict: WireVerdict) => void) | undefined;
 }
 
 /** Logs one line. @throws {RequestError} */
 export async function decideCall<Context>(
   exchange: Exchange<Context>,
   call: Call,
-  { meta, checked = call, isCancelled, round }: Extras = {},
+  { meta, checked = call, isCancelled, round, vet }: Extras = {},
 ): Promise<Decision> {
   const { gate, caller, header } = exchange;
   const { mediator } = gate;
@@ -58,6 +60,7 @@ export async function decideCall<Context>(
     });
     return { outcome: "mediated", report };
   }
+  vet?.(verdict);
   const asked = { call, verdict, proof: meta?.chioDpopProof, isCancelled, round };
   const decision =
     unclear.size === 0 ? consult(exchange, asked) : consultWatching(unclear, exchange, asked);

@@ -16,6 +16,7 @@ import {
   list,
   matching,
   oneOf,
+  optional,
   parse,
   type RecordOf,
   record,
@@ -42,6 +43,9 @@ const Route = record({
   path: matching(ROUTE_PATH, "a path such as /files/:name"),
   server_id: text,
   tool_name: text,
+  query: optional(list(text)),
+  lists: optional(list(text)),
+  body: optional(text),
   opaque: v.optional(boolean, false),
   slashes: v.optional(boolean, false),
 });

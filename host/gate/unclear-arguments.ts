@@ -41,7 +41,7 @@ export function unclearArguments<Context>(
 }
 
 /** Root first. */
-function bestGrants(token: ExaminedToken | undefined, { chain }: WireVerdict) {
+export function bestGrants(token: ExaminedToken | undefined, { chain }: WireVerdict) {
   return (token?.lineage ?? []).map(
     ({ token: { scope } }, depth) => scope.grants?.[chain[depth]?.grant?.index ?? -1],
   );

@@ -7,18 +7,18 @@ import { RequestError } from "../request-error.ts";
 import type { Content } from "./content.ts";
 import { hasMethodField } from "./form.ts";
 import { type Pairs, refuseLongQuery } from "./query.ts";
-import type { Target } from "./routes.ts";
+import type { Route, Target } from "./routes.ts";
 
 /** @throws {RequestError} */
 export function argumentsOf(target: Target, query: Pairs, content: Content | undefined): unknown {
-  const json = content?.json === undefined ? {} : content.json;
-  if (target.route === undefined) {
+  const { route } = target;
+  if (route === undefined) {
+    const json = content?.json === undefined ? {} : content.json;
     refuseQuery(query);
     if (isPlainObject(json)) refuseOverride(namesOf(json));
     return json;
   }
-  if (!isPlainObject(json))
-    throw new RequestError(400, "invalid_json", "request body: expected an object");
+  const json = membersOf(route, content);
   refuseLongQuery(query);
   for (const [name] of query) {
     // To Express, PHP and Rails `to[]` is `to`, and PHP drops a leading space.
@@ -31,19 +31,39 @@ export function argumentsOf(target: Target, query: Pairs, content: Content | und
   refusePhpDuplicates(query, names);
   const seen = new Set<string>();
   // Added to the body's own object, since a copy of the largest would not fit a Worker.
-  for (const [name, text] of inUrl) {
+  for (const [name, value] of route.lists ? withLists(target, query) : inUrl) {
     // A server takes the first, the last, a list of all, or all joined by commas.
-    if (seen.has(name)) throw repeated(name, "is given twice in the URL; send a list in the body");
-    if (Object.hasOwn(json, name) && !isSameValue(json[name], text))
+    if (seen.has(name))
+      throw repeated(name, "is given twice in the URL, and is not among its route's lists");
+    if (Object.hasOwn(json, name) && !isSameValue(json[name], value))
       throw repeated(name, "has one value in the URL and another in the body");
     seen.add(name);
-    setMember(json, name, text);
+    setMember(json, name, value);
   }
   return json;
 }
 
+/** The arguments that the body gives. @throws {RequestError} */
+export function membersOf({ body }: Route, content: Content | undefined): Record<string, unknown> {
+  const json = content?.json;
+  if (json === undefined) return {};
+  if (body === undefined && isPlainObject(json)) return json;
+  if (body !== undefined && Array.isArray(json)) return { [body]: json };
+  const kind = body === undefined ? "an object" : "an array";
+  throw new RequestError(400, "invalid_json", `request body: expected ${kind}`);
+}
+
+/** The URL's values, with those of each of the route's lists put together. */
+function withLists({ route, parameters }: Target, query: Pairs) {
+  const lists = new Map<string, string[]>();
+  const others = query.filter(([name]) => !route?.lists?.includes(name));
+  for (const [name, text] of query)
+    if (route?.lists?.includes(name)) lists.set(name, [...(lists.get(name) ?? []), text]);
+  return [...parameters, ...others, ...lists];
+}
+
 /** Not `1.0`, `-0` or an integer past 2^53, of which some readers make another text or number. */
-function isSameValue(inBody: unknown, inUrl: string): boolean {
+function isSameValue(inBody: unknown, inUrl: string | readonly string[]): boolean {
   const isPlain =
     typeof inBody === "string" ||
     typeof inBody === "boolean" ||

@@ -32,7 +32,7 @@ export function readContent(
   if (bytes.length === 0) return undefined;
   if (!/^(identity)?$/i.test(header("content-encoding") ?? ""))
     throw new RequestError(415, "unsupported_media_type", "send the body without Content-Encoding");
-  const declared = header("content-type") ?? "application/octet-stream";
+  const declared = header("content-type") || "application/octet-stream";
   // Of a list, which a repeated header makes, each server picks another.
   if (declared.replace(/"[^"]*"/g, "").includes(","))
     throw new RequestError(415, "unsupported_media_type", "send one Content-Type");

@@ -12,6 +12,7 @@ import { askForAnotherToken, isBadBearer } from "./bad-bearer.ts";
 import { type Payload, readContent, withoutValues } from "./content.ts";
 import { asDownload, DIAGNOSTIC_HEADER } from "./diagnostic.ts";
 import { claimsInHeaders, tokenInHeaders } from "./headers.ts";
+import { misplacementCheck } from "./misplaced.ts";
 import type { Pairs } from "./query.ts";
 import type { HttpRequest } from "./request.ts";
 import type { Target } from "./routes.ts";
@@ -79,9 +80,11 @@ export async function decideHttpCall<Context>(
   const mayReachMcp = gate.mcp !== undefined || route === undefined;
   if (mayReachMcp) refuseSmuggledMcp(content);
 
+  // First, because the body's own object becomes the arguments.
+  const vet = misplacementCheck(target, query, content, caller);
   const call = callWith(argumentsOf(target, query, content));
   const checked = withListedValues(call, [...target.parameters, ...query], caller);
-  const decision = await decideCall(exchange, call, { checked });
+  const decision = await decideCall(exchange, call, { checked, vet });
   if (!decision.mayRun) return httpAnswer(exchange, checked, decision);
   // By name: a spread here would add a tenth to what a Lambda invocation costs.
   return {

@@ -10,10 +10,16 @@ export interface Route {
   readonly path: string;
   readonly server_id: string;
   readonly tool_name: string;
+  /** The arguments that the API reads from the query. Default: all, but none for a POST, PUT or PATCH of JSON. */
+  readonly query?: readonly string[] | undefined;
+  /** Names that the query may repeat. Such an argument is always a list. */
+  readonly lists?: readonly string[] | undefined;
+  /** For a body that is a JSON array: the argument that holds it. */
+  readonly body?: string | undefined;
   /** Lets a body that is not JSON, such as an upload, through unread. Default `false`. */
-  readonly opaque?: boolean;
+  readonly opaque?: boolean | undefined;
   /** Lets a parameter hold an encoded `/` or `\`. Default `false`. */
-  readonly slashes?: boolean;
+  readonly slashes?: boolean | undefined;
 }
 
 /** The tool that a request is for. */
@@ -89,8 +95,17 @@ function namedTool(server: string, tool: string): Target {
 /** Whether a server that took one route for the other would still run what was checked. */
 function isSameCall(left: Route, right: Route): boolean {
   if (left === right) return true;
-  const callOf = ({ server_id, tool_name, opaque, path }: Route): string =>
-    JSON.stringify([server_id, tool_name, opaque, lenientSegments(path), path.match(/\/:\w+/g)]);
+  const callOf = ({ server_id, tool_name, query, lists, body, opaque, path }: Route): string =>
+    JSON.stringify([
+      server_id,
+      tool_name,
+      query,
+      lists,
+      body,
+      opaque,
+      lenientSegments(path),
+      path.match(/\/:\w+/g),
+    ]);
   return callOf(left) === callOf(right);
 }
 

@@ -21,7 +21,10 @@ const MAY_BE_NO_TEXT = /^(-?\d[\d.]*?|true|false)$/;
  * argument, and the URL has exactly the text that JSON writes for it, the argument is that value.
  */
 export function withListedValues(call: Call, inUrl: Pairs, caller: Caller): Call {
-  const texts = new Map(inUrl.filter(([, text]) => MAY_BE_NO_TEXT.test(text)));
+  const args = call.arguments as Readonly<Record<string, unknown>>;
+  const texts = new Map(
+    inUrl.filter(([name, text]) => MAY_BE_NO_TEXT.test(text) && args[name] === text),
+  );
   const token = texts.size > 0 ? caller.examine() : undefined;
   if (token?.token.schema !== CAPGATE_SCHEMA) return call;
   const grants = token.lineage.flatMap((each) => grantsOn(each, call));
@@ -33,7 +36,7 @@ export function withListedValues(call: Call, inUrl: Pairs, caller: Caller): Call
     .flatMap(([name, rule]) => valuesIn(rule).map((value) => [name, value] as const))
     .filter(([name, value]) => canonicalize(value) === texts.get(name));
   if (listed.length === 0) return call;
-  return { ...call, arguments: { ...(call.arguments as object), ...Object.fromEntries(listed) } };
+  return { ...call, arguments: { ...args, ...Object.fromEntries(listed) } };
 }
 
 function grantsOn({ token, matcher }: ExaminedToken, { server_id, tool_name }: Call): ToolGrant[] {

@@ -37,13 +37,13 @@ function answeredAs(method: string): string {
   return method === "HEAD" ? "GET" : method;
 }
 
-/** `/health` wins over `GET /:name`, as it does in a router, but must not open `DELETE /:name`. */
+/** It wins over a route for its own method, but `/notes/help` must not open `DELETE /notes/:id`. */
 function pathTest(own: string, named = "GET", checked: readonly CheckedPath[]): IsPublic {
   const segments = lenientSegments(own);
   const closed = checked
     .filter(({ path }) => fits(lenientSegments(path), segments))
-    .filter(({ method, path }) => !method || answeredAs(method) !== named || !path.includes("/:"))
-    .map(({ method }) => method && answeredAs(method));
+    .map(({ method }) => method && answeredAs(method))
+    .filter((method) => method !== answeredAs(named));
   return (method, path) =>
     path === own && !closed.includes(undefined) && !closed.includes(answeredAs(method));
 }

@@ -100,6 +100,9 @@ const ROUTE: Members<keyof PolicyRoute> = {
   path: about("The path. A segment that starts with : is a parameter.", TEXT),
   server_id: about("The server that such a request calls.", TEXT),
   tool_name: about("The tool that such a request calls.", TEXT),
+  query: about("The arguments that the API reads from the query.", { type: "array", items: TEXT }),
+  lists: about("Names that the query may repeat.", { type: "array", items: TEXT }),
+  body: about("For a body that is a JSON array: the argument that holds it.", TEXT),
   opaque: about("Lets a body that is not JSON through unread.", BOOLEAN),
   slashes: about("Lets a parameter hold an encoded slash.", BOOLEAN),
 };

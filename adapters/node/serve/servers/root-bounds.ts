@@ -2,8 +2,9 @@
 // on its command line.
 
 import { realpathSync, statSync } from "node:fs";
-import { basename, isAbsolute, relative, resolve, sep } from "node:path";
+import { basename, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { isInside } from "../../disk/is-inside.ts";
 import { fullPath, isLocal, originsOf } from "../../disk/server-paths.ts";
 import { wordsOfScript } from "../../disk/words.ts";
 import type { ServerAddress } from "../../peer.ts";
@@ -27,9 +28,9 @@ export function rootCheckFor(address: ServerAddress, { folders }: TokenFolders):
   return (uri) => {
     const named = pathOf(uri);
     const path = named && (bounds.length === 0 ? named : realPath(named));
-    const isInside = path && bounds.every((each) => each.some((it) => liesIn(it, path)));
+    const isWithin = path && bounds.every((each) => each.some((it) => isInside(it, path)));
     // Written anew, so that the server cannot read it as another place.
-    return isInside ? pathToFileURL(path).href : undefined;
+    return isWithin ? pathToFileURL(path).href : undefined;
   };
 }
 
@@ -70,9 +71,4 @@ function realPath(path: string): string | undefined {
 
 function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
-}
-
-function liesIn(folder: string, path: string): boolean {
-  const rest = relative(folder, path);
-  return rest.split(sep)[0] !== ".." && !isAbsolute(rest);
 }

@@ -1,5 +1,6 @@
 // The draft that `capgate init` writes for an HTTP API.
 
+import { readsQuery } from "../../../../host/gate/index.ts";
 import { groupBy } from "../../../../host/issuing/index.ts";
 import type { PolicyRoute } from "../../../../host/issuing/policy/public.ts";
 import { entriesFor } from "../init/entries.ts";
@@ -84,13 +85,23 @@ function noFolders(): never {
 
 function routesOf(group: Group, endpoint: Endpoint, server_id: string): Route[] {
   const paths = new Set(group.flatMap(({ operation }) => routePaths(operation, endpoint)));
-  const opaque = group[0].request.isUpload;
+  const { operation, request } = group[0];
+  const { isUpload: opaque, array: body } = request;
+  const lists = [...new Set(group.flatMap((each) => each.request.lists))];
+  const query = [...new Set(group.flatMap((each) => each.request.query.map(({ name }) => name)))];
+  // Otherwise the route would look for some argument in the wrong place.
+  const isUsual = readsQuery({ method: operation.method, opaque })
+    ? group.every((each) => each.request.body.length === 0)
+    : query.length === 0;
   return [...paths].map((path) => ({
     ...(opaque && { [HEADING]: ["An upload, whose body the gate passes on unread."] }),
-    method: group[0].operation.method,
+    method: operation.method,
     path,
     server_id,
     tool_name: endpoint.tool.name,
+    ...(!isUsual && { query }),
+    ...(lists.length > 0 && { lists }),
+    ...(body && { body }),
     ...(opaque && { opaque }),
   }));
 }

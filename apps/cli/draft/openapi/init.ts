@@ -69,7 +69,9 @@ async function draftText(selection: Selection, server: string, advice: string): 
     printError(
       `its token will have about ${Math.ceil(bytes / 1000)} KB, and a third more as base64url, but most servers take at most 16 KB of headers. capgate serve takes more; elsewhere raise that limit, or ${advice}`,
     );
-  printError("the draft has the routes too; in code they are parsePolicy(text).routes");
+  printError(
+    "the draft has the routes too; give parsePolicy(text).routes to the middleware or to createGate",
+  );
   printError(
     "to put it in force, write routes: <file> and upstream: <the API's origin> in gate.yaml, and run: capgate serve --trust issuer.pub --config gate.yaml",
   );

@@ -21,6 +21,10 @@ export interface Request {
   readonly query: readonly Field[];
   readonly body: readonly Field[];
   readonly isUpload: boolean;
+  /** The names that the query may repeat. */
+  readonly lists: readonly string[];
+  /** Set if the body is a JSON array, to the argument that holds it. */
+  readonly array?: string;
   /** Optional parts that the gate refuses, each with why. */
   readonly refused: readonly (readonly [part: string, why: string])[];
 }
@@ -28,6 +32,8 @@ export interface Request {
 const PLACES = /^(?:path|query|querystring|header|cookie|body|formdata)$/;
 
 const ANY: Field = { name: "*", description: "", isOptional: true, form: {} };
+
+const WHOLE_BODY: Field = { ...ANY, name: "request_body", description: "The whole body, a list." };
 
 export function onlyReads({ method }: Operation): boolean {
   return method === "GET" || method === "HEAD";
@@ -52,6 +58,7 @@ class RequestReader {
   readonly #document: ApiDocument;
   readonly #operation: Operation;
   readonly #refused: [string, string][] = [];
+  readonly #lists: string[] = [];
 
   constructor(document: ApiDocument, operation: Operation) {
     this.#document = document;
@@ -78,6 +85,7 @@ class RequestReader {
       path: within("path").map((each) => this.#pathField(each)),
       query: this.#accepted(query, "query"),
       ...this.#body(this.#requestBody(within("body"), within("formdata"))),
+      lists: this.#lists,
       refused: this.#refused,
     };
   }
@@ -116,10 +124,9 @@ class RequestReader {
     if (members.length > 0 && !types.some(isScalar)) return members;
 
     const repeats = parameter.schema ? explode === true : parameter.collectionFormat === "multi";
-    if (repeats && types.includes("array") && acceptsInQuery(name))
-      this.#refuse(name, false, "the gate passes one value of this list, and refuses a second");
     if (!canNameArgument(name) || name === "")
       return this.#refuse(name, required === true, "a policy cannot name it");
+    if (repeats && types.includes("array") && acceptsInQuery(name)) this.#lists.push(name);
     const own = parameter.allowEmptyValue
       ? { anyOf: [schema, { const: "" }] }
       : { allOf: [schema] };
@@ -150,7 +157,7 @@ class RequestReader {
     return { required: body.required, content };
   }
 
-  #body({ content, required }: Schema): Pick<Request, "body" | "isUpload"> {
+  #body({ content, required }: Schema): Pick<Request, "body" | "isUpload" | "array"> {
     const none = { body: [], isUpload: false };
     const offered = Object.entries(objectOf(content));
     if (offered.length === 0) return none;
@@ -178,11 +185,13 @@ class RequestReader {
         .map((field) => (isWhole ? field : { ...field, isOptional: true }));
       return { ...none, body: this.#accepted(fields, "body") };
     }
+    if (json.some(({ variants }) => mayBeArray(variants)))
+      return { ...none, body: [WHOLE_BODY], array: WHOLE_BODY.name };
     if (json.length === 0 && media.every(({ type, variants }) => this.#isUpload(type, variants)))
       return { ...none, isUpload: true };
     const why =
       json.length > 0
-        ? "its JSON body is no object, and the gate takes only an object"
+        ? "its JSON body is neither an object nor an array"
         : "its body has fields that the gate cannot read, as a form or XML does";
     // Many documents omit `required`, so a call is taken to need any body that could hold something.
     if (required === true || media.some(({ schema }) => this.#membersOf(schema, 0).length > 0))
@@ -272,4 +281,8 @@ function mayBeObject(variants: readonly Schema[]): boolean {
   const types = typesIn(variants);
   if (types.includes("object") || variants.some((each) => each.properties)) return true;
   return types.length === 0 && !variants.some((each) => each.items);
+}
+
+function mayBeArray(variants: readonly Schema[]): boolean {
+  return typesIn(variants).includes("array") || variants.some((each) => each.items);
 }
