@@ -163,6 +163,37 @@ test("other tools are held to the same, wherever the path stands", async () => {
     expect(await call(tool, args), `${tool} ${JSON.stringify(args).slice(0, 99)}`).toBe(outcome);
 });
 
+test("a script hides no name in quotes, a message or another command", async () => {
+  const { at } = folderWith("w/policy.yaml", "w/my keys/key");
+  const own = [at("w/policy.yaml"), at("w/my keys/key")];
+  const { call } = await guarded(ANYTHING, { own });
+  const message = (text) => `git commit -m "$(cat <<'EOF'\n${text}\nEOF\n)"`;
+  for (const [outcome, command] of [
+    [NO, 'rm pol""icy.yaml'],
+    [NO, "rm pol\\icy.yaml"],
+    [NO, "rm 'my keys/key'"],
+    [NO, "cd my\\ keys && rm key"],
+    [NO, "eval echo -m 'a; rm policy.yaml'"],
+    [NO, "git commit | eval echo -m 'a; rm policy.yaml'"],
+    [NO, `git commit -m "a -m 'b "; rm policy.yaml; echo "'"`],
+    [NO, "git commit # -m 'a\nrm policy.yaml #'"],
+    [NO, 'git commit -m "a $(rm policy.yaml)"'],
+    [NO, message("a\nEOF\nrm policy.yaml")],
+    [NO, "ls . && rm -r 'a;b' ."],
+    [NO, "d=.; rm -r $d"],
+    [NO, "(echo .; true) | xargs rm -r"],
+    [NO, "echo . > list; cat list | xargs rm -r"],
+    [NO, "xargs rm -r <<EOF\n.\nEOF"],
+    [NO, "cd policy.yaml; echo > policy.yaml"],
+    [NO, "cd ../w && rm -r ../w"],
+    ["ran", "rm a && git add . && git commit -m \"Remove policy.yaml\" -m 'and more' 2>&1 | tail"],
+    ["ran", message("Edit policy.yaml (it's #1)")],
+    ["ran", "gh pr create --title 'Edit policy.yaml' --body 'It is in .'"],
+    ["ran", `cd ${at("w")} && cat > notes.md <<'EOF'\nremove the $5 link\nEOF`],
+  ])
+    expect(await call("run", { command, cwd: at("w") }), command).toBe(outcome);
+});
+
 test.each(["w", "my files"])("a relative path may start from %s in a script", async (folder) => {
   const { at } = folderWith(`${folder}/policy.yaml`);
   const written = folder === "w" ? at(folder) : `"${at(folder)}"`;

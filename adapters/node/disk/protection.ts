@@ -57,10 +57,15 @@ export function protectionRefusal(
   const entered = commandsIn(call.strings).flatMap((words) =>
     words.filter((_, index) => words[index - 1] === "cd" || words[index - 1] === "pushd"),
   );
-  const folders = new Set([...named.map(({ text }) => text), ...entered]);
+  const folders = new Set(named.map(({ text }) => text));
   const relative = candidates.filter(({ text }) => isRelative(text));
-  if (isTooMuch(origins.bases, relative.length)) return TOO_MANY;
-  const bases = [...origins.bases, ...[...folders].flatMap((text) => fullPathsOf(text, origins))];
+  let bases = origins.bases;
+  // A command starts in the folder that the call names, and its `cd` goes on from there.
+  for (const texts of [folders, new Set(entered)]) {
+    if (isTooMuch(bases, [...texts].filter(isRelative).length)) return TOO_MANY;
+    const from = { ...origins, bases };
+    bases = bases.concat([...texts].flatMap((text) => fullPathsOf(text, from)));
+  }
   if (isTooMuch(bases, relative.filter(({ text }) => !folders.has(text)).length)) return TOO_MANY;
 
   for (const { text, isOnlyRead, isSearched, mayBeAbove } of candidates) {

@@ -1,4 +1,5 @@
-import { commandsOfScript, type Role, roleOf, wordsOfScript } from "./words.ts";
+import { commandsOfScript, wordsOfCommand } from "./script.ts";
+import { type Role, roleOf } from "./words.ts";
 
 /** An argument's name is read again for each string in it. */
 const LONGEST_NAME = 64;
@@ -29,7 +30,7 @@ export function stringsIn(value: unknown): Mention[] {
 }
 
 export function commandWordsIn(strings: readonly Mention[]): string[] {
-  return strings.flatMap(({ text, role }) => (role === "command" ? wordsOfScript(text) : []));
+  return strings.flatMap(({ text, role }) => (role === "command" ? wordsOfCommand(text) : []));
 }
 
 /** The words of each command. Several strings are the words of one. */

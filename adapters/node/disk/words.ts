@@ -30,19 +30,6 @@ export function wordsOfScript(script: string): string[] {
   return script.split(/[\s"'`;&|<>()=]+/).filter((word) => word !== "");
 }
 
-/** Such as the text after `git commit -m`, in quotes within which a shell runs nothing but `cat`. */
-const MESSAGE =
-  / (?:-a?m|--message|--title|--body)[ =](?:'[^' ]* [^']*'|"[^"$`\\ ]* [^"$`\\]*"|"\$\(cat <<'(\w+)'\n(?:(?!<<').)*?\n\1\n *\)")/gs;
-
-/** The words of each command in a list such as `a && b; c`, without their messages. */
-export function commandsOfScript(script: string): string[][] {
-  const rest = script.replace(MESSAGE, " ");
-  // A variable or a substitution carries a name from one command to another.
-  if (/[$`\\]/.test(rest)) return [wordsOfScript(rest)];
-  const marked = rest.replace(/('[^']*'|"[^"]*"|\|\s+)|&&|[;\n]/g, (_, kept) => kept ?? "$");
-  return marked.split("$").map(wordsOfScript);
-}
-
 export const moves = (words: readonly string[]): boolean => words.some((word) => MOVING.has(word));
 
 /** Whether they speak of something that is done to a whole folder. */
