@@ -2,7 +2,6 @@
 
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync } from "node:fs";
-import { open } from "node:fs/promises";
 import { describe, expect, test } from "vitest";
 import { CLI, EVERYTHING, machine, STARTER } from "./support.ts";
 
@@ -42,23 +41,16 @@ describe.concurrent("a failure blocks", () => {
   });
 
   test("with a disk that never answers", async () => {
-    // Grep reads this file, and a pipe with no writer holds up the whole thread.
-    const policy = "servers: { agent: [{ tools: Grep, arguments: { path: { under: . } } }] }";
-    const stuck = machine(policy, { ".git/HEAD": "" });
-    execFileSync("mkfifo", [stuck.at(".gitignore")]);
-    const answer = await stuck.call("Grep", {}, { flags: ["--timeout", "5s"] });
+    execFileSync("mkfifo", [at("pipe.yaml")]);
+    const answer = await start(withFlags("--policy", "pipe.yaml", "--timeout", "3s"), good);
     expect(answer).toMatchObject({ outcome: "deny", status: null });
-    expect(answer.reason).toContain("no answer within 5 s");
+    expect(answer.reason).toContain("no answer within 3 s");
   });
 
   test("on a signal", async () => {
-    execFileSync("mkfifo", [at("pipe.yaml")]);
-    const running = start(withFlags("--policy", "pipe.yaml"), good);
-    // It opens once the hook has got as far as its policy.
-    const pipe = await open(at("pipe.yaml"), "w");
-    running.child.kill("SIGTERM");
-    await new Promise((resolve) => running.child.stdout.once("data", resolve));
-    await pipe.close();
+    const running = start(hook());
+    // More than a pipe holds, so it is written only once the hook has begun to read.
+    running.child.stdin.write(" ".repeat(4 << 20), () => running.child.kill("SIGTERM"));
     expect(await running).toMatchObject(blocked("SIGTERM"));
   });
 

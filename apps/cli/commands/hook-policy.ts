@@ -5,13 +5,14 @@ import { accessSync, constants, mkdirSync, readFileSync, writeFileSync } from "n
 import { dirname, join } from "node:path";
 import { parseJson, type Scope, stringifyJson } from "#core";
 import { stateFolder } from "../../../adapters/node/hook/index.ts";
-import { readText } from "../input.ts";
+import { readTextNow } from "../input.ts";
 import { policyIn } from "../policy-file.ts";
 
 const hash = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 export async function scopeOf(file: string): Promise<Scope> {
-  const text = await readText(file);
+  // Node cannot exit while it waits for a file in the background, and the watchdog would be gone.
+  const text = readTextNow(file);
   const cache = join(stateFolder(), "hook-policies", hash(file));
   // The name of this bundle changes with its code. The hash also shows a write that is half done.
   const sealed = (json: string): string => `${hash(import.meta.url + text + json)}\n${json}`;
