@@ -17,27 +17,34 @@ definitions:
       id_rsa,
       id_ed25519,
     ]
-  # For the file tools, "." is the project. In a command it is the working folder.
+  # "." is the project.
   project: &project { under: ., except: *secrets }
-  files: &files
-    any_of:
-      - *project
-      # Claude Code's plans, memory and long results, but not its transcripts.
-      - { under: [~/.claude/plans, ~/.claude/projects], except: "*.jsonl" }
+  # Claude Code's plans, memory and long results, but not its transcripts.
+  notes: &notes { under: [~/.claude/plans, ~/.claude/projects], except: "*.jsonl" }
   elsewhere: &elsewhere { under: /, except: *secrets }
   bash: &bash { description: {}, timeout: {}, run_in_background: {} }
 
 servers:
   agent:
-    - tools: [Read, Write, Edit, MultiEdit]
-      arguments: { file_path: *files, "*": {} }
+    - tools: Read
+      arguments: { file_path: *project, "*": {} }
+
+    # git takes a folder with a HEAD for a repository, and runs the programs that its config names.
+    - tools: [Write, Edit, MultiEdit]
+      arguments: { file_path: { <<: *project, not_like: "*/HEAD" }, "*": {} }
 
     - tools: NotebookEdit
       arguments: { notebook_path: *project, "*": {} }
 
     # Glob shows the names of excepted files. Grep leaves those files out.
     - tools: [Glob, Grep]
-      arguments: { path: *files, "*": {} }
+      arguments: { path: *project, "*": {} }
+
+    - tools: [Read, Write, Edit, MultiEdit]
+      arguments: { file_path: *notes, "*": {} }
+
+    - tools: [Glob, Grep]
+      arguments: { path: *notes, "*": {} }
 
     - tools: [Read, Write, Edit, MultiEdit]
       arguments: { file_path: *elsewhere, "*": {} }
@@ -47,7 +54,7 @@ servers:
       arguments: { path: *elsewhere, "*": {} }
       ask: true
 
-    # These commands run none of the project's code. git also shows a secret that has been committed.
+    # These commands run none of the project's code, and show no excepted file's text.
     - tools: Bash
       arguments:
         <<: *bash
@@ -61,10 +68,12 @@ servers:
             - wc ...
             - git status ...
             - git log ...
-            - git diff ...
+            - git diff --stat ...
+            - git diff --name-only ...
             - git branch
             - git branch --show-current
-            # A test can do all that you can. Add it if you accept that:
+            # A diff can show a secret, and a test can do all that you can. Add them if you accept that:
+            # - git diff ...
             # - npm test
           flags:
             [
