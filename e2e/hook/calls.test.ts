@@ -1,12 +1,12 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { CLI, machine, STARTER } from "./support.ts";
+import { CLI, EVERYTHING, machine, STARTER } from "./support.ts";
 
 describe.concurrent("the starter policy", () => {
   const { at, call, home } = machine(
     STARTER,
-    { ".env": "", "src/a.ts": "", ".claude/settings.json": "{}", "../out/a": "" },
+    { ".env": "", ".aws/a": "", "src/a.ts": "", ".claude/settings.json": "{}", "../out/a": "" },
     { out: "../out", env: ".env" },
   );
 
@@ -39,6 +39,8 @@ describe.concurrent("the starter policy", () => {
     ["pass", "Glob", { pattern: "**/*.{ts,js}" }],
     ["pass", "Glob", { pattern: "../*.md" }, inSrc],
     ["pass", "Read", { file_path: at("README.md") }, inSrc],
+    ["pass", "Bash", { command: "cat a.ts" }, inSrc],
+    ["ask", "Bash", { command: "git diff src ." }],
     ["ask", "Bash", { command: "npm test && git add ." }],
     ["ask", "Bash", { command: "ls", dangerouslyDisableSandbox: true }],
     ["ask", "Read", { file_path: at("../out/a") }],
@@ -56,6 +58,9 @@ describe.concurrent("the starter policy", () => {
     ["deny", "Read", { file_path: at("out/a") }],
     ["deny", "Read", { file_path: at("env") }],
     ["deny", "Bash", { command: "cat env" }],
+    ["deny", "Bash", { command: "cat credentials" }, { cwd: at(".aws") }],
+    ["deny", "Bash", { command: "cat a" }, { cwd: at("../out") }],
+    ["deny", "Write", { file_path: at("HEAD"), content: "ref: refs/heads/main" }],
     ["deny", "Grep", { pattern: "a", path: "out" }],
     ["deny", "Grep", { pattern: "a", path: ".env" }],
     ["deny", "Read", { file_path: "~/.ssh/config" }],
@@ -78,6 +83,24 @@ test.concurrent("a relative --policy is the project's, wherever the agent has go
   expect(answer.reason).toContain("not in capability scope");
 });
 
+test.concurrent("so it is without CLAUDE_PROJECT_DIR, or else the call is blocked", async () => {
+  const { at, call, write } = machine(STARTER, { "src/a.ts": "" });
+  const inSrc = { cwd: at("src"), env: { CLAUDE_PROJECT_DIR: undefined } };
+  expect((await call("Read", { file_path: at("README.md") }, inSrc)).outcome).toBe("pass");
+  write("src/policy.yaml", EVERYTHING);
+  const answer = await call("Read", { file_path: at(".env") }, inSrc);
+  expect(answer).toMatchObject({ status: 2, reason: expect.stringContaining("hold policy.yaml") });
+});
+
+test.concurrent("a policy with full paths needs no project", async () => {
+  const { at, call, write, project } = machine("", { "src/a.ts": "" });
+  write("policy.yaml", STARTER.replace("under: .,", `under: ${project},`));
+  const inSrc = { cwd: at("src"), env: { CLAUDE_PROJECT_DIR: undefined } };
+  expect((await call("Edit", { file_path: "../a.md" }, inSrc)).outcome).toBe("pass");
+  expect((await call("Bash", { command: `cat ${at("a.md")}` }, inSrc)).outcome).toBe("pass");
+  expect((await call("Read", { file_path: ".env" }, inSrc)).reason).toContain("capability scope");
+});
+
 test.concurrent("an edit takes effect at once, and a damaged cache changes nothing", async () => {
   const { call, write, home } = machine("servers: { agent: [{ tools: A }] }");
   expect((await call("A", {})).outcome).toBe("pass");
@@ -92,11 +115,19 @@ test.concurrent("an edit takes effect at once, and a damaged cache changes nothi
 describe.concurrent("Grep", () => {
   const policy = `servers: { agent: [{ tools: Grep, arguments: {
     path: { under: ., except: [".env*", "!.env.example", /src/keys] }, "*": {} } }] }`;
-  const names = [".env", ".env.example", "a b,c/.ENV", "src/keys/a", "docs/keys/a", "lib/a/.env"];
+  const names = [
+    ".env",
+    ".env.example",
+    "a b,c/.ENV",
+    "src/keys/a",
+    "docs/keys/a",
+    "lib/a/.env",
+    "src2/.env",
+  ];
   const { at, call } = machine(
     policy,
     {
-      ...Object.fromEntries(names.map((name) => [name, ""])),
+      ...Object.fromEntries(names.map((name) => [name, "text"])),
       ".mcp.json": '{ "env": { "API_KEY": "abc" } }',
       ".git/HEAD": "",
       ".gitignore": "lib/\r\n",
@@ -112,11 +143,32 @@ describe.concurrent("Grep", () => {
   test("leaves out excepted and secret files, after the model's own glob", async () => {
     const [first, ...rest] = await globsOf({ glob: "*" });
     expect(first).toBe("*");
-    expect(rest.sort()).toEqual(["!/.env", "!/.mcp.json", "!/a?b?c/.ENV", "!/lib", "!/src/keys"]);
+    expect(rest.sort().join(" ")).toBe(
+      "!/.env !/.mcp.json !/a?b?c/.ENV !/lib !/src/keys !/src2/.env",
+    );
   });
 
-  test("starts at the working folder", async () => {
-    expect(await globsOf({}, { cwd: at("src") })).toEqual(["!/keys"]);
+  test.skipIf(!process.env.CI && spawnSync("rg", ["-V"]).error).each([
+    [".", [".env.example", "docs/keys/a"]],
+    ["src", []],
+  ])("from src, ripgrep finds nothing excepted in %s, wherever it runs", async (folder, found) => {
+    const globs = await globsOf({ path: at(folder), glob: "*" }, { cwd: at("src") });
+    const args = [
+      "-l",
+      "--sort=path",
+      ...globs.map((glob) => `--glob=${glob}`),
+      "text",
+      at(folder),
+    ];
+    for (const cwd of [at("."), at("src")]) {
+      const { stdout } = spawnSync("rg", args, { cwd, encoding: "utf8" });
+      expect(stdout.split("\n").filter(Boolean), cwd).toEqual(found.map(at));
+    }
+  });
+
+  test("is refused from a working folder that it would leave out", async () => {
+    const answer = await call("Grep", { pattern: "a", path: at(".") }, { cwd: at("lib") });
+    expect(answer.reason).toContain("search a narrower folder");
   });
 
   test("leaves out what is excepted where a link leads", async () => {
@@ -153,6 +205,7 @@ describe.concurrent("an MCP tool's names", () => {
     ["pass", "mcp__my_files__read", undefined],
     ["deny", "mcp__my_files__read", "my_files"],
     ["deny", "mcp__my_files__files_delete", "my.files"],
+    ["deny", "mcp__my_files__Files-Delete", "my.files"],
     ["pass", "mcp__plugin_tools_db__query", "plugin:tools:db"],
     ["pass", "mcp__claude_ai_Mail_work__list", "claude.ai Mail (work)"],
     ["pass", "mcp__b__c__d", "b"],

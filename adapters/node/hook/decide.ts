@@ -1,7 +1,7 @@
 // Takes one of a coding agent's tool calls through the pipeline.
 
 import { homedir } from "node:os";
-import { readClock, type Scope } from "#core";
+import { readClock, type Scope, toolsOf } from "#core";
 import { backend } from "#platform";
 import type { Authority } from "../../../host/authority/contract.ts";
 import { type LocalCaller, verifyCaller } from "../../../host/gate/caller.ts";
@@ -26,6 +26,7 @@ import type { Members, ToolEvent } from "./event.ts";
 import { HOST_NAMES, HostFiles } from "./host-files.ts";
 import { AGENT, grantsOn, namesOf } from "./names.ts";
 import { Search } from "./search.ts";
+import { workingFolderRefusal } from "./working-folder.ts";
 
 export interface HookOptions {
   readonly policy: { readonly file: string; readonly scope: Scope };
@@ -52,14 +53,17 @@ export async function decideToolUse(event: ToolEvent, options: HookOptions): Pro
   const reading = new Reading(new DiskView(), project, homedir());
   const search =
     file && event.tool === "Grep"
-      ? new Search(file.path, file.arguments.path as string, project, reading)
+      ? new Search(file.path, file.arguments.path as string, project, event.cwd, reading)
       : undefined;
 
   // A file tool's path is spelt from the project, a command runs in `cwd`, and a server may use either.
   const bases = file ? [project] : isBuiltIn ? [event.cwd] : [project, event.cwd];
-  const authority = authorityOn(event, options, { isBuiltIn, bases, search });
-  // Other tools' grants are slow to sign, and matter only to the hint for a tool that has none.
-  const scope = grants.some(({ operations }) => operations.length > 0) ? { grants } : policy.scope;
+  const authority = authorityOn(event, options, { isBuiltIn, bases, reading, search });
+  // Other tools' grants are slow to sign, and do not matter to a tool that is granted by its name.
+  const isGrantedByName = grants.some(
+    (grant) => grant.operations.length > 0 && toolsOf(grant).includes(names.tool_name),
+  );
+  const scope = isGrantedByName ? { grants } : policy.scope;
   const { decision, caller } = await decideUnder(scope, authority, call);
 
   // What a link or a count stopped must not be learnt, and no policy's test could show it denied.
@@ -67,7 +71,7 @@ export async function decideToolUse(event: ToolEvent, options: HookOptions): Pro
   if (!decision.mayRun) return { outcome: "deny", reason: whyStopped(decision, caller, call) };
   const asks = decision.verdict.unenforced.includes("approval");
   record?.write(recordLine(call, asks ? "ask" : undefined));
-  const glob = search?.glob(event.input.glob, event.cwd);
+  const glob = search?.glob(event.input.glob);
   return { outcome: asks ? "ask" : "pass", input: glob ? { ...event.input, glob } : undefined };
 }
 
@@ -81,13 +85,14 @@ interface Use {
   readonly isBuiltIn: boolean;
   /** Where the call's relative paths may start. */
   readonly bases: readonly string[];
+  readonly reading: Reading;
   readonly search: Search | undefined;
 }
 
 function authorityOn(
   event: ToolEvent,
   { policy, project, protect, record }: HookOptions,
-  { isBuiltIn, bases, search }: Use,
+  { isBuiltIn, bases, reading, search }: Use,
 ): Authority {
   const host = new HostFiles([project, event.cwd]);
   const isReadOnly = isBuiltIn && onlyReads(event);
@@ -99,8 +104,11 @@ function authorityOn(
   const secrets = search?.without(allSecrets) ?? allSecrets;
 
   const session = sessionAuthority(event, policy.file);
+  const hasMoved = isCommand && event.cwd !== project;
   const decide: Authority["decide"] = (question, evidence) =>
-    search?.withoutExcepted(evidence) ?? session.decide(question, evidence);
+    (hasMoved ? workingFolderRefusal(question, evidence, event.cwd, reading) : undefined) ??
+    search?.withoutExcepted(evidence) ??
+    session.decide(question, evidence);
   // Nothing says where an MCP server runs, so each is taken to share our disk.
   const address = { command: "", args: [], cwd: bases[0] as string };
   return onThisDisk(

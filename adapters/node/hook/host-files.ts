@@ -82,7 +82,7 @@ export class HostFiles {
   }
 }
 
-function withFoldersAbove(folder: string): string[] {
+export function withFoldersAbove(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...withFoldersAbove(dirname(folder))];
 }
 

@@ -2,5 +2,7 @@
 
 export { stateFolder } from "../disk/state-folder.ts";
 export { openLineFile } from "../proxy/line-file.ts";
+export { isInside } from "./built-in.ts";
 export { decideToolUse, type HookAnswer } from "./decide.ts";
 export { readEvent } from "./event.ts";
+export { withFoldersAbove } from "./host-files.ts";

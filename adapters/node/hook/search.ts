@@ -17,6 +17,13 @@ const TOO_LARGE: Refusal = {
   message: "its folder has too many files, or excepted files, to check; search a narrower folder",
 };
 
+const CANNOT_LEAVE_OUT: Refusal = {
+  code: "path_unresolved",
+  message:
+    "its folder cannot be read, or the working folder would have to be left out of the search; " +
+    "search a narrower folder",
+};
+
 export class Search {
   readonly #folder: string;
   readonly #written: string;
@@ -24,13 +31,17 @@ export class Search {
   readonly #reading: Reading;
   /** Each as the names that lead down to it. */
   readonly #leftOut: (readonly string[])[] = [];
+  /** A glob starts at the folder in which ripgrep runs, and hosts differ in which that is. */
+  readonly #starts: readonly string[];
 
   /** @param written The folder as the policy reads it. */
-  constructor(folder: string, written: string, project: string, reading: Reading) {
+  constructor(folder: string, written: string, project: string, cwd: string, reading: Reading) {
     this.#folder = folder;
     this.#written = written;
     this.#project = project;
     this.#reading = reading;
+    const starts = [folder, cwd, project].flatMap((each) => [each, reading.target(each).item.path]);
+    this.#starts = [...new Set(starts)];
   }
 
   /** Leaves out those of the files that lie below the folder, and gives the others. */
@@ -78,25 +89,28 @@ export class Search {
       seen += entries?.length ?? 0;
       if (seen > MOST.files || this.#leftOut.length > MOST.leftOut) return TOO_LARGE;
     }
-    return undefined;
+    const isStart = (names: readonly string[]): boolean =>
+      this.#starts.includes(join(this.#folder, ...names));
+    return this.#leftOut.some(isStart) ? CANNOT_LEAVE_OUT : undefined;
   }
 
   /** The last glob that fits a file decides, so ours follow the model's. */
-  glob(given: unknown, cwd: string): string | undefined {
+  glob(given: unknown): string | undefined {
     const globs = this.#leftOut.flatMap((names) => {
-      // Hosts differ in whether a glob starts at the searched folder or at the working folder.
       const path = join(this.#folder, ...names);
-      const fromCwd = isInside(cwd, path) ? relative(cwd, path) : path;
-      const start = fromCwd === path ? "!**/" : "!/";
-      return [`!/${literal(names)}`, start + literal(fromCwd.split(sep))];
+      // As ripgrep does, which in `/a/src` takes `/a/src2/b` for `2/b`.
+      return this.#starts.map((start) =>
+        path.startsWith(start) ? `!/${literal(path.slice(start.length))}` : `!**/${literal(path)}`,
+      );
     });
     return globs.length === 0 ? undefined : [given ?? [], ...new Set(globs)].flat().join(" ");
   }
 }
 
 /** The host splits a glob at white space and commas, so a wildcard stands in for each sign. */
-function literal(names: readonly string[]): string {
-  return names
+function literal(path: string): string {
+  return path
+    .split(sep)
     .filter(Boolean)
     .join("/")
     .replace(/[^\w./\x80-\uffff-]/g, "?")

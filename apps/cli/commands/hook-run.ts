@@ -15,6 +15,7 @@ import { printError } from "../output.ts";
 import { loadPolicy, withHome } from "../policy-file.ts";
 import { answerLine, block, blockAfter } from "./hook-block.ts";
 import { scopeOf } from "./hook-policy.ts";
+import { foldersOf } from "./hook-project.ts";
 
 interface HookFlags {
   readonly policy: string;
@@ -38,9 +39,8 @@ export async function hook(flags: HookFlags): Promise<void> {
   blockAfter(seconds);
   const text = await readInput();
   const event = prefixErrors("standard input", () => readEvent(text));
-  // The hook's own working folder follows the agent's `cd`, to where it may have put a policy.
-  const project = resolve(process.env.CLAUDE_PROJECT_DIR || event.cwd);
-  const { policy, protect, record } = filesOf(flags, process.env.CLAUDE_PROJECT_DIR || ".");
+  const { project, start } = foldersOf(withHome(flags.policy), event.cwd);
+  const { policy, protect, record } = filesOf(flags, start);
   const answer = await decideToolUse(event, {
     policy: { file: policy, scope: await scopeOf(policy) },
     project,
