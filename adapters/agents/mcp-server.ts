@@ -1,8 +1,7 @@
 // The official `McpServer`, of both versions. The guard stands where the server hands any tool its
-// parsed input, so it covers the tools that are registered or updated later too.
+// parsed input, so it covers each tool however it is registered or updated.
 
 import { InputError } from "#core";
-import { randomHex } from "../../host/crypto/bytes.ts";
 import type { LocalCaller } from "../../host/gate/caller.ts";
 import type { Log } from "../../host/gate/decision-log.ts";
 import { notRunReply } from "../../host/gate/mcp/not-run.ts";
@@ -21,7 +20,6 @@ interface Tool {
 /** All but `server` are private to the SDK, so a server that lacks one is refused. */
 interface Server {
   readonly server: Connection & { readonly _requestHandlers: Map<string, Handler> };
-  readonly _registeredTools: Readonly<Record<string, Tool>>;
   setToolRequestHandlers(): void;
   executeToolHandler(tool: Tool, input: unknown, context: Context): unknown;
   /** Version 1 starts a task here, if the client has not asked for one. */
@@ -32,18 +30,18 @@ interface Server {
 interface Passage {
   readonly params: Params;
   caller?: LocalCaller | undefined;
-  hasReachedGuard?: true;
   notRun?: NotRunError;
 }
 
 const GUARDED = new WeakSet<object>();
+const METHODS = ["tools/list", "tools/call"];
 const INVALID_PARAMS = -32602;
 
 /** Over stdio, standard output carries the protocol. */
 const toStandardError: Log = (entry) => console.error(JSON.stringify(entry));
 
 /**
- * Guards the server's tools, present and future, and gives the server back. Call it before `connect`.
+ * Guards every tool that the server is given from now on, and gives the server back. It must have none yet.
  *
  * @throws {TypeError} on a bad option, or a server that cannot be guarded.
  * @throws {InputError} on a token that covers no call, such as an expired one.
@@ -64,18 +62,21 @@ export function guardMcpTools<Given extends { readonly server: object }, Context
 function checkServer(server: Server): void {
   const isKnown =
     server?.server?._requestHandlers instanceof Map &&
-    server._registeredTools !== undefined &&
+    typeof server.setToolRequestHandlers === "function" &&
     typeof server.executeToolHandler === "function";
   if (!isKnown) throw new InputError("expected an McpServer, of a version that can be guarded");
   if (GUARDED.has(server)) throw new InputError("the server is guarded already");
+  // Nothing tells the SDK's handler from one of the user's, which could run a call unchecked.
+  if (METHODS.some((method) => server.server._requestHandlers.has(method)))
+    throw new InputError(
+      "the server already handles tools. Guard it before you register any, and leave tools out of its capabilities, since that is declared for you",
+    );
 }
 
 class GuardedServer {
   readonly #guard: Guard;
   readonly #server: Server;
   readonly #passages = new WeakMap<AbortSignal, Passage>();
-  /** Whether `tools/call` goes to the server's tools. Unset until a handler that was there has shown it. */
-  #reachesTools: boolean | undefined;
 
   constructor(guard: Guard, server: Server) {
     this.#guard = guard;
@@ -95,14 +96,13 @@ class GuardedServer {
       };
 
     const handlers = server.server._requestHandlers;
-    if (!handlers.has("tools/call")) this.#reachesTools = true;
     server.setToolRequestHandlers();
     const list = handlers.get("tools/list") as Handler;
     const call = handlers.get("tools/call") as Handler;
     handlers.set("tools/list", (request, context) => this.#list(list, request, context));
     handlers.set("tools/call", (request, context) => this.#call(call, request, context));
     handlers.set = (method, handler) => {
-      if (method === "tools/list" || method === "tools/call")
+      if (METHODS.includes(method))
         throw new TypeError(`guardMcpTools: a new handler for ${method} would not be guarded`);
       return Map.prototype.set.call(handlers, method, handler);
     };
@@ -132,13 +132,7 @@ class GuardedServer {
       // Such a caller is denied before any schema runs, and learns nothing of the tool.
       if (!verified || !guard.couldCall(verified, params.name))
         await this.#run(params.arguments, context, () => undefined);
-      if (!Object.hasOwn(this.#server._registeredTools, params.name))
-        throw rpcError(`Tool ${params.name} not found`);
-      this.#reachesTools ??= await this.#looksUpTools(call, context);
-      const result = this.#reachesTools ? await call(request, context) : {};
-      this.#reachesTools &&= passage.hasReachedGuard ?? "isError" in result;
-      if (!this.#reachesTools)
-        throw new TypeError("guardMcpTools: the server's own tools/call handler has been replaced");
+      const result = await call(request, context);
       if (!passage.notRun) return result;
     } catch (error) {
       if (!passage.notRun) throw error;
@@ -148,29 +142,12 @@ class GuardedServer {
     throw Object.assign(new Error(), reply.error);
   }
 
-  /** Nothing else tells the SDK's handler from the user's: it is asked for a tool that does not exist. */
-  async #looksUpTools(call: Handler, context: Context): Promise<boolean> {
-    const tools = this.#server._registeredTools;
-    const name = `capgate-${randomHex(8)}`;
-    let hasLooked = false;
-    const get = (): undefined => {
-      hasLooked = true;
-    };
-    Object.defineProperty(tools, name, { get, configurable: true });
-    const request = { method: "tools/call", params: { name } };
-    const mcpReq = context.mcpReq && { ...context.mcpReq, requestState: () => undefined };
-    await Promise.allSettled([(async () => call(request, { ...context, mcpReq }))()]);
-    Reflect.deleteProperty(tools, name);
-    return hasLooked;
-  }
-
   /** @throws {NotRunError}, which the SDK would turn into a bare text, so the passage keeps it. */
   async #run(input: unknown, context: Context, execute: () => unknown): Promise<unknown> {
     const guard = this.#guard;
     const signal = signalOf(context);
     const passage = this.#passages.get(signal);
     if (passage === undefined) throw new TypeError("guardMcpTools: this call came by another way");
-    passage.hasReachedGuard = true;
     const { params } = passage;
     if (guard.isUnguarded(params.name)) return execute();
 

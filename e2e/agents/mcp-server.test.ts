@@ -27,9 +27,9 @@ const ready = () => createAuthority({ revocations: false, store: memoryStore() }
 function serving(run, given, inputSchema = PATH) {
   const options = optionsWith(given);
   return () => {
-    const server = new McpServer(INFO);
+    const server = guardMcpTools(new McpServer(INFO), options);
     server.registerTool("read", { inputSchema }, run);
-    return guardMcpTools(server, options);
+    return server;
   };
 }
 
@@ -37,11 +37,11 @@ describe.each([
   [1, McpServer1, CallToolRequestSchema],
   [2, McpServer, "tools/call"],
 ])("version %i", (_, Server, method) => {
-  test("a tool is guarded whenever it was registered, updated or renamed", async () => {
-    const server = new Server(INFO);
+  test("a tool is guarded though it is updated or renamed", async () => {
+    const server = guardMcpTools(new Server(INFO), optionsWith());
     const outputSchema = z.object({ size: z.number() });
     const tool = server.registerTool("read", { inputSchema: PATH, outputSchema }, ran);
-    const client = await connect(() => guardMcpTools(server, optionsWith()));
+    const client = await connect(() => server);
     tool.update({ callback: () => ({ ...ran(), structuredContent: { size: 1 } }) });
     expect(await textOf(client, INSIDE)).toBe("ran");
     expect(await client.callTool({ name: "read", arguments: OUTSIDE })).toMatchObject({
@@ -52,7 +52,8 @@ describe.each([
     // A tool that is left out gets the same answer as one that does not exist, and not its schema's.
     for (const name of ["write", "absent"])
       expect(await textOf(client, { path: 1 }, name)).toMatch(/^Not run/);
-    await expect(textOf(client, INSIDE)).rejects.toThrow(/not found/);
+    // Version 1 answers with a result, and version 2 with an error.
+    expect(await textOf(client, INSIDE).catch(String)).toMatch(/not found/);
   });
 
   test("a tool with no schema is checked with no arguments", async () => {
@@ -64,19 +65,16 @@ describe.each([
     expect(authorize.mock.calls[0][0].call.arguments).toEqual({});
   });
 
-  test("a handler of the user's own never passes for guarded", async () => {
+  test("a handler of the user's own never passes for guarded", () => {
     const server = guardMcpTools(new Server(INFO), optionsWith());
     expect(() => server.server.setRequestHandler(method, ran)).toThrow(/would not be guarded/);
     expect(() => guardMcpTools(server, optionsWith())).toThrow(/guarded already/);
     expect(() => guardMcpTools(server.server, optionsWith())).toThrow(/an McpServer/);
 
     const replaced = new Server(INFO);
-    const own = vi.fn(ran);
     replaced.registerTool("read", { inputSchema: PATH }, ran);
-    replaced.server.setRequestHandler(method, own);
-    const client = await connect(() => guardMcpTools(replaced, optionsWith()));
-    await expect(textOf(client, OUTSIDE)).rejects.toThrow(/has been replaced/);
-    expect(own.mock.calls.map(([{ params }]) => params.name)).not.toContain("read");
+    replaced.server.setRequestHandler(method, ran);
+    expect(() => guardMcpTools(replaced, optionsWith())).toThrow(/before you register any/);
   });
 
   test("a client without elicitation is told why the call cannot run", async () => {
@@ -89,6 +87,7 @@ describe.each([
 test("a task is guarded, whether or not the client asks for one", async () => {
   const capabilities = { tasks: { requests: { tools: { call: {} } } } };
   const server = new McpServer1(INFO, { capabilities, taskStore: new InMemoryTaskStore() });
+  guardMcpTools(server, optionsWith());
   const createTask = vi.fn(async (_, { taskStore }) => {
     const task = await taskStore.createTask({ pollInterval: 1 });
     await taskStore.storeTaskResult(task.taskId, "completed", ran());
@@ -96,7 +95,7 @@ test("a task is guarded, whether or not the client asks for one", async () => {
   });
   const settings = { inputSchema: PATH, execution: { taskSupport: "optional" } };
   server.experimental.tasks.registerToolTask("read", settings, { createTask });
-  const client = await connect(() => guardMcpTools(server, optionsWith()));
+  const client = await connect(() => server);
   const asTask = (args) =>
     client.request(
       { method: "tools/call", params: { name: "read", arguments: args, task: {} } },
