@@ -108,3 +108,8 @@ export function copyOf<T extends object>(original: T | undefined, changes: Parti
   const from = original ?? {};
   return create(getPrototypeOf(from), { ...membersOf(from), ...membersOf(changes) });
 }
+
+/** The SDK exports none of its symbols, and each copy of it has its own. */
+export function symbolsOf(owner: object, description: string): symbol[] {
+  return Object.getOwnPropertySymbols(owner).filter((key) => key.description === description);
+}

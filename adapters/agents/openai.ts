@@ -1,12 +1,12 @@
 // The OpenAI Agents SDK. Its runner asks an agent for its tools on every turn, those of MCP servers
-// among them, so the guard stands there and no tool can be added behind it.
+// among them, so the guard stands there.
 
 import { expected, InputError, isPlainObject, quoteName } from "#core";
 import { NOT_GIVEN, notApproved } from "../../host/gate/mcp/elicitation.ts";
 import { NOT_RUN } from "../../host/gate/mcp/not-run.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { type Approval, Guard, NotRunError } from "./guard.ts";
-import { copyOf, type Details, type FunctionTool, InputReader } from "./openai-input.ts";
+import { copyOf, type Details, type FunctionTool, InputReader, symbolsOf } from "./openai-input.ts";
 import type { GuardOptions } from "./options.ts";
 
 /** The run's `RunContext`. */
@@ -28,6 +28,14 @@ interface Agent {
   clone(config: object): Agent;
 }
 
+/** What the `execute` of a tool search gets. */
+interface Search {
+  readonly availableTools: readonly FunctionTool[];
+  readonly runContext: RunContext;
+}
+
+/** By each tool that is offered, the one that it guards. */
+const ORIGINALS = new WeakMap<FunctionTool, FunctionTool>();
 const GUARDED = new WeakSet<Agent>();
 /** By `invoke`, the tools that run a guarded agent. */
 const AGENT_TOOLS = new WeakSet<object>();
@@ -111,9 +119,7 @@ function needsGuard(guard: Guard, tool: FunctionTool): boolean {
 }
 
 function namespaceOf(tool: FunctionTool): string | undefined {
-  const key = Object.getOwnPropertySymbols(tool).find(
-    ({ description }) => description === "functionToolNamespace",
-  );
+  const [key] = symbolsOf(tool, "functionToolNamespace");
   return key && Reflect.get(tool, key);
 }
 
@@ -145,16 +151,40 @@ async function offer(
     return { name: nameOf(tool), description, inputSchema, tool };
   });
   const offered = new Map(guard.offer(listed, token).map((each) => [each.tool, each]));
+  const offerMore: Offer = (more, itsContext) => offer(guard, agent, reader, more, itsContext);
   return tools.flatMap((tool) => {
     const { name, description } = offered.get(tool) ?? {};
-    if (name === undefined) return checked.has(tool) ? [] : [tool];
+    if (name === undefined) return checked.has(tool) ? [] : guardingFinds(tool, offerMore);
     const calls = new GuardedCalls(guard, agent, reader, tool, name);
     const isStatic = !guard.mayAsk(name, token) && reader.isStock(tool, "needsApproval");
-    return copyOf(tool, {
+    const copy = copyOf(tool, {
       description: description as string,
       invoke: calls.invoke.bind(calls),
       needsApproval: isStatic ? tool.needsApproval : calls.needsApproval.bind(calls),
     });
+    ORIGINALS.set(copy, tool);
+    return copy;
+  });
+}
+
+type Offer = (tools: readonly FunctionTool[], context: RunContext) => Promise<FunctionTool[]>;
+
+/** The tools that a tool search's `execute` gives go to the runner, and not through the agent. */
+function guardingFinds(tool: FunctionTool, offerMore: Offer): FunctionTool {
+  const [key] = symbolsOf(tool, "clientToolSearchExecutor");
+  if (key === undefined) return tool;
+  const execute = Reflect.get(tool, key);
+  return copyOf(tool, {
+    async [key](search: Search) {
+      // The runner refuses a second copy of a tool that it has.
+      const known = new Map<FunctionTool, FunctionTool>();
+      for (const each of search.availableTools)
+        known.set(each, each).set(ORIGINALS.get(each) ?? each, each);
+      const found: FunctionTool[] = [(await execute(search)) ?? []].flat();
+      const unknown = found.filter((each) => !known.has(each));
+      const added = await offerMore(unknown, search.runContext);
+      return [...found.flatMap((each) => known.get(each) ?? []), ...added];
+    },
   });
 }
 

@@ -127,6 +127,27 @@ test("a deferred tool can be approved too", async () => {
   expect(lastResult(agent.model)).toBe("ran");
 });
 
+test.each([
+  ["a new tool", (read) => [[], () => read]],
+  ["a tool of the agent's", (read) => [[read], () => [read]]],
+  ["what loadDefault gives", (read) => [[read], ({ loadDefault }) => loadDefault(["read"])]],
+])("a tool search may find %s, which is guarded", async (_, arrange) => {
+  const [tools, execute] = arrange(readTool({ deferLoading: true }));
+  const search = toolSearchTool({ execution: "client", execute });
+  const options = optionsWith({ unguarded: ["tool_search"] });
+  const agent = guardAgent(agentWith({ tools: [...tools, search] }), options);
+  async function afterSearch(args) {
+    const providerData = { call_id: "search", execution: "client" };
+    const [[call], done] = openAiSteps("read", args);
+    const searching = { type: "tool_search_call", arguments: {}, providerData };
+    agent.model.enqueue([searching], [{ ...call, namespace: "read" }], done);
+    await run(agent, "go");
+    return lastResult(agent.model);
+  }
+  expect(await afterSearch(OUTSIDE)).toMatch(/^Not run/);
+  expect(await afterSearch(INSIDE)).toBe("ran");
+});
+
 test("each run has the tools and the token of its context", async () => {
   const agent = guarded({}, { token: ({ context }) => context.token });
   expect(await resultOf(agent, INSIDE, { context: { token: tokenFor() } })).toBe("ran");
