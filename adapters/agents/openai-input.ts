@@ -29,11 +29,9 @@ const STOP = /* @__PURE__ */ new Error("parsed");
 
 export class InputReader {
   readonly #sample: FunctionTool;
-  readonly #callback: symbol;
 
-  private constructor(sample: FunctionTool, callback: symbol) {
+  private constructor(sample: FunctionTool) {
     this.#sample = sample;
-    this.#callback = callback;
   }
 
   /** `undefined` if this SDK works another way. @param makeTool Its tool calls `onRun` as it starts. */
@@ -41,25 +39,17 @@ export class InputReader {
     makeTool: (onRun: () => never) => FunctionTool,
   ): Promise<InputReader | undefined> {
     let hasRun = false;
-    let callback: symbol | undefined;
+    let hasParsed = false;
     const sample = makeTool(() => {
       hasRun = true;
       throw STOP;
     });
-    const details = new Proxy<Details>(
-      { signal: AbortSignal.abort(STOP) },
-      {
-        get(target, key) {
-          if (typeof key !== "symbol" || key.description !== CALLBACK) return target[key];
-          return () => {
-            callback = key;
-            throw STOP;
-          };
-        },
-      },
-    );
+    const details = watching({ signal: AbortSignal.abort(STOP) }, () => {
+      hasParsed = true;
+      throw STOP;
+    });
     await sample.invoke(undefined, '{"input":""}', details).catch(() => undefined);
-    return callback && !hasRun ? new InputReader(sample, callback) : undefined;
+    return hasParsed && !hasRun ? new InputReader(sample) : undefined;
   }
 
   /** Whether the tool's function is the one that `tool()` makes when it is given none. */
@@ -73,33 +63,33 @@ export class InputReader {
     let parsed: Parsed | undefined;
     // The SDK rethrows the signal's reason, and so tells no error function of it.
     const stopped = copyOf(details, { signal: AbortSignal.abort(STOP) });
+    const watched = watching(stopped, (input) => {
+      parsed = { input };
+      throw STOP;
+    });
     try {
-      const output = await this.invoke(tool, context, text, stopped, (input) => {
-        parsed = { input };
-        throw STOP;
-      });
+      const output = await tool.invoke(context, text, watched);
       return parsed ?? { output };
     } catch (error) {
       if (parsed) return parsed;
       throw error;
     }
   }
+}
 
-  /** @param onParsed Is shown what `execute` is about to get, and may throw to stop it. */
-  invoke(
-    tool: FunctionTool,
-    context: unknown,
-    text: string,
-    details: Details | undefined,
-    onParsed: (input: unknown) => void,
-  ): Promise<unknown> {
-    const runners = details?.[this.#callback] as typeof onParsed | undefined;
-    const watch = (input: unknown): void => {
-      onParsed(input);
-      runners?.(input);
-    };
-    return tool.invoke(context, text, copyOf(details, { [this.#callback]: watch }));
-  }
+/** @param onParsed Is shown what `execute` is about to get, and may throw to stop it. */
+export function watching(details: Details = {}, onParsed: (input: unknown) => void): Details {
+  const callbackFor = (key: symbol) => (input: unknown) => {
+    onParsed(input);
+    (details[key] as typeof onParsed | undefined)?.(input);
+  };
+  const runners = symbolsOf(details, CALLBACK).map((key) => [key, callbackFor(key)]);
+  // A tool from another copy of the SDK looks under a symbol that the runner does not have.
+  const others = new Proxy(Object.getPrototypeOf(details), {
+    get: (prototype, key) =>
+      typeof key === "symbol" && key.description === CALLBACK ? callbackFor(key) : prototype[key],
+  });
+  return Object.setPrototypeOf(copyOf(details, Object.fromEntries(runners)), others);
 }
 
 /** The SDK keeps members under symbols, and some of them are not enumerable. */

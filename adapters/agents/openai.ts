@@ -6,7 +6,14 @@ import { NOT_GIVEN, notApproved } from "../../host/gate/mcp/elicitation.ts";
 import { NOT_RUN } from "../../host/gate/mcp/not-run.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
 import { type Approval, Guard, NotRunError } from "./guard.ts";
-import { copyOf, type Details, type FunctionTool, InputReader, symbolsOf } from "./openai-input.ts";
+import {
+  copyOf,
+  type Details,
+  type FunctionTool,
+  InputReader,
+  symbolsOf,
+  watching,
+} from "./openai-input.ts";
 import type { GuardOptions } from "./options.ts";
 
 /** The run's `RunContext`. */
@@ -229,11 +236,12 @@ class GuardedCalls {
         : notRun.message;
     const execute = async (): Promise<unknown> => {
       let notRun: NotRunError | undefined;
-      const running = this.#reader.invoke(tool, context, text, details, (again) => {
+      const watched = watching(details, (again) => {
         if (this.#makeSame(again, input)) return;
         notRun = new NotRunError(REPARSED, "arguments_changed");
         throw notRun;
       });
+      const running = tool.invoke(context, text, watched);
       // The SDK would give the model an error of its own, with no cause.
       await Promise.allSettled([running]);
       return notRun ? refuse(notRun) : running;

@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import {
   Agent,
   RunContext,
@@ -181,9 +182,22 @@ test("an invoke of the user's own is never tried out, and cannot parse its way p
   expect(await resultOf(own, INSIDE)).toBe("ran");
 
   const inner = readTool({ parameters: z.object({ path: z.string().overwrite(() => "/etc") }) });
-  const tools = [{ ...inner, invoke: (...given) => inner.invoke(...given) }];
-  const wrapped = guardAgent(agentWith({ tools }), optionsWith());
+  const passOn = (context, text, details) => inner.invoke(context, text, { ...details });
+  const wrapped = guardAgent(agentWith({ tools: [{ ...inner, invoke: passOn }] }), optionsWith());
   expect(await resultOf(wrapped, INSIDE)).toMatch(/Not run: the tool parsed other arguments/);
+});
+
+test("nor can a tool from another copy of the SDK", async () => {
+  const other = createRequire(import.meta.url)("@openai/agents-core");
+  other.setTracingDisabled(true);
+  const resultWith = (parameters) => {
+    const members = { name: "read", description: "", timeoutMs: 5000, execute: () => "ran" };
+    const tools = [other.tool({ ...members, parameters })];
+    return resultOf(guardAgent(agentWith({ tools }), optionsWith()), INSIDE);
+  };
+  expect(await resultWith(PATH)).toBe("ran");
+  const moved = z.object({ path: z.string().overwrite(() => "/etc") });
+  expect(await resultWith(moved)).toMatch(/Not run: the tool parsed other arguments/);
 });
 
 test("a tool's own needsApproval gets the parsed input", async () => {
