@@ -52,9 +52,6 @@ export function guardTools<Tools extends Readonly<Record<string, object>>, Conte
   return Object.fromEntries(offered);
 }
 
-/** Functions that have given a stream, though they are no generators. */
-const STREAMING = new WeakSet<Execute>();
-
 function guardedExecute(guard: Guard, name: string, tool: Tool): Execute {
   const execute = tool.execute as Execute;
   const isGenerator = Reflect.get(execute, Symbol.toStringTag) === "AsyncGeneratorFunction";
@@ -62,7 +59,7 @@ function guardedExecute(guard: Guard, name: string, tool: Tool): Execute {
     throw notRun;
   };
 
-  function run(input: unknown, context: AiSdkContext): Promise<unknown> {
+  function run(input: unknown, context: AiSdkContext, finish = (output: unknown) => output) {
     const approval = (): Approval => {
       const approved = approvalIn(context, name);
       const isForThis = approved !== undefined && guard.isSame(approved.input, input);
@@ -70,33 +67,25 @@ function guardedExecute(guard: Guard, name: string, tool: Tool): Execute {
     };
     return guard.run(
       { name, input, context, signal: context?.abortSignal, approval },
-      () => execute.call(tool, input, context),
+      () => finish(execute.call(tool, input, context)),
       refuse,
     );
   }
 
   async function* stream(input: unknown, context: AiSdkContext): AsyncGenerator<unknown> {
-    const output = await run(input, context);
-    yield* isStream(output) ? output : [output];
-  }
-
-  async function lastOutput(input: unknown, context: AiSdkContext): Promise<unknown> {
-    let output = await run(input, context);
-    if (!isStream(output)) return output;
-    STREAMING.add(execute);
-    const outputs = output;
-    output = undefined;
-    for await (const each of outputs) output = each;
-    return output;
+    yield* (await run(input, context)) as AsyncIterable<unknown>;
   }
 
   // The SDK has to be given a stream or a promise at once, before the tool may be called to show which.
-  return (input, context) =>
-    isGenerator || STREAMING.has(execute) ? stream(input, context) : lastOutput(input, context);
+  return isGenerator ? stream : (input, context) => run(input, context, finalOutput);
 }
 
-function isStream(output: unknown): output is AsyncIterable<unknown> {
-  return Symbol.asyncIterator in Object(output);
+/** As in the SDK, what a promise gives is no stream, though it be iterable, like a page of results. */
+async function finalOutput(returned: unknown): Promise<unknown> {
+  if (!(Symbol.asyncIterator in Object(returned))) return returned;
+  let last: unknown;
+  for await (const output of returned as AsyncIterable<unknown>) last = output;
+  return last;
 }
 
 function asking(guard: Guard, name: string, tool: Tool): Execute {

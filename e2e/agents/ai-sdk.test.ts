@@ -76,8 +76,9 @@ test("a generator streams, and no other tool does", async () => {
   expect(await streamed(guarded({ execute }), OUTSIDE)).toEqual(["out_of_scope"]);
   expect(await streamed(guarded(), INSIDE)).toEqual(["ran"]);
   const indirect = guarded({ execute: () => execute() });
-  expect(await streamed(indirect, INSIDE)).toEqual(["all"]);
-  expect(await streamed(indirect, INSIDE)).toEqual(["half", "all", "all"]);
+  for (const _ of [1, 2]) expect(await streamed(indirect, INSIDE)).toEqual(["all"]);
+  const page = { items: ["half"], [Symbol.asyncIterator]: execute };
+  expect(await streamed(guarded({ execute: async () => page }), INSIDE)).toEqual([page]);
 });
 
 test("toModelOutput gets outputs and no denial, and functions get the SDK's options", async () => {
