@@ -45,7 +45,11 @@ export function askByInterrupt(guard: Guard, call: ToolCall, config: Config | un
   if (interrupt === undefined) return {};
   const description = questionText(call);
   if (description === undefined) return { approval: TOO_LONG };
-  const { tool_name: name, arguments: args } = call;
+  const name = call.tool_name;
+  // A checkpointer cannot keep a bigint.
+  const args = JSON.parse(
+    JSON.stringify(call.arguments, (_, value) => (typeof value === "bigint" ? `${value}` : value)),
+  );
   // A call that the application makes has no id, or inherits that of the tool which makes it.
   const tool_call_id = (toolCall?.name === name && toolCall.id) || guard.nameOf(name, args);
 

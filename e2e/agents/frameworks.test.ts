@@ -130,6 +130,13 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (_, start) => {
     expect([ran, person.mock.calls.length]).toEqual([[INSIDE], 3]);
   });
 
+  test("a call with a bigint can be approved", async () => {
+    const schema = PATH.extend({ count: z.string().transform(BigInt) });
+    const token = tokenFor({ ask: true, arguments: undefined });
+    const { read } = await guarded({ token }, { schema });
+    expect(await read({ ...INSIDE, count: "5" })).toBe("ran 1");
+  });
+
   test("a token that is revoked while the person thinks runs nothing", async () => {
     const person = vi.fn(() => true);
     const authorize = ready({ revocations: () => person.mock.calls.length > 0 });
