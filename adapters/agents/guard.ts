@@ -136,10 +136,8 @@ export class Guard {
   }
 
   async identify(context: unknown): Promise<LocalCaller> {
-    const valueIn = (source: Settings["parent"]) =>
-      typeof source === "function" ? source(context) : source;
-    const token = (await valueIn(this.#settings.token)) ?? "";
-    const parent = (await valueIn(this.#settings.parent)) ?? undefined;
+    const token = (await this.#valueOf("token", context)) ?? "";
+    const parent = (await this.#valueOf("parent", context)) ?? undefined;
     return (await this.#gate.identify(token, { parent })) as LocalCaller;
   }
 
@@ -231,6 +229,18 @@ export class Guard {
   /** A name in `memory` for something about this server. */
   nameOf(...parts: readonly unknown[]): string {
     return hashJson(backend, [this.#settings.server_id, ...parts]);
+  }
+
+  /** Frameworks pass an error's message on to a model or a client, and this one could quote a secret. */
+  async #valueOf(option: "token" | "parent", context: unknown) {
+    const { [option]: source, server_id, log } = this.#settings;
+    try {
+      return typeof source === "function" ? await source(context) : source;
+    } catch (cause) {
+      const message = `${this.#functionName}: the function given as ${option} threw an error`;
+      log({ ...logEntry("refused", { code: "token_failed" }, { server_id }), message });
+      throw new Error(message, { cause });
+    }
   }
 
   #callOf(tool_name: string, input: unknown, { claims }: LocalCaller): Call {

@@ -195,6 +195,15 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (_, start) => {
     expect(await read()).toMatch(/^Not run: invalid capability token/);
   });
 
+  test("what that function throws reaches no model and no client", async () => {
+    const log = vi.fn();
+    const { read, ran } = await guarded({ token: () => Promise.reject(new Error("secret")), log });
+    const told = await read().catch(({ message }) => message);
+    expect(told).toContain("the function given as token threw");
+    expect(told).not.toContain("secret");
+    expect([ran, log.mock.calls[0][0].code]).toEqual([[], "token_failed"]);
+  });
+
   test.each([createKernel, createWebKernel])(
     "an expired or untrusted token is refused at once, by a kernel of any entry",
     async (create) => {
