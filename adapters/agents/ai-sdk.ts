@@ -3,6 +3,7 @@
 import { expected, isPlainObject } from "#core";
 import { NOT_GIVEN } from "../../host/gate/mcp/elicitation.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
+import { refuseOtherFrameworks } from "./frameworks.ts";
 import { type Approval, Guard, type NotRunError } from "./guard.ts";
 import { jsonSchemaOf } from "./json-schema.ts";
 import type { GuardOptions } from "./options.ts";
@@ -34,6 +35,7 @@ export function guardTools<Tools extends Readonly<Record<string, object>>, Conte
   tools: Tools,
   options: GuardOptions<Context>,
 ): Tools {
+  refuseOtherFrameworks("guardTools", tools);
   if (!isPlainObject(tools))
     readingOptions("guardTools", () => expected("the AI SDK's tools, by name", tools, undefined));
   const guard = new Guard("guardTools", options);

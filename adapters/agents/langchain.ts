@@ -2,6 +2,7 @@
 
 import { expected } from "#core";
 import { readingOptions } from "../../host/kernel/options.ts";
+import { refuseOtherFrameworks } from "./frameworks.ts";
 import { Guard, type NotRunError } from "./guard.ts";
 import { jsonSchemaOf } from "./json-schema.ts";
 import { askByInterrupt, type Config, isInterrupt, lateAnswer } from "./langchain-approval.ts";
@@ -42,6 +43,7 @@ export function guardLangChainTools<Tools extends readonly object[], Context = L
   tools: Tools,
   options: GuardOptions<Context>,
 ): Tools[number][] {
+  refuseOtherFrameworks("guardLangChainTools", tools);
   if (!Array.isArray(tools))
     readingOptions("guardLangChainTools", () => expected("an array of tools", tools, undefined));
   const guard = new Guard("guardLangChainTools", options);

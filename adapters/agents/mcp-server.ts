@@ -6,6 +6,7 @@ import type { LocalCaller } from "../../host/gate/caller.ts";
 import type { Log } from "../../host/gate/decision-log.ts";
 import { notRunReply } from "../../host/gate/mcp/not-run.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
+import { refuseOtherFrameworks } from "./frameworks.ts";
 import { type Approval, Guard, type Listed, type NotRunError } from "./guard.ts";
 import { allowNextRound, answerSent, ask, type Connection, takeRound } from "./mcp-approval.ts";
 import { type Context, type McpContext, type Params, proofIn, signalOf } from "./mcp-request.ts";
@@ -50,6 +51,7 @@ export function guardMcpTools<Given extends { readonly server: object }, Context
   server: Given,
   options: GuardOptions<Context>,
 ): Given {
+  refuseOtherFrameworks("guardMcpTools", server);
   const own = server as unknown as Server;
   const guard = new Guard("guardMcpTools", { ...options, log: options?.log ?? toStandardError });
   readingOptions("guardMcpTools", () => checkServer(own));

@@ -5,6 +5,7 @@ import { expected, InputError, isPlainObject, quoteName } from "#core";
 import { NOT_GIVEN, notApproved } from "../../host/gate/mcp/elicitation.ts";
 import { NOT_RUN } from "../../host/gate/mcp/not-run.ts";
 import { readingOptions } from "../../host/kernel/options.ts";
+import { refuseOtherFrameworks } from "./frameworks.ts";
 import { type Approval, Guard, NotRunError } from "./guard.ts";
 import {
   copyOf,
@@ -62,6 +63,7 @@ export function guardAgent<
   Given extends { getAllTools(context: never): unknown },
   Context = OpenAiContext,
 >(agent: Given, options: GuardOptions<Context>): Given {
+  refuseOtherFrameworks("guardAgent", agent);
   const own = agent as unknown as Agent;
   readingOptions("guardAgent", () => {
     if (typeof own?.getAllTools !== "function")
