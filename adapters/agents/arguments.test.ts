@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { argumentsOf, isSame } from "./arguments.ts";
+import { argumentsOf, readsAs } from "./arguments.ts";
 
 class Fields {
   path = "/a";
@@ -33,6 +33,7 @@ test.each([
   [new Named(), "/a"],
 ])("the rules read %o as %o", (value, json) => {
   expect(argumentsOf({ value }, 9)).toStrictEqual({ value: json });
+  expect(readsAs({ value }, { value: json }, 9)).toBe(true);
 });
 
 test("a lone value gets a name, and __proto__ stays a member", () => {
@@ -52,11 +53,9 @@ test.each([
   [{ a: [1] }, { a: [1, 1] }],
   [{ a: [] }, { a: {} }],
   [{ a: null }, { a: {} }],
+  [{ a: new Set([1]) }, { a: {} }],
+  [{ a: Array(1) }, { a: [1] }],
 ])("%j is not %j", (left, right) => {
-  const same = structuredClone(left);
-  expect([isSame(left, right), isSame(right, left), isSame(left, same)]).toEqual([
-    false,
-    false,
-    true,
-  ]);
+  const reads = (input, other) => readsAs(input, argumentsOf(other, 9), 9);
+  expect([reads(left, right), reads(right, left), reads(left, left)]).toEqual([false, false, true]);
 });

@@ -12,14 +12,17 @@ export function argumentsOf(input: unknown, nesting: number): Readonly<Record<st
     if (typeof value !== "object" || value === null) return value;
     // This also ends a cycle.
     if (depth > nesting) throw new LimitError(`nested deeper than ${nesting}`);
-    const inner = (item: unknown, name: string | number): unknown =>
-      jsonOf(item, { parent: place, name }, depth + 1);
-    if (Array.isArray(value)) return Array.from(value, (item, index) => inner(item, index) ?? null);
+    if (Array.isArray(value)) {
+      const items = [...value];
+      for (let name = 0; name < items.length; name++)
+        items[name] = jsonOf(items[name], { parent: place, name }, depth + 1) ?? null;
+      return items;
+    }
     if (!isPlainObject(value)) return jsonOf(contentOf(value, place), place, depth + 1);
     const members: Record<string, unknown> = { ...value };
     for (const name of Object.keys(members)) {
       if (members[name] === undefined) delete members[name];
-      else members[name] = inner(members[name], name);
+      else members[name] = jsonOf(members[name], { parent: place, name }, depth + 1);
     }
     return members;
   }
@@ -57,21 +60,26 @@ function* gettersOf(instance: object): Generator<[string, unknown]> {
   }
 }
 
-/** For two results of `argumentsOf`. Unlike a comparison of their texts, it reads no long string. */
-export function isSame(left: unknown, right: unknown): boolean {
-  if (Object.is(left, right)) return true;
-  if (Object(left) !== left || Object(right) !== right) return false;
-  if (Array.isArray(left) || Array.isArray(right))
+/** Whether `argumentsOf` would give `json` for this input. @throws {InputError} */
+export function readsAs(input: unknown, json: unknown, nesting: number): boolean {
+  // Most inputs are JSON already, and need no copy.
+  return isSame(input, json) || isSame(argumentsOf(input, nesting), json);
+}
+
+/** Unlike a comparison of their texts, it reads no long string. */
+function isSame(value: unknown, json: unknown): boolean {
+  if (typeof json !== "object" || json === null) return Object.is(value, json);
+  if (Array.isArray(json))
     return (
-      Array.isArray(left) &&
-      Array.isArray(right) &&
-      left.length === right.length &&
-      left.every((item, index) => isSame(item, right[index]))
+      Array.isArray(value) &&
+      value.length === json.length &&
+      json.every((item, index) => isSame(value[index], item))
     );
-  const [ours, theirs] = [left, right] as [Record<string, unknown>, Record<string, unknown>];
-  const names = Object.keys(ours);
+  if (!isPlainObject(value)) return false;
+  const members = json as Record<string, unknown>;
+  const names = Object.keys(value);
   return (
-    names.length === Object.keys(theirs).length &&
-    names.every((name) => Object.hasOwn(theirs, name) && isSame(ours[name], theirs[name]))
+    names.length === Object.keys(members).length &&
+    names.every((name) => Object.hasOwn(members, name) && isSame(value[name], members[name]))
   );
 }

@@ -20,7 +20,7 @@ import type { Call } from "../../host/kernel/call.ts";
 import type { Checker } from "../../host/kernel/checker.ts";
 import { signBinding } from "../../host/kernel/proof.ts";
 import type { WireVerdict } from "../../host/kernel/wire-verdict.ts";
-import { argumentsOf, isSame } from "./arguments.ts";
+import { argumentsOf, readsAs } from "./arguments.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 /** A call that did not run. Its message is for the model. */
@@ -208,7 +208,7 @@ export class Guard {
         const verdict = reportedVerdict(decision as Stopped);
         const text = notRunText(decision as Stopped, caller, call);
         notRun = new NotRunError(text, verdict.code, verdict);
-      } else if (!isSame(argumentsOf(input, gate.limits.nesting), call.arguments))
+      } else if (!readsAs(input, call.arguments, gate.limits.nesting))
         throw new RequestError(400, "arguments_changed", "its arguments changed while it waited");
     } catch (error) {
       if (!isOfArguments(error)) throw error;
@@ -223,7 +223,7 @@ export class Guard {
   /** Whether the rules would read the two inputs alike. @throws {InputError} */
   isSame(input: unknown, other: unknown): boolean {
     const { nesting } = this.#gate.limits;
-    return isSame(argumentsOf(input, nesting), argumentsOf(other, nesting));
+    return readsAs(input, argumentsOf(other, nesting), nesting);
   }
 
   /** A name in `memory` for something about this server. */
