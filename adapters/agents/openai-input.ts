@@ -2,7 +2,7 @@
 // that it calls just before `execute`. A callback that throws therefore parses without running.
 //
 // That is no public contract. So it is first tried on a harmless tool of the same SDK, and then used
-// only on an `invoke` with that tool's very code.
+// only on an `invoke` with that tool's very code, from the same copy of the SDK.
 
 export type Details = Readonly<Record<PropertyKey, unknown>> & {
   readonly toolCall?: { readonly callId: string; readonly arguments: string };
@@ -54,7 +54,9 @@ export class InputReader {
 
   /** Whether the tool's function is the one that `tool()` makes when it is given none. */
   isStock(tool: FunctionTool, member: "invoke" | "needsApproval"): boolean {
-    return `${tool[member]}` === `${this.#sample[member]}`;
+    if (`${tool[member]}` !== `${this.#sample[member]}`) return false;
+    // An older copy has the same `invoke` and no callback, so parsing would run its tool.
+    return member !== "invoke" || firstKeyRead(tool) === firstKeyRead(this.#sample);
   }
 
   /** Never runs the tool. An `invoke` of the user's own gets the text, so its input is that JSON. */
@@ -75,6 +77,17 @@ export class InputReader {
       throw error;
     }
   }
+}
+
+/** Of `details`, by a stock `invoke`, which gets no further. It is a symbol of that copy of the SDK. */
+function firstKeyRead(tool: FunctionTool): PropertyKey | undefined {
+  let first: PropertyKey | undefined;
+  const get = (_: object, key: PropertyKey): never => {
+    first ??= key;
+    throw STOP;
+  };
+  tool.invoke(undefined, "no JSON", new Proxy({}, { get })).catch(() => undefined);
+  return first;
 }
 
 /** @param onParsed Is shown what `execute` is about to get, and may throw to stop it. */

@@ -190,12 +190,13 @@ test("an invoke of the user's own is never tried out, and cannot parse its way p
 test("nor can a tool from another copy of the SDK", async () => {
   const other = createRequire(import.meta.url)("@openai/agents-core");
   other.setTracingDisabled(true);
-  const resultWith = (parameters) => {
+  const resultWith = (parameters, args = INSIDE) => {
     const members = { name: "read", description: "", timeoutMs: 5000, execute: () => "ran" };
     const tools = [other.tool({ ...members, parameters })];
-    return resultOf(guardAgent(agentWith({ tools }), optionsWith()), INSIDE);
+    return resultOf(guardAgent(agentWith({ tools }), optionsWith()), args);
   };
   expect(await resultWith(PATH)).toBe("ran");
+  expect(await resultWith(PATH, OUTSIDE)).toMatch(/^Not run/);
   const moved = z.object({ path: z.string().overwrite(() => "/etc") });
   expect(await resultWith(moved)).toMatch(/Not run: the tool parsed other arguments/);
 });

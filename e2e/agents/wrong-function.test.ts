@@ -1,11 +1,12 @@
 import { McpServer } from "@modelcontextprotocol/server";
 import * as openai from "@openai/agents";
 import * as ai from "ai";
-import * as agents from "capgate/agents";
+import { guardAgent, guardLangChainTools, guardMcpTools, guardTools } from "capgate/agents";
 import * as langchain from "langchain";
 import { expect, test } from "vitest";
 import { INFO, optionsWith, PATH } from "./support.ts";
 
+const FUNCTIONS = { guardAgent, guardLangChainTools, guardMcpTools, guardTools };
 const execute = () => "ran";
 const inEachForm = (read) => [read, [read], { read }];
 const GIVEN = {
@@ -21,7 +22,7 @@ const GIVEN = {
 test.each(Object.keys(GIVEN))("%s names the function for another framework", (called) => {
   for (const [right, forms] of Object.entries(GIVEN))
     for (const given of right === called ? [] : forms)
-      expect(() => agents[called](given, optionsWith())).toThrow(
+      expect(() => FUNCTIONS[called](given, optionsWith())).toThrow(
         RegExp(`^${called}: .* ${right}$`),
       );
 });
