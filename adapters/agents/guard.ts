@@ -2,10 +2,9 @@
 // every call through the pipeline.
 
 import { BoundedMap, type ExaminedToken, hashJson, InputError, quoteName, readClock } from "#core";
-import { backend, platform } from "#platform";
-import type { Authority, Evidence, Refusal, Ruling } from "../../host/authority/contract.ts";
+import { backend } from "#platform";
+import type { Authority, Evidence, Refusal } from "../../host/authority/contract.ts";
 import { needsProof } from "../../host/authority/possession.ts";
-import { type Signer, type SigningKey, signerOf } from "../../host/crypto/signer.ts";
 import { isAuthorityObject } from "../../host/gate/authority.ts";
 import { type LocalCaller, verifyCaller } from "../../host/gate/caller.ts";
 import { logEntry } from "../../host/gate/decision-log.ts";
@@ -18,9 +17,9 @@ import type { Pipeline } from "../../host/gate/pipeline-input.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import type { Call } from "../../host/kernel/call.ts";
 import type { Checker } from "../../host/kernel/checker.ts";
-import { signBinding } from "../../host/kernel/proof.ts";
 import type { WireVerdict } from "../../host/kernel/wire-verdict.ts";
 import { argumentsOf, readsAs } from "./arguments.ts";
+import { Proofs, type SentProof } from "./proofs.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 /** A call that did not run. Its message is for the model. */
@@ -61,8 +60,7 @@ export interface Invocation {
    * function that looks for one in the framework's records, if the call needs it.
    */
   readonly approval?: Approval | (() => Approval) | undefined;
-  /** A remote client's own proof, which is for the arguments as the client sent them. */
-  readonly sent?: { readonly proof: unknown; readonly arguments: unknown } | undefined;
+  readonly sent?: SentProof | undefined;
 }
 
 /** A tool as MCP lists it. */
@@ -75,7 +73,6 @@ export type Listed = {
 type Context = { readonly context: unknown };
 
 const USED = notApproved("and the approval that it has was used by an earlier run of this call");
-const NEEDS_KEY = "give the key of the token's subject as the option key";
 
 const MOST_REMEMBERED = 65_536;
 /** By kernel, since tools are often guarded anew for each request. */
@@ -92,7 +89,7 @@ export class Guard {
   readonly #settings: Settings;
   readonly #gate: Pipeline<Context>;
   readonly #authority: Authority<Context>;
-  #signer: Signer | undefined;
+  readonly #proofs: Proofs;
 
   /** @throws as `readSettings` does. */
   constructor(functionName: string, options: unknown) {
@@ -101,6 +98,7 @@ export class Guard {
     const { limits, opaqueArguments, clock } = usual.settings;
     this.#functionName = functionName;
     this.#settings = settings;
+    this.#proofs = new Proofs(settings.key);
     this.fixed = settings.fixed;
     this.memory = MEMORIES.get(usual) ?? new BoundedMap(MOST_REMEMBERED);
     MEMORIES.set(usual, this.memory);
@@ -266,7 +264,7 @@ export class Guard {
           question = { ...given, verdict: { ...given.verdict, unenforced } };
         }
         if (!needsProof(question.verdict)) return authority.decide(question, evidence);
-        return this.#withProof(sent, evidence, (proved) => authority.decide(question, proved));
+        return this.#proofs.present(sent, evidence, (proved) => authority.decide(question, proved));
       },
     };
   }
@@ -276,37 +274,6 @@ export class Guard {
     if (this.memory.get(approval.id) === USED) return USED;
     this.memory.set(approval.id, USED);
     return undefined;
-  }
-
-  async #withProof(
-    sent: Invocation["sent"],
-    evidence: Evidence,
-    decide: (evidence: Evidence) => Ruling | Promise<Ruling>,
-  ): Promise<Ruling> {
-    const { key } = this.#settings;
-    if (key === undefined && sent) {
-      const action_hash = hashJson(backend, sent.arguments);
-      const binding = () => ({ ...evidence.binding(), action_hash });
-      return decide({ ...evidence, proof: sent.proof, binding });
-    }
-    if (key === undefined) {
-      const ruling = await decide(evidence);
-      const isMissing = typeof ruling === "object" && ruling.code === "proof_required";
-      return isMissing ? { ...ruling, detail: NEEDS_KEY } : ruling;
-    }
-    const proof = await this.#sign(key, evidence);
-    return "code" in proof ? proof : decide({ ...evidence, proof });
-  }
-
-  async #sign(key: SigningKey, { binding }: Evidence) {
-    try {
-      this.#signer ??= await signerOf(platform, key, "key");
-      return await signBinding(this.#signer, binding(), this.now());
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      const message = "no proof of possession could be signed for it";
-      return { code: "proof_invalid", message, detail: error.message };
-    }
   }
 }
 
