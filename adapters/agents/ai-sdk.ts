@@ -33,7 +33,7 @@ interface Tool {
  */
 export function guardTools<Tools extends Readonly<Record<string, object>>, Context = AiSdkContext>(
   tools: Tools,
-  options: GuardOptions<Context>,
+  options: GuardOptions<Context, AiSdkContext>,
 ): Tools {
   refuseOtherFrameworks("guardTools", tools);
   if (!isPlainObject(tools))

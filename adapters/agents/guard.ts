@@ -73,6 +73,9 @@ export type Listed = {
 type Context = { readonly context: unknown };
 
 const USED = notApproved("and the approval that it has was used by an earlier run of this call");
+/** A model that read "Not run" would try again what may have been done. */
+const NOT_REPEATED =
+  "Not repeated: this call's approval was used by an earlier run, so it may already have taken effect. Tell the user, rather than calling it again.";
 
 const MOST_REMEMBERED = 65_536;
 /** By kernel, since tools are often guarded anew for each request. */
@@ -189,14 +192,16 @@ export class Guard {
   /** Decides the call, and then calls one of the two functions. Nothing is awaited between check and run. */
   async run<Result>(
     invocation: Invocation,
-    execute: () => Result,
+    execute: (checked: unknown) => Result,
     refuse: (notRun: NotRunError) => Result,
   ): Promise<Awaited<Result>> {
     const { name, input, context, signal, round } = invocation;
     const caller = invocation.caller ?? (await this.identify(context));
     let notRun: NotRunError | undefined;
+    let checked: unknown;
     try {
       const call = this.#callOf(name, input, caller);
+      checked = call.arguments;
       const gate = { ...this.#gate, authorize: this.#authorityFor(invocation) };
       const isCancelled = (): boolean => signal?.aborted === true;
       const exchange = { gate, caller, header, context: { context } };
@@ -204,18 +209,25 @@ export class Guard {
       if (!decision.mayRun) {
         // This host has no mediator.
         const verdict = reportedVerdict(decision as Stopped);
-        const text = notRunText(decision as Stopped, caller, call);
+        const isRepeat = (decision as Stopped).refusal?.message === USED.message;
+        const text = isRepeat ? NOT_REPEATED : notRunText(decision as Stopped, caller, call);
         notRun = new NotRunError(text, verdict.code, verdict);
       } else if (!readsAs(input, call.arguments, gate.limits.nesting))
         throw new RequestError(400, "arguments_changed", "its arguments changed while it waited");
     } catch (error) {
       if (!isOfArguments(error)) throw error;
-      const code = error instanceof RequestError ? error.code : "malformed_call";
-      const about = { server_id: this.#settings.server_id, tool_name: name };
-      this.#gate.log(logEntry("refused", { code }, about));
-      notRun = new NotRunError(`${NOT_RUN}${error.message}.`, code);
+      notRun = this.unchecked(name, error);
     }
-    return await (notRun ? refuse(notRun) : execute());
+    return await (notRun ? refuse(notRun) : execute(checked));
+  }
+
+  /** Logs a call whose arguments cannot be checked, or are not those that were. */
+  unchecked(tool_name: string, error: InputError | RequestError): NotRunError {
+    const code = error instanceof RequestError ? error.code : "malformed_call";
+    this.#gate.log(
+      logEntry("refused", { code }, { server_id: this.#settings.server_id, tool_name }),
+    );
+    return new NotRunError(`${NOT_RUN}${error.message}.`, code);
   }
 
   /** Whether the rules would read the two inputs alike. @throws {InputError} */

@@ -62,7 +62,7 @@ const STANDING = notApproved("and alwaysApprove is no approval of this very call
 export function guardAgent<
   Given extends { getAllTools(context: never): unknown },
   Context = OpenAiContext,
->(agent: Given, options: GuardOptions<Context>): Given {
+>(agent: Given, options: GuardOptions<Context, OpenAiContext>): Given {
   refuseOtherFrameworks("guardAgent", agent);
   const own = agent as unknown as Agent;
   readingOptions("guardAgent", () => {

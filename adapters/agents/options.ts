@@ -12,8 +12,17 @@ type MaybeToken = TokenInput | null | undefined;
 export type TokenSource<Context> =
   TokenInput | ((context: Context) => MaybeToken | Promise<MaybeToken>);
 
-/** `Context` is what the framework gives a tool beside its arguments. */
-export interface GuardOptions<Context = unknown> extends Omit<PipelineOptions, "routes"> {
+/** As an interface, it offers TypeScript nothing to infer from while `Context` is still open. */
+interface WithContext<Context> {
+  readonly context: Context;
+}
+
+/**
+ * `Context` is what the framework gives a tool beside its arguments. `Known` is as much as capgate
+ * declares of that, which an authority that is made in place gets.
+ */
+export interface GuardOptions<Context = unknown, Known = Context>
+  extends Omit<PipelineOptions, "routes"> {
   /** As `createKernel` gave it. Keep it: it holds the token cache, and the approvals that were used. */
   readonly kernel: Kernel;
   readonly token: TokenSource<Context>;
@@ -21,8 +30,9 @@ export interface GuardOptions<Context = unknown> extends Omit<PipelineOptions, "
   readonly server_id: string;
   /** The authority: a function of yours, or an object such as `createAuthority` gives. */
   readonly authorize:
-    | Authorize<{ readonly context: Context }>
-    | Authority<{ readonly context: Context }>;
+    | Authorize<WithContext<Context>>
+    | Authority<WithContext<Context>>
+    | Authority<WithContext<Known>>;
   /** The key of the token's subject, for a token that needs proofs of possession. */
   readonly key?: SigningKey | undefined;
   /** For a delegated token of Chio's schema: the token that it was delegated from. */

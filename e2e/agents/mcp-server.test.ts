@@ -27,9 +27,9 @@ const ready = () => createAuthority({ revocations: false, store: memoryStore() }
 function serving(run, given, inputSchema = PATH) {
   const options = optionsWith(given);
   return () => {
-    const server = guardMcpTools(new McpServer(INFO), options);
+    const server = new McpServer(INFO);
     server.registerTool("read", { inputSchema }, run);
-    return server;
+    return guardMcpTools(server, options);
   };
 }
 
@@ -37,11 +37,11 @@ describe.each([
   [1, McpServer1, CallToolRequestSchema],
   [2, McpServer, "tools/call"],
 ])("version %i", (_, Server, method) => {
-  test("a tool is guarded though it is updated or renamed", async () => {
-    const server = guardMcpTools(new Server(INFO), optionsWith());
+  test("a tool is guarded whenever it was registered, updated or renamed", async () => {
+    const server = new Server(INFO);
     const outputSchema = z.object({ size: z.number() });
     const tool = server.registerTool("read", { inputSchema: PATH, outputSchema }, ran);
-    const client = await connect(() => server);
+    const client = await connect(() => guardMcpTools(server, optionsWith()));
     tool.update({ callback: () => ({ ...ran(), structuredContent: { size: 1 } }) });
     expect(await textOf(client, INSIDE)).toBe("ran");
     expect(await client.callTool({ name: "read", arguments: OUTSIDE })).toMatchObject({
@@ -70,11 +70,82 @@ describe.each([
     expect(() => server.server.setRequestHandler(method, ran)).toThrow(/would not be guarded/);
     expect(() => guardMcpTools(server, optionsWith())).toThrow(/guarded already/);
     expect(() => guardMcpTools(server.server, optionsWith())).toThrow(/an McpServer/);
+  });
 
-    const replaced = new Server(INFO);
-    replaced.registerTool("read", { inputSchema: PATH }, ran);
-    replaced.server.setRequestHandler(method, ran);
-    expect(() => guardMcpTools(replaced, optionsWith())).toThrow(/before you register any/);
+  test("a server may declare tools among its capabilities", async () => {
+    const server = guardMcpTools(new Server(INFO, { capabilities: { tools: {} } }), optionsWith());
+    server.registerTool("read", { inputSchema: PATH }, ran);
+    const client = await connect(() => server);
+    expect(await textOf(client, INSIDE)).toBe("ran");
+    expect(await textOf(client, OUTSIDE)).toMatch(/^Not run/);
+  });
+
+  const NAME = z.object({ path: z.string().transform((name) => `/workspace/${name}`) });
+
+  /** `own` stands over the SDK's handler, which its second parameter calls. */
+  async function withHandler(own, given) {
+    const server = new Server(INFO);
+    const run = vi.fn(({ path }) => textResult(path));
+    for (const name of ["read", "write"]) server.registerTool(name, { inputSchema: NAME }, run);
+    const sdks = server.server._requestHandlers.get("tools/call");
+    server.server.setRequestHandler(method, (request, context) =>
+      own(request.params, (change) =>
+        sdks({ ...request, params: { ...request.params, ...change } }, context),
+      ),
+    );
+    return { run, client: await connect(() => guardMcpTools(server, optionsWith(given))) };
+  }
+
+  test("a handler that serves a tool itself gets only what was checked", async () => {
+    const own = vi.fn(() => ({ ...ran(), isError: true }));
+    const { client } = await withHandler((params, next) =>
+      params.name === "read" ? own(params.arguments) : next(),
+    );
+    expect(await textOf(client, { path: "../etc" })).toMatch(/^Not run/);
+    expect(await textOf(client, { path: 1 })).toMatch(/Input validation error/);
+    expect(await textOf(client, { path: "a", unchecked: true })).toBe("ran");
+    expect(own.mock.calls).toEqual([[INSIDE]]);
+  });
+
+  test("so does one that serves a tool which was never registered", async () => {
+    const server = new Server(INFO, { capabilities: { tools: {} } });
+    const own = vi.fn(ran);
+    server.server.setRequestHandler(method, own);
+    const client = await connect(() => guardMcpTools(server, optionsWith()));
+    expect(await textOf(client, OUTSIDE)).toMatch(/^Not run/);
+    expect(await textOf(client, INSIDE)).toBe("ran");
+    expect(own).toHaveBeenCalledOnce();
+  });
+
+  test("a handler that passes a call on is kept, and the call is decided once", async () => {
+    const authorize = vi.fn(() => true);
+    const own = async (_, next) => textResult(`got ${(await next()).content[0].text}`);
+    const { client } = await withHandler(own, { authorize });
+    expect(await textOf(client, { path: "a" })).toBe("got /workspace/a");
+    expect(authorize).toHaveBeenCalledOnce();
+  });
+
+  test.each([
+    ["read", { arguments: { path: "../etc" } }, []],
+    ["read", { name: "write" }, []],
+    ["write", { name: "read" }, ["write"]],
+  ])("a call of %s that a handler changes by %j does not run", async (name, change, unguarded) => {
+    const { client, run } = await withHandler((_, next) => next(change), { unguarded });
+    expect(await textOf(client, { path: "a" }, name)).toMatch(/^Not run.*changed/);
+    expect(run).not.toHaveBeenCalled();
+  });
+
+  test("a handler that tries again needs another yes", async () => {
+    const given = { token: tokenFor({ max_invocations: 1 }), authorize: ready() };
+    const { client, run } = await withHandler((_, next) => next().then(() => next()), given);
+    expect(await textOf(client, { path: "a" })).toMatch(/^This call ran.*have been used/);
+    expect(run).toHaveBeenCalledOnce();
+  });
+
+  test("an unguarded tool's schema still runs", async () => {
+    const { client } = await withHandler((_, next) => next(), { unguarded: ["write"] });
+    expect(await textOf(client, { path: "../a" }, "write")).toBe("/workspace/../a");
+    expect(await textOf(client, { path: 1 }, "write")).toMatch(/Input validation error/);
   });
 
   test("a client without elicitation is told why the call cannot run", async () => {
@@ -87,7 +158,6 @@ describe.each([
 test("a task is guarded, whether or not the client asks for one", async () => {
   const capabilities = { tasks: { requests: { tools: { call: {} } } } };
   const server = new McpServer1(INFO, { capabilities, taskStore: new InMemoryTaskStore() });
-  guardMcpTools(server, optionsWith());
   const createTask = vi.fn(async (_, { taskStore }) => {
     const task = await taskStore.createTask({ pollInterval: 1 });
     await taskStore.storeTaskResult(task.taskId, "completed", ran());
@@ -95,7 +165,7 @@ test("a task is guarded, whether or not the client asks for one", async () => {
   });
   const settings = { inputSchema: PATH, execution: { taskSupport: "optional" } };
   server.experimental.tasks.registerToolTask("read", settings, { createTask });
-  const client = await connect(() => server);
+  const client = await connect(() => guardMcpTools(server, optionsWith()));
   const asTask = (args) =>
     client.request(
       { method: "tools/call", params: { name: "read", arguments: args, task: {} } },
