@@ -7,9 +7,10 @@ import type { Approval, Guard } from "./guard.ts";
 
 export interface Config {
   readonly signal?: AbortSignal;
-  readonly toolCall?: { readonly id?: string; readonly name?: string };
+  readonly toolCall?: { readonly id?: string; readonly name?: string; readonly args?: unknown };
   readonly interrupt?: (value: unknown) => unknown;
   readonly configurable?: {
+    readonly thread_id?: unknown;
     readonly checkpoint_ns?: string;
     readonly __pregel_scratchpad?: {
       readonly currentTaskInput?: TaskInput;
@@ -101,7 +102,7 @@ function refusedWith(message: string): Approval {
 }
 
 /** `createAgent` gives each call a task of its own. A `ToolNode` may run several in one. */
-function isOnlyCall(task: TaskInput | undefined, id: string): boolean {
+export function isOnlyCall(task: TaskInput | undefined, id: string): boolean {
   const calls = task?.lg_tool_call ? [task.lg_tool_call] : task?.messages?.at(-1)?.tool_calls;
   return calls?.length === 1 && calls[0]?.id === id;
 }

@@ -6,6 +6,7 @@ import { refuseOtherFrameworks } from "./frameworks.ts";
 import { Guard, type NotRunError } from "./guard.ts";
 import { jsonSchemaOf } from "./json-schema.ts";
 import { askByInterrupt, type Config, isInterrupt, lateAnswer } from "./langchain-approval.ts";
+import { type SharedCall, sharedCall } from "./langchain-rerun.ts";
 import type { GuardOptions } from "./options.ts";
 
 /** The config that LangChain gives a tool. */
@@ -33,6 +34,8 @@ interface ToolMessage {
   content?: unknown;
 }
 
+type Amend = (change: (message: ToolMessage) => void) => void;
+
 /**
  * The tools that the token could call, each of which runs only after the authority's yes.
  *
@@ -41,7 +44,7 @@ interface ToolMessage {
  */
 export function guardLangChainTools<Tools extends readonly object[], Context = LangChainContext>(
   tools: Tools,
-  options: GuardOptions<Context>,
+  options: GuardOptions<Context, LangChainContext>,
 ): Tools[number][] {
   refuseOtherFrameworks("guardLangChainTools", tools);
   if (!Array.isArray(tools))
@@ -82,9 +85,20 @@ function runsByCall(tool: Tool): boolean {
 }
 
 function guarded(guard: Guard, tool: Tool, description: string): Tool {
-  async function run(
+  async function run(given: Parameters<Tool["_call"]>, amend?: Amend): Promise<unknown> {
+    const shared = sharedCall(guard, tool.name, given[2]);
+    try {
+      return await decide(given, shared, amend);
+    } catch (error) {
+      if (isInterrupt(error)) shared?.pause();
+      throw error;
+    }
+  }
+
+  async function decide(
     [parsed, runManager, context]: Parameters<Tool["_call"]>,
-    amend?: (change: (message: ToolMessage) => void) => void,
+    shared: SharedCall | undefined,
+    amend: Amend | undefined,
   ): Promise<unknown> {
     const invocation = { name: tool.name, input: parsed, context, signal: context?.signal };
     const question = await guard.question(invocation);
@@ -96,7 +110,7 @@ function guarded(guard: Guard, tool: Tool, description: string): Tool {
     async function execute(): Promise<unknown> {
       if (edited) amend?.((message) => noteEdit(message, edited));
       try {
-        return await tool._call(input, runManager, context);
+        return await (shared?.earlier ?? tool._call(input, runManager, context));
       } catch (error) {
         // The tool has paused with a question of its own, and LangGraph will start it again.
         if (isInterrupt(error) && approval && "id" in approval) guard.memory.set(approval.id, null);
@@ -108,7 +122,10 @@ function guarded(guard: Guard, tool: Tool, description: string): Tool {
       amend?.((message) => Object.assign(message, { status: "error" }));
       return tool.responseFormat === "content_and_artifact" ? [text, undefined] : text;
     }
-    return guard.run({ ...invocation, input, approval }, execute, refuse);
+    // Only now, since the call has had to take its answer from LangGraph's queue.
+    if (shared?.earlier) return execute();
+    const recorded = () => shared?.record(execute()) ?? execute();
+    return guard.run<unknown>({ ...invocation, input, approval }, recorded, refuse);
   }
 
   const _call: Tool["_call"] = (...given) => run(given);

@@ -5,7 +5,16 @@ import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import * as openai from "@openai/agents";
 import * as ai from "ai";
 import { createKernel } from "capgate";
-import { guardAgent, guardLangChainTools, guardMcpTools, guardTools } from "capgate/agents";
+import {
+  type AiSdkContext,
+  guardAgent,
+  guardLangChainTools,
+  guardMcpTools,
+  guardTools,
+  type LangChainContext,
+  type McpContext,
+  type OpenAiContext,
+} from "capgate/agents";
 import { createAuthority } from "capgate/authority";
 import * as langchain from "langchain";
 import { z } from "zod";
@@ -15,7 +24,7 @@ type Same<A, B> =
 declare function is<Expected>(): <Actual>(
   value: Actual,
   ...mismatch: Same<Actual, Expected> extends true ? [] : [never]
-) => void;
+) => true;
 
 const kernel = createKernel({ trustedIssuers: [] });
 const authorize = createAuthority({ revocations: false });
@@ -70,3 +79,76 @@ guardMcpTools(new McpServer(info), {
 is<McpServer1>()(
   guardMcpTools(new McpServer1(info), { ...options, token: ({ authInfo }) => authInfo?.token }),
 );
+
+// An authority that is made in place takes its context from the guard.
+const base = { kernel, token: "", server_id: "s" };
+const revocations = false;
+
+guardTools({ read }, { ...base, authorize: createAuthority({ revocations }) });
+guardTools(
+  { read },
+  { ...base, token: ({ toolCallId }) => toolCallId, authorize: createAuthority({ revocations }) },
+);
+guardTools(
+  { read },
+  {
+    ...base,
+    authorize: createAuthority({ revocations, ask: ({ context }) => is<AiSdkContext>()(context) }),
+  },
+);
+
+guardAgent(agent, { ...base, authorize: createAuthority({ revocations }) });
+guardAgent(agent, {
+  ...base,
+  token: ({ context }) => context.token,
+  authorize: createAuthority({ revocations }),
+});
+guardAgent(agent, {
+  ...base,
+  authorize: createAuthority({ revocations, ask: ({ context }) => is<OpenAiContext>()(context) }),
+});
+
+guardLangChainTools([tool], { ...base, authorize: createAuthority({ revocations }) });
+guardLangChainTools([tool], {
+  ...base,
+  token: ({ context }) => context.token,
+  authorize: createAuthority({ revocations }),
+});
+guardLangChainTools([tool], {
+  ...base,
+  authorize: createAuthority({
+    revocations,
+    ask: ({ context }) => is<LangChainContext>()(context),
+  }),
+});
+
+guardMcpTools(new McpServer(info), { ...base, authorize: createAuthority({ revocations }) });
+guardMcpTools(new McpServer(info), {
+  ...base,
+  token: ({ authInfo }) => authInfo?.token,
+  authorize: createAuthority({ revocations }),
+});
+guardMcpTools(new McpServer(info), {
+  ...base,
+  authorize: createAuthority({ revocations, ask: ({ context }) => is<McpContext>()(context) }),
+});
+
+type Run = openai.RunContext<{ token: string }>;
+guardAgent(agent, {
+  ...base,
+  token: (run: Run) => run.context.token,
+  authorize: createAuthority({ revocations, ask: ({ context }) => is<OpenAiContext>()(context) }),
+});
+guardTools(
+  { read },
+  {
+    ...base,
+    token: ({ toolCallId }) => toolCallId,
+    authorize: createAuthority({ revocations, ask: ({ context }) => is<AiSdkContext>()(context) }),
+  },
+);
+guardAgent(agent, {
+  ...base,
+  authorize: ({ context }: { context: Run }) => context.usage.requests < 9,
+});
+guardAgent(agent, { ...base, authorize: createAuthority<{ context: Run }>({ revocations }) });

@@ -9,6 +9,7 @@ import {
 } from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import { guardLangChainTools } from "capgate/agents";
+import { createAuthority, memoryStore } from "capgate/authority";
 import { AIMessage, humanInTheLoopMiddleware, isToolApprovalInterrupt, tool } from "langchain";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -148,16 +149,70 @@ test("an agent's parallel calls each get their own answer", async () => {
   expect(run).toHaveBeenCalledOnce();
 });
 
+const toolNode = (tools) =>
+  new StateGraph(MessagesAnnotation)
+    .addNode("tools", new ToolNode(tools))
+    .addEdge("__start__", "tools")
+    .compile({ checkpointer: new MemorySaver() });
+
+/** What the model is told, once a person has said yes to everything. */
+async function approvingAll(tools, tool_calls) {
+  const graph = toolNode(tools);
+  let state = await graph.invoke({ messages: [new AIMessage({ tool_calls })] }, THREAD);
+  while (state.__interrupt__) {
+    const { tool_call_id } = state.__interrupt__[0].value;
+    state = await resume(graph, { type: "approve", tool_call_id });
+  }
+  return state.messages.slice(1).map(({ content }) => content);
+}
+
+test.each([
+  ["result", ({ path }) => path],
+  ["late result", ({ path }) => new Promise((resolve) => setTimeout(resolve, 50, path))],
+  ["error", ({ path }) => Promise.reject(new Error(path))],
+  [
+    "stream's result",
+    async function* ({ path }) {
+      yield "half";
+      return path;
+    },
+  ],
+])("when a ToolNode runs again, a call that has run gives its %s", async (_, body) => {
+  const run = vi.fn(body);
+  const calls = [...TWO, callWith({ path: "/workspace/c" }, "c")];
+  expect(await approvingAll(guarded(run, {}, ASKING), calls)).toEqual(
+    calls.map(({ args }) => expect.stringContaining(args.path)),
+  );
+  expect(run).toHaveBeenCalledTimes(3);
+});
+
+test("so does one that needed no approval, though its count is now spent", async () => {
+  const run = vi.fn(() => "ran");
+  const token = tokenFor({ tool_name: "once", max_invocations: 1 });
+  const authorize = createAuthority({ revocations: false, store: memoryStore() });
+  const tools = [
+    ...guarded(run, { name: "once" }, { token, authorize }),
+    ...guarded(run, {}, ASKING),
+  ];
+  expect(await approvingAll(tools, [{ ...TWO[0], name: "once" }, TWO[1]])).toEqual(["ran", "ran"]);
+  expect(run).toHaveBeenCalledTimes(2);
+});
+
+test("if another tool paused the node, a call that ran is still not said not to have", async () => {
+  const run = vi.fn(() => "ran");
+  const pause = () => new Promise((resolve) => setTimeout(resolve, 20)).then(() => interrupt({}));
+  const tools = [...guarded(run, {}, ASKING), tool(pause, { name: "pause", schema: PATH })];
+  const [told] = await approvingAll(tools, [TWO[0], { ...TWO[1], name: "pause" }]);
+  expect([told, run.mock.calls.length]).toEqual([expect.stringMatching(/^Not repeated/), 1]);
+});
+
 test.each([
   ["alone needs no id", TWO.slice(0, 1), false, 1],
   ["among others needs its id", TWO, false, 0],
   ["among others runs once, though the node runs again", TWO, true, 2],
 ])("in a ToolNode, a call %s", async (_, tool_calls, isNamed, runs) => {
   const run = vi.fn(({ path }) => path);
-  const graph = new StateGraph(MessagesAnnotation)
-    .addNode("tools", new ToolNode(guarded(run, {}, ASKING)))
-    .addEdge("__start__", "tools")
-    .compile({ checkpointer: new MemorySaver() });
+  const graph = toolNode(guarded(run, {}, ASKING));
   let state = await graph.invoke({ messages: [new AIMessage({ tool_calls })] }, THREAD);
   for (const _ of tool_calls) {
     const { tool_call_id } = state.__interrupt__[0].value;

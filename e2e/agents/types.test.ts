@@ -1,19 +1,17 @@
-import { spawnSync } from "node:child_process";
-import { expect, test } from "vitest";
+import { execFile } from "node:child_process";
+import { test } from "vitest";
 
-test("guarded tools keep their types, in every framework", () => {
-  const flags = [
-    "--ignoreConfig",
-    "--strict",
-    "--noEmit",
-    "--skipLibCheck",
-    "--module",
-    "nodenext",
-  ];
-  const { stdout, status } = spawnSync(
-    "node_modules/.bin/tsc",
-    [...flags, "--types", "node", "e2e/agents/inference.ts"],
-    { encoding: "utf8" },
-  );
-  expect([stdout, status]).toEqual(["", 0]);
-});
+const FLAGS = "--ignoreConfig --strict --noEmit --skipLibCheck --module nodenext --types node";
+
+test.concurrent.for([false, true])(
+  "guarded tools keep their types, with exactOptionalPropertyTypes %s",
+  async (isExact, { expect }) => {
+    const flags = `${FLAGS} --exactOptionalPropertyTypes ${isExact}`.split(" ");
+    const outcome = await new Promise((resolve) =>
+      execFile("node_modules/.bin/tsc", [...flags, "e2e/agents/inference.ts"], (error, stdout) =>
+        resolve([stdout, error?.code]),
+      ),
+    );
+    expect(outcome).toEqual(["", undefined]);
+  },
+);
