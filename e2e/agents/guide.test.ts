@@ -15,7 +15,8 @@ const { cwd, write, sh } = useProject();
 beforeAll(() => {
   linkPackages(cwd, "ai", "zod", "langchain", "@langchain", "@openai", "@modelcontextprotocol");
   const rules = { path: { under: "/workspace" } };
-  const asks = grant([], { server_id: "fs", tool_name: "read_file", arguments: rules, ask: true });
+  const fields = { arguments: rules, ask: true, max_invocations: 1 };
+  const asks = grant([], { server_id: "fs", tool_name: "read_file", ...fields });
   write("token.json", canonical(mintOwn([asks])));
   write("issuer.pub", issuer.hex);
   write("options.mjs", options);
@@ -42,7 +43,11 @@ const OPENAI = `
   import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
   setTracingDisabled(true);
   const readFile = tool({ name, description: "", parameters: schema, execute });
-  const model = new ScriptedModel([[functionCall(name, args, { callId: "a" })], [assistantMessage("")]]);`;
+  const calls = (name, callId) => [functionCall(name, args, { callId })];
+  // Before and after the pause, it also calls a tool that it was not offered.
+  const model = new ScriptedModel([
+    calls("write_file", "a"), calls(name, "b"), calls("write_file", "c"), [assistantMessage("")],
+  ]);`;
 
 const LANGCHAIN = `
   import { fakeModel } from "@langchain/core/testing";

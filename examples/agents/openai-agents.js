@@ -25,5 +25,7 @@ const model = new ScriptedModel([
 const agent = new Agent({ name: "Reader", model, tools: [read] });
 guardAgent(agent, { kernel, token, server_id: "files", authorize });
 
-const { newItems } = await run(agent, "Read my files.");
+// Without this, the run would end if the model called a tool that the token leaves out.
+const settings = { toolNotFoundBehavior: "return_error_to_model" };
+const { newItems } = await run(agent, "Read my files.", settings);
 for (const item of newItems) if (item.type === "tool_call_output_item") console.log(item.output);
