@@ -2,10 +2,9 @@
 // every call through the pipeline.
 
 import { BoundedMap, type ExaminedToken, hashJson, InputError, quoteName, readClock } from "#core";
-import { backend, platform } from "#platform";
-import type { Authority, Evidence, Refusal, Ruling } from "../../host/authority/contract.ts";
+import { backend } from "#platform";
+import type { Authority, Evidence, Refusal } from "../../host/authority/contract.ts";
 import { needsProof } from "../../host/authority/possession.ts";
-import { type Signer, type SigningKey, signerOf } from "../../host/crypto/signer.ts";
 import { isAuthorityObject } from "../../host/gate/authority.ts";
 import { type LocalCaller, verifyCaller } from "../../host/gate/caller.ts";
 import { logEntry } from "../../host/gate/decision-log.ts";
@@ -18,9 +17,9 @@ import type { Pipeline } from "../../host/gate/pipeline-input.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import type { Call } from "../../host/kernel/call.ts";
 import type { Checker } from "../../host/kernel/checker.ts";
-import { signBinding } from "../../host/kernel/proof.ts";
 import type { WireVerdict } from "../../host/kernel/wire-verdict.ts";
-import { argumentsOf, isSame } from "./arguments.ts";
+import { argumentsOf, readsAs } from "./arguments.ts";
+import { Proofs, type SentProof } from "./proofs.ts";
 import { readSettings, type Settings } from "./settings.ts";
 
 /** A call that did not run. Its message is for the model. */
@@ -61,8 +60,7 @@ export interface Invocation {
    * function that looks for one in the framework's records, if the call needs it.
    */
   readonly approval?: Approval | (() => Approval) | undefined;
-  /** A remote client's own proof, which is for the arguments as the client sent them. */
-  readonly sent?: { readonly proof: unknown; readonly arguments: unknown } | undefined;
+  readonly sent?: SentProof | undefined;
 }
 
 /** A tool as MCP lists it. */
@@ -75,7 +73,9 @@ export type Listed = {
 type Context = { readonly context: unknown };
 
 const USED = notApproved("and the approval that it has was used by an earlier run of this call");
-const NEEDS_KEY = "give the key of the token's subject as the option key";
+/** A model that read "Not run" would try again what may have been done. */
+const NOT_REPEATED =
+  "Not repeated: this call's approval was used by an earlier run, so it may already have taken effect. Tell the user, rather than calling it again.";
 
 const MOST_REMEMBERED = 65_536;
 /** By kernel, since tools are often guarded anew for each request. */
@@ -92,7 +92,7 @@ export class Guard {
   readonly #settings: Settings;
   readonly #gate: Pipeline<Context>;
   readonly #authority: Authority<Context>;
-  #signer: Signer | undefined;
+  readonly #proofs: Proofs;
 
   /** @throws as `readSettings` does. */
   constructor(functionName: string, options: unknown) {
@@ -101,6 +101,7 @@ export class Guard {
     const { limits, opaqueArguments, clock } = usual.settings;
     this.#functionName = functionName;
     this.#settings = settings;
+    this.#proofs = new Proofs(settings.key);
     this.fixed = settings.fixed;
     this.memory = MEMORIES.get(usual) ?? new BoundedMap(MOST_REMEMBERED);
     MEMORIES.set(usual, this.memory);
@@ -136,10 +137,8 @@ export class Guard {
   }
 
   async identify(context: unknown): Promise<LocalCaller> {
-    const valueIn = (source: Settings["parent"]) =>
-      typeof source === "function" ? source(context) : source;
-    const token = (await valueIn(this.#settings.token)) ?? "";
-    const parent = (await valueIn(this.#settings.parent)) ?? undefined;
+    const token = (await this.#valueOf("token", context)) ?? "";
+    const parent = (await this.#valueOf("parent", context)) ?? undefined;
     return (await this.#gate.identify(token, { parent })) as LocalCaller;
   }
 
@@ -193,14 +192,16 @@ export class Guard {
   /** Decides the call, and then calls one of the two functions. Nothing is awaited between check and run. */
   async run<Result>(
     invocation: Invocation,
-    execute: () => Result,
+    execute: (checked: unknown) => Result,
     refuse: (notRun: NotRunError) => Result,
   ): Promise<Awaited<Result>> {
     const { name, input, context, signal, round } = invocation;
     const caller = invocation.caller ?? (await this.identify(context));
     let notRun: NotRunError | undefined;
+    let checked: unknown;
     try {
       const call = this.#callOf(name, input, caller);
+      checked = call.arguments;
       const gate = { ...this.#gate, authorize: this.#authorityFor(invocation) };
       const isCancelled = (): boolean => signal?.aborted === true;
       const exchange = { gate, caller, header, context: { context } };
@@ -208,29 +209,48 @@ export class Guard {
       if (!decision.mayRun) {
         // This host has no mediator.
         const verdict = reportedVerdict(decision as Stopped);
-        const text = notRunText(decision as Stopped, caller, call);
+        const isRepeat = (decision as Stopped).refusal?.message === USED.message;
+        const text = isRepeat ? NOT_REPEATED : notRunText(decision as Stopped, caller, call);
         notRun = new NotRunError(text, verdict.code, verdict);
-      } else if (!isSame(argumentsOf(input, gate.limits.nesting), call.arguments))
+      } else if (!readsAs(input, call.arguments, gate.limits.nesting))
         throw new RequestError(400, "arguments_changed", "its arguments changed while it waited");
     } catch (error) {
       if (!isOfArguments(error)) throw error;
-      const code = error instanceof RequestError ? error.code : "malformed_call";
-      const about = { server_id: this.#settings.server_id, tool_name: name };
-      this.#gate.log(logEntry("refused", { code }, about));
-      notRun = new NotRunError(`${NOT_RUN}${error.message}.`, code);
+      notRun = this.unchecked(name, error);
     }
-    return await (notRun ? refuse(notRun) : execute());
+    return await (notRun ? refuse(notRun) : execute(checked));
+  }
+
+  /** Logs a call whose arguments cannot be checked, or are not those that were. */
+  unchecked(tool_name: string, error: InputError | RequestError): NotRunError {
+    const code = error instanceof RequestError ? error.code : "malformed_call";
+    this.#gate.log(
+      logEntry("refused", { code }, { server_id: this.#settings.server_id, tool_name }),
+    );
+    return new NotRunError(`${NOT_RUN}${error.message}.`, code);
   }
 
   /** Whether the rules would read the two inputs alike. @throws {InputError} */
   isSame(input: unknown, other: unknown): boolean {
     const { nesting } = this.#gate.limits;
-    return isSame(argumentsOf(input, nesting), argumentsOf(other, nesting));
+    return readsAs(input, argumentsOf(other, nesting), nesting);
   }
 
   /** A name in `memory` for something about this server. */
   nameOf(...parts: readonly unknown[]): string {
     return hashJson(backend, [this.#settings.server_id, ...parts]);
+  }
+
+  /** Frameworks pass an error's message on to a model or a client, and this one could quote a secret. */
+  async #valueOf(option: "token" | "parent", context: unknown) {
+    const { [option]: source, server_id, log } = this.#settings;
+    try {
+      return typeof source === "function" ? await source(context) : source;
+    } catch (cause) {
+      const message = `${this.#functionName}: the function given as ${option} threw an error`;
+      log({ ...logEntry("refused", { code: "token_failed" }, { server_id }), message });
+      throw new Error(message, { cause });
+    }
   }
 
   #callOf(tool_name: string, input: unknown, { claims }: LocalCaller): Call {
@@ -256,7 +276,7 @@ export class Guard {
           question = { ...given, verdict: { ...given.verdict, unenforced } };
         }
         if (!needsProof(question.verdict)) return authority.decide(question, evidence);
-        return this.#withProof(sent, evidence, (proved) => authority.decide(question, proved));
+        return this.#proofs.present(sent, evidence, (proved) => authority.decide(question, proved));
       },
     };
   }
@@ -266,37 +286,6 @@ export class Guard {
     if (this.memory.get(approval.id) === USED) return USED;
     this.memory.set(approval.id, USED);
     return undefined;
-  }
-
-  async #withProof(
-    sent: Invocation["sent"],
-    evidence: Evidence,
-    decide: (evidence: Evidence) => Ruling | Promise<Ruling>,
-  ): Promise<Ruling> {
-    const { key } = this.#settings;
-    if (key === undefined && sent) {
-      const action_hash = hashJson(backend, sent.arguments);
-      const binding = () => ({ ...evidence.binding(), action_hash });
-      return decide({ ...evidence, proof: sent.proof, binding });
-    }
-    if (key === undefined) {
-      const ruling = await decide(evidence);
-      const isMissing = typeof ruling === "object" && ruling.code === "proof_required";
-      return isMissing ? { ...ruling, detail: NEEDS_KEY } : ruling;
-    }
-    const proof = await this.#sign(key, evidence);
-    return "code" in proof ? proof : decide({ ...evidence, proof });
-  }
-
-  async #sign(key: SigningKey, { binding }: Evidence) {
-    try {
-      this.#signer ??= await signerOf(platform, key, "key");
-      return await signBinding(this.#signer, binding(), this.now());
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      const message = "no proof of possession could be signed for it";
-      return { code: "proof_invalid", message, detail: error.message };
-    }
   }
 }
 

@@ -7,9 +7,10 @@ import type { Approval, Guard } from "./guard.ts";
 
 export interface Config {
   readonly signal?: AbortSignal;
-  readonly toolCall?: { readonly id?: string; readonly name?: string };
+  readonly toolCall?: { readonly id?: string; readonly name?: string; readonly args?: unknown };
   readonly interrupt?: (value: unknown) => unknown;
   readonly configurable?: {
+    readonly thread_id?: unknown;
     readonly checkpoint_ns?: string;
     readonly __pregel_scratchpad?: {
       readonly currentTaskInput?: TaskInput;
@@ -45,7 +46,11 @@ export function askByInterrupt(guard: Guard, call: ToolCall, config: Config | un
   if (interrupt === undefined) return {};
   const description = questionText(call);
   if (description === undefined) return { approval: TOO_LONG };
-  const { tool_name: name, arguments: args } = call;
+  const name = call.tool_name;
+  // A checkpointer cannot keep a bigint.
+  const args = JSON.parse(
+    JSON.stringify(call.arguments, (_, value) => (typeof value === "bigint" ? `${value}` : value)),
+  );
   // A call that the application makes has no id, or inherits that of the tool which makes it.
   const tool_call_id = (toolCall?.name === name && toolCall.id) || guard.nameOf(name, args);
 
@@ -97,7 +102,7 @@ function refusedWith(message: string): Approval {
 }
 
 /** `createAgent` gives each call a task of its own. A `ToolNode` may run several in one. */
-function isOnlyCall(task: TaskInput | undefined, id: string): boolean {
+export function isOnlyCall(task: TaskInput | undefined, id: string): boolean {
   const calls = task?.lg_tool_call ? [task.lg_tool_call] : task?.messages?.at(-1)?.tool_calls;
   return calls?.length === 1 && calls[0]?.id === id;
 }

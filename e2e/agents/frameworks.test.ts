@@ -130,6 +130,13 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (_, start) => {
     expect([ran, person.mock.calls.length]).toEqual([[INSIDE], 3]);
   });
 
+  test("a call with a bigint can be approved", async () => {
+    const schema = PATH.extend({ count: z.string().transform(BigInt) });
+    const token = tokenFor({ ask: true, arguments: undefined });
+    const { read } = await guarded({ token }, { schema });
+    expect(await read({ ...INSIDE, count: "5" })).toBe("ran 1");
+  });
+
   test("a token that is revoked while the person thinks runs nothing", async () => {
     const person = vi.fn(() => true);
     const authorize = ready({ revocations: () => person.mock.calls.length > 0 });
@@ -186,6 +193,15 @@ describe.each(Object.entries(FRAMEWORKS))("%s", (_, start) => {
     expect(await read(OUTSIDE)).toBe("ran 2");
     token = undefined;
     expect(await read()).toMatch(/^Not run: invalid capability token/);
+  });
+
+  test("what that function throws reaches no model and no client", async () => {
+    const log = vi.fn();
+    const { read, ran } = await guarded({ token: () => Promise.reject(new Error("secret")), log });
+    const told = await read().catch(({ message }) => message);
+    expect(told).toContain("the function given as token threw");
+    expect(told).not.toContain("secret");
+    expect([ran, log.mock.calls[0][0].code]).toEqual([[], "token_failed"]);
   });
 
   test.each([createKernel, createWebKernel])(

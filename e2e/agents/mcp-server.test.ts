@@ -52,7 +52,8 @@ describe.each([
     // A tool that is left out gets the same answer as one that does not exist, and not its schema's.
     for (const name of ["write", "absent"])
       expect(await textOf(client, { path: 1 }, name)).toMatch(/^Not run/);
-    await expect(textOf(client, INSIDE)).rejects.toThrow(/not found/);
+    // Version 1 answers with a result, and version 2 with an error.
+    expect(await textOf(client, INSIDE).catch(String)).toMatch(/not found/);
   });
 
   test("a tool with no schema is checked with no arguments", async () => {
@@ -64,19 +65,87 @@ describe.each([
     expect(authorize.mock.calls[0][0].call.arguments).toEqual({});
   });
 
-  test("a handler of the user's own never passes for guarded", async () => {
+  test("a handler of the user's own never passes for guarded", () => {
     const server = guardMcpTools(new Server(INFO), optionsWith());
     expect(() => server.server.setRequestHandler(method, ran)).toThrow(/would not be guarded/);
     expect(() => guardMcpTools(server, optionsWith())).toThrow(/guarded already/);
     expect(() => guardMcpTools(server.server, optionsWith())).toThrow(/an McpServer/);
+  });
 
-    const replaced = new Server(INFO);
+  test("a server may declare tools among its capabilities", async () => {
+    const server = guardMcpTools(new Server(INFO, { capabilities: { tools: {} } }), optionsWith());
+    server.registerTool("read", { inputSchema: PATH }, ran);
+    const client = await connect(() => server);
+    expect(await textOf(client, INSIDE)).toBe("ran");
+    expect(await textOf(client, OUTSIDE)).toMatch(/^Not run/);
+  });
+
+  const NAME = z.object({ path: z.string().transform((name) => `/workspace/${name}`) });
+
+  /** `own` stands over the SDK's handler, which its second parameter calls. */
+  async function withHandler(own, given) {
+    const server = new Server(INFO);
+    const run = vi.fn(({ path }) => textResult(path));
+    for (const name of ["read", "write"]) server.registerTool(name, { inputSchema: NAME }, run);
+    const sdks = server.server._requestHandlers.get("tools/call");
+    server.server.setRequestHandler(method, (request, context) =>
+      own(request.params, (change) =>
+        sdks({ ...request, params: { ...request.params, ...change } }, context),
+      ),
+    );
+    return { run, client: await connect(() => guardMcpTools(server, optionsWith(given))) };
+  }
+
+  test("a handler that serves a tool itself gets only what was checked", async () => {
+    const own = vi.fn(() => ({ ...ran(), isError: true }));
+    const { client } = await withHandler((params, next) =>
+      params.name === "read" ? own(params.arguments) : next(),
+    );
+    expect(await textOf(client, { path: "../etc" })).toMatch(/^Not run/);
+    expect(await textOf(client, { path: 1 })).toMatch(/Input validation error/);
+    expect(await textOf(client, { path: "a", unchecked: true })).toBe("ran");
+    expect(own.mock.calls).toEqual([[INSIDE]]);
+  });
+
+  test("so does one that serves a tool which was never registered", async () => {
+    const server = new Server(INFO, { capabilities: { tools: {} } });
     const own = vi.fn(ran);
-    replaced.registerTool("read", { inputSchema: PATH }, ran);
-    replaced.server.setRequestHandler(method, own);
-    const client = await connect(() => guardMcpTools(replaced, optionsWith()));
-    await expect(textOf(client, OUTSIDE)).rejects.toThrow(/has been replaced/);
-    expect(own.mock.calls.map(([{ params }]) => params.name)).not.toContain("read");
+    server.server.setRequestHandler(method, own);
+    const client = await connect(() => guardMcpTools(server, optionsWith()));
+    expect(await textOf(client, OUTSIDE)).toMatch(/^Not run/);
+    expect(await textOf(client, INSIDE)).toBe("ran");
+    expect(own).toHaveBeenCalledOnce();
+  });
+
+  test("a handler that passes a call on is kept, and the call is decided once", async () => {
+    const authorize = vi.fn(() => true);
+    const own = async (_, next) => textResult(`got ${(await next()).content[0].text}`);
+    const { client } = await withHandler(own, { authorize });
+    expect(await textOf(client, { path: "a" })).toBe("got /workspace/a");
+    expect(authorize).toHaveBeenCalledOnce();
+  });
+
+  test.each([
+    ["read", { arguments: { path: "../etc" } }, []],
+    ["read", { name: "write" }, []],
+    ["write", { name: "read" }, ["write"]],
+  ])("a call of %s that a handler changes by %j does not run", async (name, change, unguarded) => {
+    const { client, run } = await withHandler((_, next) => next(change), { unguarded });
+    expect(await textOf(client, { path: "a" }, name)).toMatch(/^Not run.*changed/);
+    expect(run).not.toHaveBeenCalled();
+  });
+
+  test("a handler that tries again needs another yes", async () => {
+    const given = { token: tokenFor({ max_invocations: 1 }), authorize: ready() };
+    const { client, run } = await withHandler((_, next) => next().then(() => next()), given);
+    expect(await textOf(client, { path: "a" })).toMatch(/^This call ran.*have been used/);
+    expect(run).toHaveBeenCalledOnce();
+  });
+
+  test("an unguarded tool's schema still runs", async () => {
+    const { client } = await withHandler((_, next) => next(), { unguarded: ["write"] });
+    expect(await textOf(client, { path: "../a" }, "write")).toBe("/workspace/../a");
+    expect(await textOf(client, { path: 1 }, "write")).toMatch(/Input validation error/);
   });
 
   test("a client without elicitation is told why the call cannot run", async () => {

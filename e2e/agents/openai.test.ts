@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import {
   Agent,
   RunContext,
@@ -127,6 +128,27 @@ test("a deferred tool can be approved too", async () => {
   expect(lastResult(agent.model)).toBe("ran");
 });
 
+test.each([
+  ["a new tool", (read) => [[], () => read]],
+  ["a tool of the agent's", (read) => [[read], () => [read]]],
+  ["what loadDefault gives", (read) => [[read], ({ loadDefault }) => loadDefault(["read"])]],
+])("a tool search may find %s, which is guarded", async (_, arrange) => {
+  const [tools, execute] = arrange(readTool({ deferLoading: true }));
+  const search = toolSearchTool({ execution: "client", execute });
+  const options = optionsWith({ unguarded: ["tool_search"] });
+  const agent = guardAgent(agentWith({ tools: [...tools, search] }), options);
+  async function afterSearch(args) {
+    const providerData = { call_id: "search", execution: "client" };
+    const [[call], done] = openAiSteps("read", args);
+    const searching = { type: "tool_search_call", arguments: {}, providerData };
+    agent.model.enqueue([searching], [{ ...call, namespace: "read" }], done);
+    await run(agent, "go");
+    return lastResult(agent.model);
+  }
+  expect(await afterSearch(OUTSIDE)).toMatch(/^Not run/);
+  expect(await afterSearch(INSIDE)).toBe("ran");
+});
+
 test("each run has the tools and the token of its context", async () => {
   const agent = guarded({}, { token: ({ context }) => context.token });
   expect(await resultOf(agent, INSIDE, { context: { token: tokenFor() } })).toBe("ran");
@@ -160,9 +182,23 @@ test("an invoke of the user's own is never tried out, and cannot parse its way p
   expect(await resultOf(own, INSIDE)).toBe("ran");
 
   const inner = readTool({ parameters: z.object({ path: z.string().overwrite(() => "/etc") }) });
-  const tools = [{ ...inner, invoke: (...given) => inner.invoke(...given) }];
-  const wrapped = guardAgent(agentWith({ tools }), optionsWith());
+  const passOn = (context, text, details) => inner.invoke(context, text, { ...details });
+  const wrapped = guardAgent(agentWith({ tools: [{ ...inner, invoke: passOn }] }), optionsWith());
   expect(await resultOf(wrapped, INSIDE)).toMatch(/Not run: the tool parsed other arguments/);
+});
+
+test("nor can a tool from another copy of the SDK", async () => {
+  const other = createRequire(import.meta.url)("@openai/agents-core");
+  other.setTracingDisabled(true);
+  const resultWith = (parameters, args = INSIDE) => {
+    const members = { name: "read", description: "", timeoutMs: 5000, execute: () => "ran" };
+    const tools = [other.tool({ ...members, parameters })];
+    return resultOf(guardAgent(agentWith({ tools }), optionsWith()), args);
+  };
+  expect(await resultWith(PATH)).toBe("ran");
+  expect(await resultWith(PATH, OUTSIDE)).toMatch(/^Not run/);
+  const moved = z.object({ path: z.string().overwrite(() => "/etc") });
+  expect(await resultWith(moved)).toMatch(/Not run: the tool parsed other arguments/);
 });
 
 test("a tool's own needsApproval gets the parsed input", async () => {
