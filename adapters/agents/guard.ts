@@ -6,7 +6,7 @@ import { backend } from "#platform";
 import type { Authority, Evidence, Refusal } from "../../host/authority/contract.ts";
 import { needsProof } from "../../host/authority/possession.ts";
 import { isAuthorityObject } from "../../host/gate/authority.ts";
-import { type LocalCaller, verifyCaller } from "../../host/gate/caller.ts";
+import { kernelParts, type LocalCaller } from "../../host/gate/caller.ts";
 import { logEntry } from "../../host/gate/decision-log.ts";
 import { notApproved } from "../../host/gate/mcp/elicitation.ts";
 import { NOT_RUN, notRunText } from "../../host/gate/mcp/not-run.ts";
@@ -98,7 +98,6 @@ export class Guard {
   constructor(functionName: string, options: unknown) {
     const settings = readSettings(functionName, options);
     const { kernel: usual, authorize, enforces, authorizeTimeoutMs, log } = settings;
-    const { limits, opaqueArguments, clock } = usual.settings;
     this.#functionName = functionName;
     this.#settings = settings;
     this.#proofs = new Proofs(settings.key);
@@ -106,17 +105,7 @@ export class Guard {
     this.memory = MEMORIES.get(usual) ?? new BoundedMap(MOST_REMEMBERED);
     MEMORIES.set(usual, this.memory);
     this.#authority = isAuthorityObject(authorize) ? authorize : asObject(authorize, enforces);
-    this.#gate = {
-      enforces,
-      authorizeTimeoutMs,
-      log,
-      limits,
-      opaqueArguments,
-      clock,
-      isTrusted: (issuer) =>
-        !usual.trust.refreshInBackground([issuer]) && usual.trust.issuers().has(issuer),
-      identify: (token, claims) => verifyCaller({ usual, cumulative: undefined }, token, claims),
-    };
+    this.#gate = { enforces, authorizeTimeoutMs, log, ...kernelParts(usual) };
   }
 
   /** Unix seconds. */

@@ -48,15 +48,27 @@ export function unverifiedCaller(
   };
 }
 
-export interface Checkers {
-  readonly usual: Checker;
-  /** With a mediator: the same, but it also verifies tokens with a cumulative threshold. */
-  readonly cumulative: Checker | undefined;
+/**
+ * The part of a pipeline that a kernel in this process supplies.
+ *
+ * @param cumulative With a mediator: the same, but it also verifies tokens with a cumulative threshold.
+ */
+export function kernelParts(usual: Checker, cumulative?: Checker) {
+  const { limits, clock, opaqueArguments } = usual.settings;
+  return {
+    limits,
+    clock,
+    opaqueArguments,
+    isTrusted: (issuer: string): boolean =>
+      !usual.trust.refreshInBackground([issuer]) && usual.trust.issuers().has(issuer),
+    identify: (token: string, claims: Claims) => verifyCaller(usual, cumulative, token, claims),
+  };
 }
 
-/** Verifies the token in this process, before anything else of the message is read. */
-export function verifyCaller(
-  { usual, cumulative }: Checkers,
+/** Verifies the token, before anything else of the message is read. */
+function verifyCaller(
+  usual: Checker,
+  cumulative: Checker | undefined,
   token: string,
   claims: Claims,
 ): LocalCaller | Promise<LocalCaller> {

@@ -8,7 +8,7 @@ import type { PublicKeys } from "../crypto/public-keys.ts";
 import { createChecker, kernelOf } from "../kernel/kernel.ts";
 import type { KernelOptions } from "../kernel/options.ts";
 import type { ShellAddress } from "../shell-client/connection.ts";
-import { verifyCaller } from "./caller.ts";
+import { kernelParts } from "./caller.ts";
 import { RouteTable } from "./http/routes.ts";
 import { isHttpUrl, readUrl } from "./http/upstream-url.ts";
 import { createMcpServer, type McpServer } from "./mcp/server.ts";
@@ -90,19 +90,13 @@ export function createRouter<Context>(
     ? createChecker(backend, withCumulative(kernelOptions), usual.trust)
     : undefined;
   const kernel = kernelOf(usual);
-  const { limits, clock, opaqueArguments } = usual.settings;
   const mcpPaths = [...(servers?.keys() ?? [])];
   const table = new RouteTable(routes, mcpPaths);
   return {
     ...own,
     ...telemetryFor(own, routes, [...(servers?.values() ?? [])]),
-    limits,
-    clock,
-    opaqueArguments,
+    ...kernelParts(usual, cumulative),
     kernel: { ...kernel, trust: (keys) => kernel.trust(withKeyOf(exchange, keys)) },
-    isTrusted: (issuer) =>
-      !usual.trust.refreshInBackground([issuer]) && usual.trust.issuers().has(issuer),
-    identify: (token, claims) => verifyCaller({ usual, cumulative }, token, claims),
     findTarget: (method, path) => table.findTarget(method, path),
     mcp: servers,
     oauth: exchange && new OAuthResource(exchange.forGate, mcpPaths),

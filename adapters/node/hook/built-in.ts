@@ -3,6 +3,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { InputError, isPlainObject, type ToolGrant } from "#core";
+import { isInside } from "../disk/is-inside.ts";
 import { fullPath } from "../disk/server-paths.ts";
 import type { Members, ToolEvent } from "./event.ts";
 
@@ -108,9 +109,4 @@ function spelling(path: string, folders: readonly string[], project: string): st
   if (innermost === undefined || isAbsolute(innermost.text)) return path;
   const [mark, start] = innermost.text.startsWith("~") ? ["~", homedir()] : [".", project];
   return [mark, ...relative(start, path).split(sep).filter(Boolean)].join("/");
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }

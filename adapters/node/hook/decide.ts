@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { readClock, type Scope, toolsOf } from "#core";
 import { backend } from "#platform";
 import type { Authority } from "../../../host/authority/contract.ts";
-import { type LocalCaller, verifyCaller } from "../../../host/gate/caller.ts";
+import { kernelParts, type LocalCaller } from "../../../host/gate/caller.ts";
 import { notRunText } from "../../../host/gate/mcp/not-run.ts";
 import type { Authorized, Stopped } from "../../../host/gate/outcome.ts";
 import { decideCall } from "../../../host/gate/pipeline.ts";
@@ -127,23 +127,20 @@ function authorityOn(
 /** Signs the policy with a key that never leaves this process, as the proxy does. */
 async function decideUnder(scope: Scope, authorize: Authority, call: Call) {
   const key = await newRunKey();
-  const usual = createChecker(backend, { trustedIssuers: [key.publicKey] });
-  const { limits, clock, opaqueArguments } = usual.settings;
   const gate = {
+    ...kernelParts(createChecker(backend, { trustedIssuers: [key.publicKey] })),
     authorize,
     enforces: [],
     authorizeTimeoutMs: 0,
-    limits,
-    clock,
-    opaqueArguments,
     log: () => undefined,
     sendsOnlyText: true,
-    identify: (token, claims) => verifyCaller({ usual, cumulative: undefined }, token, claims),
   } satisfies Pipeline<unknown>;
   const caller = await gate.identify(await selfSigned(key, scope, "policy").token(), {});
   const { verified } = caller;
   const binding = verified && needsProofs(verified) && bindingOf(backend, verified.token, call);
-  const meta = binding ? { chioDpopProof: await signBinding(key, binding, readClock(clock)) } : {};
+  const meta = binding
+    ? { chioDpopProof: await signBinding(key, binding, readClock(gate.clock)) }
+    : {};
   const exchange = { gate, caller, header: () => undefined, context: {} };
   // With no mediator, no decision is a mediated one.
   return { caller, decision: (await decideCall(exchange, call, { meta })) as Authorized | Stopped };

@@ -5,10 +5,10 @@ import { type Dirent, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import type { PathRule } from "#core";
 import type { Evidence, Refusal } from "../../../host/authority/contract.ts";
+import { isInside } from "../disk/is-inside.ts";
 import { passedIn } from "../disk/links.ts";
 import type { Reading } from "../disk/reading.ts";
 import { namesBelow } from "../disk/view.ts";
-import { isInside } from "./built-in.ts";
 
 const MOST = { files: 1_000_000, leftOut: 4000 };
 
