@@ -64,7 +64,8 @@ async function startShell(folder) {
     binding: "DEFAULT__ECHO",
     operations: { t: { risk: "low" } },
   };
-  await admin.request("PUT", "/v1/admin/policy", { trustedIssuers: [issuer.hex] });
+  const limits = { calls_per_second: 100_000, bytes_per_day: 2 ** 40 };
+  await admin.request("PUT", "/v1/admin/policy", { trustedIssuers: [issuer.hex], limits });
   await admin.request("PUT", "/v1/admin/catalog", { actuators: { s } });
   const capability = mintGrants(grant([constraint("path_prefix", "/workspace")]));
   const { key } = await admin.request("POST", "/v1/admin/keys", {
@@ -97,9 +98,9 @@ async function fill({ url, actions }) {
   const id = "printf('act_%032x', n)";
   await post(
     `${url}/bench/default/sql`,
-    `${copies} INSERT INTO actions SELECT NULL, ${id}, principal, 'old-' || n, status, NULL, NULL, json
-       FROM copies, (SELECT * FROM actions WHERE seq = 1);
-     ${copies} INSERT INTO events SELECT ${id}, seq, json
+    `${copies} INSERT INTO actions SELECT NULL, ${id}, principal, 'old-' || n, status, NULL, NULL, json,
+       actuator, call_bytes FROM copies, (SELECT * FROM actions WHERE seq = 1);
+     ${copies} INSERT INTO events SELECT ${id}, seq, json, parameters
        FROM copies, (SELECT * FROM events WHERE action_id = (SELECT id FROM actions WHERE seq = 1))`,
   );
   const [{ count }] = JSON.parse(

@@ -300,7 +300,7 @@ test("a bad policy or catalog is refused by its cause, and changes nothing", asy
 
 test("the database is migrated on opening, and a later release's is left alone", async () => {
   const { inside, bot, name, status } = await shell.tenant();
-  expect(status.schema_version).toBe(4);
+  expect(status.schema_version).toBe(5);
   await inside({ sql: "UPDATE tenant SET schema_version = 99" });
   await inside({ restart: true });
   await expect(bot.request("GET", "/v1/status")).rejects.toMatchObject({
@@ -316,7 +316,7 @@ test("the database is migrated on opening, and a later release's is left alone",
   });
   const operator = createShellClient({ url: shell.url, key: ADMIN_SECRET, tenant: name });
   expect(await operator.request("GET", "/v1/status")).toMatchObject({
-    schema_version: 4,
+    schema_version: 5,
     kernel_key: status.kernel_key,
   });
 });

@@ -290,7 +290,9 @@ test("an export catches an edited, dropped or reordered event, even with the cha
       }
     }
   }
-  await inside({ sql: `UPDATE events SET json = replace(json, '"amount":10', '"amount":11')` });
+  await inside({
+    sql: `UPDATE events SET parameters = replace(parameters, '"amount":10', '"amount":11')`,
+  });
   expect((await alice.auditExport(id)).verified).toBe(false);
 });
 

@@ -12,11 +12,11 @@ const PATIENT = { timeout: 10_000 };
 describe.each(["plain", "guarded"])("a %s shell", (kind) => {
   const shell = useLimitedShell(kind);
 
-  test("has 64 slow calls at their tool at once, and none in the platform's queue", async () => {
+  test("has 32 slow calls at their tool at once, and none in the platform's queue", async () => {
     const { bot } = await shell.tenant();
     const finish = shell.tool.stall("/t");
     const all = times(70, () => bot.run(call));
-    await expect.poll(() => shell.tool.seen.length, PATIENT).toBe(64);
+    await expect.poll(() => shell.tool.seen.length, PATIENT).toBe(32);
     finish();
     expect(tally((await all).map(({ status }) => status))).toEqual({ executed: 70 });
     expect(new Set(shell.tool.seen.map(({ headers }) => headers["idempotency-key"])).size).toBe(70);
@@ -24,12 +24,14 @@ describe.each(["plain", "guarded"])("a %s shell", (kind) => {
   });
 
   test("ends a call as unknown only if it reached the tool", async () => {
-    const { bot } = await shell.tenant({ actuator: { timeout_seconds: 1 } });
+    const { bot, submit } = await shell.tenant({ actuator: { timeout_seconds: 1 } });
     shell.tool.stall("/t");
     for (const round of [1, 2]) {
+      // An answer ends the rest that the first round has earned.
+      await submit("pay", { amount: 1 });
       const outcomes = await times(20, () => outcome(bot.run(call)));
       expect(tally(outcomes)).toEqual({ "outcome unknown": 20 });
-      expect([shell.tool.seen.length, await shell.queued()]).toEqual([20 * round, []]);
+      expect([shell.tool.seen.length, await shell.queued()]).toEqual([21 * round, []]);
     }
   });
 

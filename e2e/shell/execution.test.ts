@@ -144,7 +144,7 @@ test("more calls than may run at once all run", async () => {
   const { bot } = await shell.tenant();
   const finish = shell.tool.stall("/t");
   const all = times(100, () => bot.run({ actuator: "s", operation: "t", parameters: {} }));
-  await expect.poll(() => shell.tool.seen.length, { timeout: 20_000 }).toBe(64);
+  await expect.poll(() => shell.tool.seen.length, { timeout: 20_000 }).toBe(32);
   finish();
   expect(tally((await all).map(({ status }) => status))).toEqual({ executed: 100 });
   expect(shell.tool.seen).toHaveLength(100);

@@ -7,6 +7,7 @@ import { createGate } from "capgate/worker";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { outcome, tally, times, usd, useShell } from "../support/shell.ts";
 import { agent, delegate as helper, issuer, keyNamed, stranger } from "../support/tokens.ts";
+import { BEFORE_QUEUES } from "./earlier-schema.ts";
 
 const shell = useShell();
 const pem = ({ privateKey }) => privateKey.export({ format: "pem", type: "pkcs8" });
@@ -263,7 +264,7 @@ test("a database of the second schema keeps its counts, and gives back what it h
   await submit("t", {}, { capability });
   const held = await submit("refund", {}, { capability });
   await inside({
-    sql: `DROP TABLE family_tokens; DROP TABLE budgets;
+    sql: `${BEFORE_QUEUES} DROP TABLE family_tokens; DROP TABLE budgets;
       CREATE TABLE budgets (capability_id, grant_index, invocations, cost);
       INSERT INTO budgets VALUES ('old', 0, 2, 0); UPDATE tenant SET schema_version = 2`,
   });

@@ -9,6 +9,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { serveWorkers, shellFrom } from "../../build/workerd.ts";
 import { ADMIN_SECRET, OPERATIONS, setUpTenant, startTool, tokenWith } from "../support/shell.ts";
 import { constraint } from "../support/tokens.ts";
+import { BEFORE_QUEUES } from "./earlier-schema.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "capgate-"));
 const data = join(folder, "data");
@@ -232,7 +233,7 @@ test("a database of the first schema gains the table, and what it holds stays ap
   const { submit, alice, inside } = await newTenant({ route: {} });
   const held = await submit("refund", { a: 1 });
   await inside({
-    sql: "DROP TABLE sealed_calls; DROP TABLE family_tokens; UPDATE tenant SET schema_version = 1",
+    sql: `${BEFORE_QUEUES} DROP TABLE sealed_calls; DROP TABLE family_tokens; UPDATE tenant SET schema_version = 1`,
   });
   await inside({ restart: true });
   expect((await alice.approve(held.id)).status).toBe("executed");
@@ -300,9 +301,10 @@ test("a secret list is one mark, however long, and the denial is recorded", asyn
 });
 
 test("keys that hold secrets do not outgrow the row", async () => {
-  const { submit } = await newTenant();
+  const policy = { guards: { mcp_tool: { max_args_bytes: 2_000_000 } } };
+  const { submit } = await newTenant({ route: {}, policy });
   const keys = Array.from({ length: 110_000 }, (_, index) => [`pass=${index.toString(36)}`, 1]);
-  const { receipt } = await submit("unlisted", Object.fromEntries(keys));
+  const { receipt } = await submit("refund", Object.fromEntries(keys));
   expect(Object.keys(receipt.action.parameters)).toHaveLength(keys.length);
 });
 
@@ -343,7 +345,9 @@ test("a call that never ran is shown redacted, though an earlier release recorde
   const { submit, bot, alice, inside } = await newTenant({ route: {} });
   const denied = await submit("unlisted", { plain: "hunter2hunter2" });
   const held = await submit("refund", { plain: "hunter2hunter2" });
-  await inside({ sql: `UPDATE events SET json = replace(json, '"plain"', '"password"')` });
+  await inside({
+    sql: `UPDATE events SET parameters = replace(parameters, '"plain"', '"password"')`,
+  });
   await alice.reject(held.id);
   const shown = [
     await bot.get(denied.id),

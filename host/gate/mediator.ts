@@ -17,6 +17,7 @@ import { type ActionReport, isRepeat } from "./action-report.ts";
 import type { Caller } from "./caller.ts";
 import { logEntry } from "./decision-log.ts";
 import type { HeaderReader } from "./http/headers.ts";
+import { LimitReached } from "./limit-reached.ts";
 import type { Outcome } from "./outcome.ts";
 import type { Exchange } from "./pipeline-input.ts";
 import { RequestError } from "./request-error.ts";
@@ -99,10 +100,13 @@ async function submit(shell: Connection, submission: object): Promise<ActionRepo
     return await askShell<Action>(shell, "POST", "/v1/actions", submission);
   } catch (error) {
     if (!(error instanceof ShellError)) return undefined;
-    const { status, code, message, earlier } = error;
+    const { status, code, message, earlier, retry_after = 1 } = error;
     if (REPEATS.includes(code)) return { error: code, message, earlier };
-    if (status < 400 || status >= 500) return undefined;
-    throw new RequestError(status, code, `the shell refused: ${message}`);
+    const refusal = `the shell refused: ${message}`;
+    if (status === 429) throw new LimitReached(code, refusal, retry_after);
+    // A shell that is overloaded has not read the call, so it has not run it.
+    if ((status < 400 || status >= 500) && code !== "overloaded") return undefined;
+    throw new RequestError(status, code, refusal);
   }
 }
 

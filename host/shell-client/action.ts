@@ -143,6 +143,14 @@ export interface Action {
   readonly polling_url?: string | undefined;
 }
 
+/** The members of a denied call that were too large to keep: each one's size as JSON, and its hash. */
+export type Truncated = {
+  readonly [Name in "parameters" | "governed_intent" | "gate"]?: {
+    readonly bytes: number;
+    readonly sha256: string;
+  };
+};
+
 /** As `GET` gives it. A list leaves out the trace. */
 export interface ActionDetail extends Action, ShellCall {
   readonly actor?: string | undefined;
@@ -150,6 +158,8 @@ export interface ActionDetail extends Action, ShellCall {
   readonly governed_intent?: Intent | undefined;
   /** What the parameters ask for, if the catalog that judged the call is in force and says where. */
   readonly amount: { readonly units: number; readonly currency: string } | null;
+  /** If this has `parameters`, the action's are only the start of their JSON text. */
+  readonly truncated?: Truncated | undefined;
   readonly trace?: readonly AuditEvent[];
 }
 

@@ -18,6 +18,8 @@ export class ShellError extends Error {
   request_id?: string | undefined;
   /** Of `already_executed`. */
   earlier?: EarlierRun | undefined;
+  /** The seconds in the answer's `Retry-After`. Every 429 of the shell's has them. */
+  retry_after?: number | undefined;
 
   constructor(status: number, code: string, message: string) {
     super(message);
@@ -73,5 +75,7 @@ export async function askShell<T>(
   } = answer?.error ?? {};
   const error = new ShellError(response.status, code, message);
   if (code === "already_executed") error.earlier = more as EarlierRun;
+  const wait = response.headers.get("retry-after") ?? "";
+  if (/^\d{1,15}$/.test(wait)) error.retry_after = Number(wait);
   throw error;
 }

@@ -3,7 +3,12 @@
 
 import { hashJson, type ToolCall } from "#core";
 import { backend } from "#platform";
-import { type Intent, type Risk, toApiCall } from "../../host/shell-client/action.ts";
+import {
+  type Intent,
+  type Risk,
+  type Truncated,
+  toApiCall,
+} from "../../host/shell-client/action.ts";
 
 /** A call with what its agent says of it. It never changes once it has been submitted. */
 export interface ActionCall extends ToolCall {
@@ -17,14 +22,17 @@ export interface RecordedCall extends ActionCall {
   /** What a gate in front of the shell made of it. Like `actor`, it is only a claim. */
   readonly gate?: unknown;
   readonly redacted?: true | undefined;
+  readonly truncated?: Truncated | undefined;
 }
 
-/** A token, with what shows that it may be used. Each is as the agent sent it, and unchecked. */
+/** A token, with what shows that it may be used. They are as the agent sent it, and unchecked. */
 export interface Credentials {
   readonly capability?: unknown;
   readonly parent?: unknown;
   readonly root?: unknown;
   readonly dpop_proof?: unknown;
+  /** Is told of the proof's nonce when that is spent. */
+  readonly onNonceSpent?: (id: string) => void;
 }
 
 /** What an agent asks for. */

@@ -19,7 +19,7 @@ export interface CloseDeps extends ReceiptDeps {
 }
 
 /** Why a call will not run: what its action then says, and what its receipt does. */
-interface Ending {
+export interface Ending {
   readonly changes: Pick<AnyAction, "checks" | "evidence" | "blocking_reasons">;
   readonly outcome: {
     readonly decision: {

@@ -1,7 +1,6 @@
 // Calls without a request id. A retry after a dropped connection looks just like a second call, so
 // an identical call is given the earlier action until somebody has collected its outcome.
 
-import type { ToolCall } from "#core";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { describeTime } from "../../host/kernel/display-text.ts";
 import type { EarlierRun } from "../../host/shell-client/action.ts";
@@ -87,28 +86,31 @@ export function refuseRepeat(deps: JoinDeps, action: StoredAction): void {
  * An outcome is given once, to the last call that joined: the earlier ones may have hung up. A read
  * changes nothing, so its outcome is as true for each of them.
  */
-export function collect(deps: JoinDeps, id: string, call: ToolCall): StoredAction {
+export function collect(deps: JoinDeps, id: string, joiner: object): StoredAction {
   const action = deps.actions.get(id);
   if (!hasSettled(action)) return action;
-  const isOvertaken = action.attempts > 0 && deps.lastJoiners.get(id) !== call;
-  if (isOvertaken && classificationOf(deps.settings.configuration, call).kind !== "read") {
+  const isOvertaken = action.attempts > 0 && deps.lastJoiners.get(id) !== joiner;
+  const kind = () =>
+    classificationOf(deps.settings.configuration, deps.actions.callOf(action)).kind;
+  if (isOvertaken && kind() !== "read") {
     const message = `identical calls without request ids ran once, as ${id}, and the last was given the outcome. To run them side by side, give each a request id`;
     throw new RequestError(409, "outcome_collected", message);
   }
-  markCollected(deps, action, call);
+  markCollected(deps, action);
   return action;
 }
 
 /** An agent that polls for an outcome has it, and its next identical call is no wait for that one. */
 export function collectByReading(deps: JoinDeps, action: StoredAction): void {
   if (action.is_joinable && hasSettled(action) && action.collected_at === undefined)
-    markCollected(deps, action, deps.actions.recordedCallOf(action));
+    markCollected(deps, action);
 }
 
-function markCollected(deps: JoinDeps, action: SettledAction, call: ToolCall): void {
+function markCollected(deps: JoinDeps, action: SettledAction): void {
   const { actions, settings, clock } = deps;
   const { catalog } = settings.configuration;
-  const isCostly = action.effective_risk !== "low" || listedOperation(catalog, call)?.amount;
+  const isCostly =
+    action.effective_risk !== "low" || listedOperation(catalog, actions.toolOf(action))?.amount;
   if (mayHaveRun(action) && isCostly) actions.updateJoining(action, { collected_at: clock.now() });
   else actions.updateJoining(action, { is_joinable: false });
 }

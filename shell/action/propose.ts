@@ -8,6 +8,7 @@ import { type AdmissionDeps, admit, type PassedCall } from "../admission/admit.t
 import { type RepeatCheck, readOffer } from "../admission/check-token.ts";
 import { asCheckFailed } from "../admission/checks.ts";
 import { takeBudgetAndDecide } from "../admission/decision.ts";
+import type { Quotas } from "../admission/quotas.ts";
 import { checkLoad, checkRunning } from "../admission/recheck.ts";
 import { listedOperation } from "../admission/target.ts";
 import { type ProposalDeps, signProposal } from "../approval/proposal.ts";
@@ -33,16 +34,33 @@ import type {
   TokenReference,
 } from "./states.ts";
 import { receivedEntry, verdictEntry } from "./trace.ts";
+import { clip, truncateCall, truncateEnding } from "./truncate.ts";
 
 export interface ProposeDeps extends AdmissionDeps, AuthorizeDeps, ProposalDeps, ReceiptDeps {
   readonly actions: ActionStore;
   readonly encryptedCalls: EncryptedCalls;
   readonly notices: NoticeQueue;
   readonly locks: KeyedMutex;
+  readonly quotas: Quotas;
 }
 
-/** @param repeat Set if the token has been judged already. A failure is then only to be recorded. */
-export async function propose(
+/**
+ * @param repeat Set if the token has been judged already. A failure is then only to be recorded.
+ * @throws {LimitReached}
+ */
+export function propose(
+  deps: ProposeDeps,
+  key: KeyOf<"agent">,
+  request: ActionRequest,
+  callHash: string,
+  repeat?: RepeatCheck,
+): Promise<StoredAction> {
+  return deps.quotas.withNewAction(principalOf(key), () =>
+    admitOrDeny(deps, key, request, callHash, repeat),
+  );
+}
+
+async function admitOrDeny(
   deps: ProposeDeps,
   key: KeyOf<"agent">,
   request: ActionRequest,
@@ -78,17 +96,19 @@ export async function propose(
       capability = { ...capability, id: redactText(configuration, capability.id) };
       chain = undefined;
     }
-    const { changes, outcome } = endingByFailure(configuration, proposed, claimed, failure);
+    const ending = endingByFailure(configuration, proposed, claimed, failure);
+    const { changes, outcome } = truncateEnding(ending);
     const denied: DeniedAction = {
       ...proposed,
       ...changes,
       status: "denied",
       decision: "deny",
-      capability,
-      chain,
+      capability: capability && { ...capability, id: clip(capability.id) },
+      chain: chain?.map((each) => ({ ...each, capability_id: clip(each.capability_id) })),
     };
     // The policy may have gained a pattern for secrets while a guard ran.
-    const shown = configuration === first ? recorded : redactAgain(configuration, recorded);
+    const redacted = configuration === first ? recorded : redactAgain(configuration, recorded);
+    const shown = truncateCall(redacted);
     const receipt = receiptFor(deps, denied, shown, outcome);
     const trace = [receivedEntry(denied, shown), verdictEntry(denied, { receipt })];
     return deps.database.transaction(() =>
@@ -113,12 +133,15 @@ function storeAdmitted(
   const [{ index: grant_index }, ...below] = passed.grants;
   const descendant_grants = below.length > 0 ? below.map(({ index }) => index) : undefined;
   const admitted = { ...proposed, checks, grant_index, descendant_grants };
+  const principal = proposed.authenticated_principal;
   if (decision === "allow") {
+    deps.quotas.checkQueue({ actuator: passed.call.server_id, principal });
     const queued: QueuedAction = { ...admitted, decision, ...authorize(deps, passed, hold) };
     const trace = [receivedEntry(queued, recorded), verdictEntry(queued)];
     return deps.actions.transition(proposed, "allow", queued, ...trace);
   }
 
+  deps.quotas.checkHeld(principal);
   const { proposal, routeName, route, approvers, intent } = signProposal(deps, passed);
   const pending: PendingApprovalAction = {
     ...admitted,

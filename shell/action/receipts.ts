@@ -52,7 +52,7 @@ export function receiptFor(
     receipt_kind: "mediated_decision",
     boundary_class: "prevent",
     tool_origin: "caller_executed",
-    redaction_mode: call.redacted ? "redacted" : "none",
+    redaction_mode: redactionMode(call),
     actor_chain: [{ actor_id: action.authenticated_principal, actor_kind: "agent" }],
     content_hash: backend.sha256(content),
     policy_hash: action.policy_hash,
@@ -62,6 +62,7 @@ export function receiptFor(
       request_id: action.request_id,
       catalog_hash: action.catalog_hash,
       ...(chain && { chain }),
+      ...(call.truncated && { truncated: call.truncated }),
       ...(cost && { cost_charged: cost }),
       ...(proposal && {
         threshold_approval: {
@@ -78,4 +79,9 @@ export function receiptFor(
   });
   const draft = draftReceipt(backend, body, signer.publicKey, content);
   return draft.finish(signer.signText(draft.message));
+}
+
+function redactionMode({ truncated, redacted }: RecordedCall): "summary" | "redacted" | "none" {
+  if (truncated?.parameters) return "summary";
+  return redacted ? "redacted" : "none";
 }

@@ -1,5 +1,6 @@
 // A request is for an action that the shell already has, or else for a new one.
 
+import { LimitReached } from "../../host/gate/limit-reached.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { checkRepeat, readOffer } from "../admission/check-token.ts";
 import { asCheckFailed } from "../admission/checks.ts";
@@ -17,33 +18,49 @@ export interface SubmitDeps extends ProposeDeps, JoinDeps {
   readonly scheduler: Scheduler;
 }
 
-/** Gives the action when it has settled, awaits approval, or has been waited for long enough. */
-export async function submit(
+export interface Submitted {
+  /** The action when it has settled, awaits approval, or has been waited for long enough. */
+  readonly answer: Promise<StoredAction>;
+}
+
+/**
+ * Returns once the action is stored or found. Nothing of the request is kept while its answer is
+ * waited for, so a call in a queue takes no memory.
+ */
+export function submit(
   deps: SubmitDeps,
   key: KeyOf<"agent">,
-  request: ActionRequest,
-): Promise<StoredAction> {
-  const { locks, scheduler, lastJoiners } = deps;
-  const { request_id, call } = request;
-  const callHash = hashOfCall(call);
-  const { action, settled } = await locks.run(
-    `${principalOf(key)} ${request_id ?? callHash}`,
-    async () => {
-      const fetching = refreshLineage(deps, () => readOffer(key, request.credentials));
+  given: ActionRequest,
+): Promise<Submitted> {
+  const nonces: string[] = [];
+  const credentials = { ...given.credentials, onNonceSpent: (id: string) => nonces.push(id) };
+  const request = { ...given, credentials };
+  const { request_id } = request;
+  const callHash = hashOfCall(request.call);
+  return deps.locks.run(`${principalOf(key)} ${request_id ?? callHash}`, async () => {
+    try {
+      const fetching = refreshLineage(deps, () => readOffer(key, credentials));
       if (fetching) await fetching;
-      const action = await (request_id === undefined
-        ? joinOrPropose(deps, key, request, callHash)
-        : repeatOrPropose(deps, key, { ...request, request_id }, callHash));
-      if (request_id === undefined) lastJoiners.set(action.id, call);
-      return { action, settled: scheduler.follow(action) };
-    },
-  );
-  try {
-    const latest = await settled;
-    return request_id === undefined ? collect(deps, latest.id, call) : latest;
-  } finally {
-    if (lastJoiners.get(action.id) === call) lastJoiners.delete(action.id);
-  }
+      if (request_id === undefined)
+        return { answer: followJoined(deps, await joinOrPropose(deps, key, request, callHash)) };
+      const action = await repeatOrPropose(deps, key, { ...request, request_id }, callHash);
+      return { answer: deps.scheduler.follow(action) };
+    } catch (error) {
+      if (error instanceof LimitReached) for (const id of nonces) deps.tokens.releaseNonce(id);
+      throw error;
+    }
+  });
+}
+
+function followJoined(deps: SubmitDeps, action: StoredAction): Promise<StoredAction> {
+  const { lastJoiners, scheduler } = deps;
+  const { id } = action;
+  const joiner = {};
+  lastJoiners.set(id, joiner);
+  return scheduler
+    .follow(action)
+    .then(() => collect(deps, id, joiner))
+    .finally(() => lastJoiners.get(id) === joiner && lastJoiners.delete(id));
 }
 
 function joinOrPropose(

@@ -10,7 +10,7 @@ import { GuardPipeline } from "../guards/pipeline.ts";
 import { redactEvidence } from "../redaction/redact.ts";
 import type { Transactions } from "../store/database.ts";
 import { type CumulativeClaim, cumulativeClaim } from "./budget.ts";
-import { checkToken, type Offer, type TokenCheckDeps } from "./check-token.ts";
+import { type CheckedToken, checkToken, type Offer, type TokenCheckDeps } from "./check-token.ts";
 import { CheckFailed, type CheckName, DURABLE, GrantFailed } from "./checks.ts";
 import type { Requirements } from "./constraints.ts";
 import { type Candidates, isOwnSchema, type MetGrant, requirementsOf, triesFor } from "./grants.ts";
@@ -64,13 +64,32 @@ export async function admit<T>(
 ): Promise<T> {
   const findAgent = () => agentOf(deps.keys, action);
   const { candidates, choose, ...checked } = checkToken(deps, call, offer, findAgent);
-  // A later child may name one of Chio's tokens as its ancestor. Ours carry theirs.
-  if (!isOwnSchema(checked.presented)) for (const each of checked.lineage) deps.tokens.store(each);
-  if (call.governed_intent) checkIntent(call.governed_intent, call);
+  try {
+    if (call.governed_intent) checkIntent(call.governed_intent, call);
+    return await tryGrants(deps, { ...checked, action, call }, { candidates, choose }, commit);
+  } catch (error) {
+    // Anything else is no verdict, and must leave nothing behind.
+    if (error instanceof CheckFailed) storeAncestors(deps, checked);
+    throw error;
+  }
+}
 
-  const covered = { ...checked, action, call };
+/** A later child may name one of Chio's tokens as its ancestor. Ours carry theirs. */
+function storeAncestors(
+  { tokens }: AdmissionDeps,
+  { presented, lineage }: Pick<CoveredCall, "presented" | "lineage">,
+): void {
+  if (!isOwnSchema(presented)) for (const each of lineage) tokens.store(each);
+}
+
+async function tryGrants<T>(
+  deps: AdmissionDeps,
+  covered: CoveredCall,
+  { candidates, choose }: Pick<CheckedToken, "candidates" | "choose">,
+  commit: (passed: PassedCall) => T,
+): Promise<T> {
   const failures: GrantFailed[] = [];
-  for (const among of triesFor(checked.presented, openTo(action, candidates))) {
+  for (const among of triesFor(covered.presented, openTo(covered.action, candidates))) {
     try {
       return await commitOrRelease(deps, await checkTry(deps, covered, choose(among)), commit);
     } catch (error) {
@@ -124,6 +143,7 @@ async function commitOrRelease<T>(
     return deps.database.transaction(() => {
       recheck(deps, action, presented.token, groundsOf(passed.agent, lineage));
       if (isOwnSchema(presented)) storeForAction(deps.tokens, lineage[0]);
+      else storeAncestors(deps, passed);
       return commit(passed);
     });
   } catch (error) {

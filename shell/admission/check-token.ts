@@ -28,7 +28,7 @@ export interface TokenCheckDeps extends LineageDeps {
 }
 
 /** The token that a call is made with, and what came with it. */
-export interface Offer {
+export interface Offer extends Pick<Credentials, "onNonceSpent"> {
   readonly capability: TokenEntry;
   readonly ancestors: readonly unknown[];
   readonly proof?: unknown;
@@ -38,15 +38,16 @@ export interface Offer {
 
 /** The agent's key supplies what the request leaves out. @throws {CheckFailed} */
 export function readOffer(agent: AgentRegistration, credentials: Credentials): Offer {
-  const { capability, parent, root, dpop_proof } = credentials;
+  const { capability, parent, root, dpop_proof, onNonceSpent } = credentials;
   return {
     capability: readCapability(capability ?? agent.capability),
     ancestors: [parent, root, agent.parent].filter(Boolean),
     proof: dpop_proof,
+    onNonceSpent,
   };
 }
 
-interface CheckedToken {
+export interface CheckedToken {
   readonly presented: ExaminedToken;
   readonly lineage: Lineage;
   readonly agent: AgentRegistration;
@@ -60,14 +61,14 @@ interface CheckedToken {
 export function checkToken(
   deps: TokenCheckDeps,
   call: ActionCall,
-  { capability, ancestors, proof, isProven }: Offer,
+  { capability, ancestors, isProven, ...possession }: Offer,
   findAgent: () => AgentRegistration,
 ): CheckedToken {
   const { policy, catalog } = deps.settings.configuration;
   const presented = capability.examined;
   const checkProof = (grants: readonly MatchedGrant[]): void => {
     if (!isProven && grants.some(({ grant }) => grant.dpop_required))
-      checkPossession(deps, presented.token, call, proof);
+      checkPossession(deps, presented.token, call, possession);
   };
   const lineage = verifyLineage(deps, capability, ancestors);
   const agent = findAgent();

@@ -28,7 +28,10 @@ export function targetOf(catalog: Catalog, variables: ShellVariables, call: Tool
   return { actuator, operation };
 }
 
-export function listedOperation(catalog: Catalog, call: ToolCall): Operation | undefined {
+export function listedOperation(
+  catalog: Catalog,
+  call: Pick<ToolCall, "server_id" | "tool_name">,
+): Operation | undefined {
   return catalog.actuators.get(call.server_id)?.operations.get(call.tool_name);
 }
 

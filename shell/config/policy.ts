@@ -43,6 +43,16 @@ function reviewRoute(tenant: string): v.GenericSchema<unknown, ReviewRoute> {
   );
 }
 
+const atLeastOne = (fallback: number) => v.optional(integer(1), fallback);
+
+const Limits = record({
+  calls_per_second: atLeastOne(200),
+  bytes_per_day: atLeastOne(2 ** 30),
+  held_per_agent: atLeastOne(100),
+  queued_per_agent: atLeastOne(1024),
+  queued_per_actuator: atLeastOne(256),
+});
+
 export type Policy = ReturnType<typeof readPolicy>;
 
 /** @throws {InputError} */
@@ -60,8 +70,9 @@ export function readPolicy(document: unknown, tenant: string) {
     review_routes: mapOf(name, reviewRoute(tenant)),
     guards: section(GuardSettings),
     content_review: optional(ContentReviewSettings),
+    limits: section(Limits),
   });
-  const { approval_required_at, review_routes, guards, content_review, ...kernel } = parse(
+  const { approval_required_at, review_routes, guards, content_review, limits, ...kernel } = parse(
     schema,
     document,
   );
@@ -71,5 +82,6 @@ export function readPolicy(document: unknown, tenant: string) {
     review_routes,
     guards,
     content_review,
+    limits,
   };
 }

@@ -31,10 +31,12 @@ import { revalidate } from "../guards/guard.ts";
 import type { ShellVariables } from "../runtime.ts";
 import type { Reply } from "./actuator.ts";
 import { type DispatchDeps, type Dispatched, dispatch } from "./dispatch.ts";
+import type { Rests } from "./rests.ts";
 
 export interface ExecuteDeps extends DispatchDeps, CloseDeps, GuardContextDeps {
   readonly variables: ShellVariables;
   readonly reservations: Reservations;
+  readonly rests: Rests;
 }
 
 /** Seconds before each further attempt, for an idempotent actuator. */
@@ -77,7 +79,11 @@ export async function execute(deps: ExecuteDeps, id: string): Promise<StoredActi
   }
 
   const { action, reply } = dispatched;
-  const delay = reply && !reply.isTransient ? undefined : retryDelay(actuator, action);
+  // An error of the tool's own is an answer: it says more of the call than of the tool.
+  const isAnswered = reply !== undefined && !reply.isTransient;
+  if (isAnswered) deps.rests.recordAnswer(actuator);
+  else deps.rests.recordFailure(actuator);
+  const delay = isAnswered ? undefined : retryDelay(actuator, action);
   if (delay !== undefined) {
     const postponed: QueuedAction = { ...action, due_at: deps.clock.exact() + delay };
     return actions.transition(action, "retry_later", postponed);

@@ -2,16 +2,13 @@
 // without waiting for the alarm, which then matters only after a crash or for a later time.
 
 import type { StoredAction } from "../action/states.ts";
-import type { Clock } from "../clock.ts";
 import { logFailure } from "../log-failure.ts";
 import type { TenantStorage } from "../runtime.ts";
-import type { ActionStore } from "../store/actions.ts";
 import type { NoticeQueue } from "../store/notices.ts";
+import { type TurnDeps, Turns } from "./turns.ts";
 
-export interface SchedulerDeps {
-  readonly actions: ActionStore;
+export interface SchedulerDeps extends TurnDeps {
   readonly notices: NoticeQueue;
-  readonly clock: Clock;
 }
 
 type Alarm = Pick<TenantStorage, "setAlarm">;
@@ -29,14 +26,14 @@ const PATIENCE_MS = 5000;
 /** Seconds until work that is due or running is looked at again. */
 const WATCHDOG = 2;
 
-/** Of each kind of work. */
+/** Of expiries, and of notices. */
 const MOST_AT_ONCE = 64;
 
 export class Scheduler {
   readonly #deps: SchedulerDeps;
   readonly #alarm: Alarm;
   readonly #jobs: Jobs;
-  readonly #executing = new Set<string>();
+  readonly #turns: Turns;
   readonly #expiring = new Set<string>();
   readonly #notifying = new Set<string>();
   readonly #waiters = new Map<string, Set<(action?: StoredAction) => void>>();
@@ -47,19 +44,20 @@ export class Scheduler {
     this.#deps = deps;
     this.#alarm = alarm;
     this.#jobs = jobs;
+    this.#turns = new Turns(deps);
   }
 
   /**
    * Takes up an action that was just committed or found. If it is to run, gives it when it has
-   * settled, or as it is once patience is up.
+   * settled, or as it is once patience is up. Only its id is kept meanwhile.
    */
-  async follow(action: StoredAction): Promise<StoredAction> {
-    const { id, status, due_at } = action;
+  follow(action: StoredAction): Promise<StoredAction> {
+    const { id, status } = action;
     if (status === "pending_approval") this.#startDue();
-    if (status !== "execution_pending") return action;
+    if (status !== "execution_pending") return Promise.resolve(action);
     this.#wakeBy(this.#now() + WATCHDOG);
-    if (due_at <= this.#now()) this.#execute(id);
-    return (await this.#settled(id)) ?? this.#deps.actions.get(id);
+    this.#dispatch();
+    return this.#settled(id).then((settled) => settled ?? this.#deps.actions.get(id));
   }
 
   onAlarm(): void {
@@ -88,17 +86,25 @@ export class Scheduler {
     this.#hasBacklog = false;
     for (const id of actions.due("pending_approval", now, MOST_AT_ONCE + 1))
       this.#run(this.#expiring, id, () => this.#jobs.expire(id));
-    for (const id of actions.due("execution_pending", now, MOST_AT_ONCE + 1)) this.#execute(id);
+    this.#dispatch();
     for (const id of notices.due(now, MOST_AT_ONCE + 1))
       this.#run(this.#notifying, id, () => this.#jobs.notify(id));
   }
 
-  #execute(id: string): void {
-    this.#run(this.#executing, id, async () => {
-      const action = await this.#jobs.execute(id);
-      if (action.due_at !== null) return this.#wakeBy(action.due_at);
-      for (const resolve of this.#waiters.get(id) ?? []) resolve(action);
-    });
+  /** As in `#run`, the watchdog comes back to work that has thrown. */
+  #dispatch(): void {
+    for (let turn = this.#turns.next(); turn; turn = this.#turns.next())
+      this.#execute(turn.id)
+        .finally(turn.end)
+        .then(() => this.#dispatch())
+        .catch(logFailure);
+    this.#wakeBy(this.#turns.firstRestEnd(this.#now()));
+  }
+
+  async #execute(id: string): Promise<void> {
+    const action = await this.#jobs.execute(id);
+    if (action.due_at !== null) return this.#wakeBy(action.due_at);
+    for (const resolve of this.#waiters.get(id) ?? []) resolve(action);
   }
 
   /** After a failure the work is still due, and the watchdog comes back to it. */

@@ -1,7 +1,6 @@
 // Tells a review route that something waits. A notice has no arguments, and approves nothing.
 
 import { canonicalize } from "#core";
-import { toApiCall } from "../../host/shell-client/action.ts";
 import { Timeout } from "../concurrency/timeout.ts";
 import { endpointFault } from "../config/endpoint.ts";
 import type { ShellVariables } from "../runtime.ts";
@@ -41,7 +40,7 @@ async function post(deps: WebhookDeps, id: string): Promise<boolean> {
   if (webhook === undefined) return true;
   if (endpointFault(webhook, deps.variables) !== undefined) return false;
 
-  const { actuator, operation } = toApiCall(deps.actions.callOf(action));
+  const { server_id: actuator, tool_name: operation } = deps.actions.toolOf(action);
   const body = canonicalize({
     type: "approval_required",
     // Chat services show this member. Every name in it is one that an admin chose.

@@ -5,19 +5,19 @@ import { stringifyJson } from "#core";
 import { backend } from "#platform";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { fromShape, matching, oneOf, optional, parse, record } from "../../host/gate/schema.ts";
-import { type ActionDetail, NOTE_LENGTH, STATUSES } from "../../host/shell-client/action.ts";
+import { NOTE_LENGTH, STATUSES } from "../../host/shell-client/action.ts";
 import { ApprovalToken } from "../../host/shell-client/approval.ts";
 import { verifyAuditOn } from "../../host/shell-client/audit.ts";
 import { collectByReading } from "../action/join.ts";
 import type { StoredAction } from "../action/states.ts";
-import { submit } from "../action/submit.ts";
+import { type Submitted, submit } from "../action/submit.ts";
 import { closeIfLapsed } from "../approval/close-pending.ts";
 import { decide } from "../approval/decide.ts";
 import { shortText } from "../config/schemas.ts";
 import { type Key, type KeyOf, principalOf } from "../store/keys.ts";
 import type { Tenant } from "../tenant.ts";
 import { type Api, allow, jsonBody, query } from "./context.ts";
-import { json } from "./responses.ts";
+import { JSON_HEADERS, json } from "./responses.ts";
 import { createRouter } from "./router.ts";
 import { readSubmission } from "./submission.ts";
 import { detailOf, viewOf } from "./views.ts";
@@ -49,19 +49,21 @@ function visibleAction(tenant: Tenant, key: Key, id: string): StoredAction {
 function list(tenant: Tenant, key: KeyOf<"approver">, filter: unknown): Response {
   const { status, after } = parse(Filter, filter);
   const ids = tenant.actions.page(status, after, PAGE_SIZE + 1);
-  const actions: ActionDetail[] = [];
+  // As text, which may take a twentieth of the memory.
+  const actions: string[] = [];
   let characters = 0;
   let last: string | undefined;
   for (const id of ids.slice(0, PAGE_SIZE)) {
     last = id;
     const stored = closeIfLapsed(tenant, tenant.actions.get(id));
     if (stored.status !== (status ?? stored.status)) continue;
-    const action = detailOf(tenant, stored, key);
+    const action = stringifyJson(detailOf(tenant, stored, key));
     actions.push(action);
-    characters += stringifyJson(action).length;
+    characters += action.length;
     if (characters > PAGE_CHARACTERS) break;
   }
-  return json({ actions, next: last === ids.at(-1) ? null : last });
+  const next = stringifyJson(last === ids.at(-1) ? null : last);
+  return new Response(`{"actions":[${actions.join()}],"next":${next}}`, { headers: JSON_HEADERS });
 }
 
 function decisionHandler(decision: "approved" | "rejected"): Handler<Api<"approver">, "/:id"> {
@@ -72,11 +74,17 @@ function decisionHandler(decision: "approved" | "rejected"): Handler<Api<"approv
   };
 }
 
+/** A function of its own, so that nothing refers to the parsed body while the tool is waited for. */
+function submitBody({ tenant, key, body }: Api<"agent">["Variables"]): Promise<Submitted> {
+  const { policy } = tenant.settings.configuration;
+  return submit(tenant, key, readSubmission(policy, jsonBody({ get: () => body })));
+}
+
 export const actionRoutes = createRouter<Api>()
   .post("/", allow("agent"), async (c) => {
-    const { tenant, key } = c.var;
-    const request = readSubmission(tenant.settings.configuration.policy, jsonBody(c));
-    return actionResponse(tenant, await submit(tenant, key, request));
+    const { answer } = await submitBody(c.var);
+    c.var.body.release();
+    return actionResponse(c.var.tenant, await answer);
   })
   .get("/", allow("approver"), (c) => list(c.var.tenant, c.var.key, query(c)))
   .get("/:id", allow("agent", "approver"), (c) => {

@@ -4,7 +4,7 @@
 import type { MiddlewareHandler } from "hono";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { closeAllLapsed } from "../approval/close-pending.ts";
-import type { Key } from "../store/keys.ts";
+import { type Key, principalOf } from "../store/keys.ts";
 import { actionRoutes } from "./actions.ts";
 import { adminRoutes, status } from "./admin.ts";
 import { type Api, allow } from "./context.ts";
@@ -12,19 +12,33 @@ import { credentialOf, unauthenticated } from "./credential.ts";
 import { keyRoutes } from "./keys.ts";
 import { errorResponse } from "./responses.ts";
 import { createRouter } from "./router.ts";
+import { discardBody, Upload } from "./upload.ts";
 
 const OPERATOR: Key = { id: "", role: "admin", name: "operator" };
 
 const authenticate: MiddlewareHandler<Api> = async (c, next) => {
-  // First, so that a key cannot be removed between its check and the route while a body arrives.
-  c.set("body", new Uint8Array(await c.req.raw.arrayBuffer()));
-  const credential = credentialOf(c.req.raw, c.env.variables);
-  const tenant = c.env.openTenant(credential);
-  const key = credential.isAdminSecret ? OPERATOR : tenant?.keys.withSecret(credential.secret);
-  if (tenant === undefined || key === undefined) throw unauthenticated();
-  c.set("tenant", tenant);
-  c.set("key", key);
-  await next();
+  const request = c.req.raw;
+  let body: Upload | undefined;
+  try {
+    const credential = credentialOf(request, c.env.variables);
+    const tenant = c.env.openTenant(credential);
+    const key = credential.isAdminSecret ? OPERATOR : tenant?.keys.withSecret(credential.secret);
+    if (tenant === undefined || key === undefined) throw unauthenticated();
+    body = new Upload(tenant.uploads, principalOf(key));
+    await body.read(request);
+    // The key may have been changed or removed while the body arrived.
+    const current = key === OPERATOR ? key : tenant.keys.withId(key.id);
+    if (current === undefined) throw unauthenticated();
+    c.set("tenant", tenant);
+    c.set("key", current);
+    c.set("body", body);
+    await next();
+  } catch (error) {
+    await discardBody(request);
+    throw error;
+  } finally {
+    body?.release();
+  }
 };
 
 /** Hono answers HEAD with the GET route, which could collect an outcome that nobody is then shown. */

@@ -9,6 +9,7 @@ import type { ShellVariables } from "../runtime.ts";
 import type { Key, KeyOf } from "../store/keys.ts";
 import type { Tenant } from "../tenant.ts";
 import type { Credential } from "./credential.ts";
+import type { Upload } from "./upload.ts";
 
 type Role = Key["role"];
 
@@ -18,7 +19,7 @@ export interface Api<Allowed extends Role = Role> {
     /** Gives nothing if the tenant does not exist, and this credential cannot make it. */
     openTenant(credential: Credential): Tenant | undefined;
   };
-  Variables: { tenant: Tenant; key: KeyOf<Allowed>; body: Uint8Array };
+  Variables: { tenant: Tenant; key: KeyOf<Allowed>; body: Upload };
 }
 
 export function allow<Allowed extends Role>(...roles: Allowed[]): MiddlewareHandler<Api<Allowed>> {
@@ -29,8 +30,8 @@ export function allow<Allowed extends Role>(...roles: Allowed[]): MiddlewareHand
 }
 
 /** `{}` when there is none. Hono's own reader would round large integers and allow duplicate keys. */
-export function jsonBody(c: { get(name: "body"): Uint8Array }): Json {
-  const bytes = c.get("body");
+export function jsonBody(c: { get(name: "body"): Upload }): Json {
+  const { bytes } = c.get("body");
   const body = bytes.length === 0 ? {} : parseJsonBody(bytes, { nesting: NESTING });
   // What is stored has to fit too, and `1e20` is five times as long once it is written out.
   const mayOutgrow = bytes.length * 6 > BODY_BYTES;

@@ -1,4 +1,5 @@
 import { InputError, stringifyJson } from "#core";
+import { retryAfterOf } from "../../host/gate/limit-reached.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { AlreadyExecuted } from "../action/join.ts";
 import { logFailure } from "../log-failure.ts";
@@ -17,9 +18,13 @@ export function json(body: unknown, status = 200): Response {
 }
 
 export function errorResponse(error: unknown): Response {
-  const { status, code, message } = requestErrorFor(error);
+  const refusal = requestErrorFor(error);
+  const { status, code, message } = refusal;
   const earlier = error instanceof AlreadyExecuted ? error.earlier : undefined;
-  return json({ error: { code, message: message.toWellFormed(), ...earlier } }, status);
+  const response = json({ error: { code, message: message.toWellFormed(), ...earlier } }, status);
+  const seconds = retryAfterOf(refusal);
+  if (seconds !== undefined) response.headers.set("retry-after", `${seconds}`);
+  return response;
 }
 
 function requestErrorFor(error: unknown): RequestError {

@@ -2,7 +2,7 @@
 
 import type { ToolCall } from "#core";
 import { type Action, type ActionDetail, toApiCall } from "../../host/shell-client/action.ts";
-import type { ActionCall } from "../action/call.ts";
+import type { RecordedCall } from "../action/call.ts";
 import { hasSettled, isOutcomeUnknown, type StoredAction } from "../action/states.ts";
 import { statedAmount } from "../admission/amount.ts";
 import { asCheckFailed } from "../admission/checks.ts";
@@ -64,7 +64,8 @@ export function detailOf(deps: ViewDeps, action: StoredAction, reader: Reader): 
   const call = callFor(deps, action, view, reader);
   const { actuator, operation, parameters, actor, risk, governed_intent } = toApiCall(call);
   const amount = shownAmount(deps.settings, action, call);
-  return { ...view, actuator, operation, parameters, actor, risk, governed_intent, amount };
+  const claims = { actor, risk, governed_intent };
+  return { ...view, actuator, operation, parameters, ...claims, amount, truncated: call.truncated };
 }
 
 /** A trace that an earlier release wrote has its secrets, so what is shown is redacted here too. */
@@ -73,7 +74,7 @@ function callFor(
   action: StoredAction,
   { receipt }: Action,
   reader: Reader,
-): ActionCall {
+): RecordedCall {
   const hasEnded = hasSettled(action);
   const wasSent = action.attempts > 0;
   const isParty = reader.role === "agent" || isEligible(action, reader);

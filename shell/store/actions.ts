@@ -2,7 +2,7 @@
 // what is shown, what is approved and what runs are one and the same. Only a call with secrets
 // is redacted there, and kept whole in encrypted-calls.ts.
 
-import { type Json, type Receipt, stringifyJson } from "#core";
+import { type Json, type Receipt, stringifyJson, type ToolCall, utf8Length } from "#core";
 import { backend } from "#platform";
 import {
   type AuditEvent,
@@ -20,11 +20,20 @@ import {
   checkTransition,
   IllegalTransition,
 } from "../action/state-machine.ts";
-import type { AnyAction, SettledAction, StoredAction } from "../action/states.ts";
+import {
+  type AnyAction,
+  hasSettled,
+  type SettledAction,
+  type StoredAction,
+} from "../action/states.ts";
 import type { Clock } from "../clock.ts";
+import type { SqlValue } from "../runtime.ts";
+import type { Backlog, Lane } from "./backlog.ts";
 import type { Database } from "./database.ts";
 import type { EncryptedCalls } from "./encrypted-calls.ts";
+import { EventStore } from "./events.ts";
 import type { SyncSigner } from "./signer.ts";
+import type { Usage } from "./usage.ts";
 
 /** An event of the trace, before it is numbered and hashed. */
 export interface TraceEntry {
@@ -32,20 +41,30 @@ export interface TraceEntry {
   readonly data: { readonly receipt?: Receipt | undefined; readonly [name: string]: unknown };
 }
 
+export interface ActionStoreDeps {
+  readonly database: Database;
+  readonly encryptedCalls: EncryptedCalls;
+  readonly backlog: Backlog;
+  readonly usage: Usage;
+  readonly signer: SyncSigner;
+  readonly clock: Clock;
+}
+
 export class ActionStore {
   readonly #database: Database;
+  readonly #events: EventStore;
   readonly #encryptedCalls: EncryptedCalls;
+  readonly #backlog: Backlog;
+  readonly #usage: Usage;
   readonly #signer: SyncSigner;
   readonly #clock: Clock;
 
-  constructor(
-    database: Database,
-    encryptedCalls: EncryptedCalls,
-    signer: SyncSigner,
-    clock: Clock,
-  ) {
+  constructor({ database, encryptedCalls, backlog, usage, signer, clock }: ActionStoreDeps) {
     this.#database = database;
+    this.#events = new EventStore(database);
     this.#encryptedCalls = encryptedCalls;
+    this.#backlog = backlog;
+    this.#usage = usage;
     this.#signer = signer;
     this.#clock = clock;
   }
@@ -65,11 +84,28 @@ export class ActionStore {
   ): To {
     checkTransition(from.status, event, to.status);
     const { action, events } = this.#extendTrace(to, entries);
-    this.#write(from.status, action);
+    const json = stringifyJson(action);
+    const [first] = events;
+    const received = first?.seq === 0 ? this.#events.rowOf(action.id, first) : undefined;
+    const call = first?.data as (ShellCall & { redacted?: true }) | undefined;
+    const encrypted = received && call?.redacted ? this.#encryptedCalls.bytesOf(action.id) : 0;
+    const lane =
+      from.status === "proposed"
+        ? this.#insert(action, json, call?.actuator ?? null, (received?.bytes ?? 0) + encrypted)
+        : this.#update(from.status, action, json);
+
+    // The action's own row is counted when it has stopped changing.
+    let bytes = encrypted + (hasSettled(action) ? utf8Length(json) : 0);
     for (const each of events) {
-      const row = [action.id, each.seq, stringifyJson(each)];
-      this.#database.run("INSERT INTO events VALUES (?, ?, ?)", ...row);
+      const row = (each === first && received) || this.#events.rowOf(action.id, each);
+      this.#events.add(row);
+      bytes += row.bytes;
     }
+    if (bytes > 0) this.#usage.add(lane.principal, bytes);
+    this.#database.onCommit(() => {
+      this.#backlog.add(from.status, lane, -1);
+      this.#backlog.add(to.status, lane, 1);
+    });
     return action;
   }
 
@@ -78,26 +114,31 @@ export class ActionStore {
     action: SettledAction,
     change: { readonly is_joinable: false } | { readonly collected_at: number },
   ): void {
-    this.#write(action.status, { ...action, ...change });
+    const changed = { ...action, ...change };
+    this.#update(action.status, changed, stringifyJson(changed));
   }
 
-  #write(from: AnyAction["status"], action: StoredAction): void {
-    const { id, status, due_at, authenticated_principal, request_id } = action;
-    const joinableBy = action.is_joinable ? action.call_hash : null;
-    const changing = [status, due_at, joinableBy, stringifyJson(action)];
-    const written =
-      from === "proposed"
-        ? this.#database.one(
-            `INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)
-             ON CONFLICT (id) DO NOTHING RETURNING 1`,
-            ...[id, authenticated_principal, request_id, ...changing],
-          )
-        : this.#database.one(
-            `UPDATE actions SET status = ?, due_at = ?, joinable_by = ?, json = ?
-             WHERE id = ? AND status = ? RETURNING 1`,
-            ...[...changing, id, from],
-          );
-    if (written === undefined) throw new IllegalTransition(`the stored action is not ${from}`);
+  #insert(action: StoredAction, json: string, actuator: string | null, callBytes: number): Lane {
+    const { id, authenticated_principal, request_id } = action;
+    return this.#write(
+      "proposed",
+      "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+      [id, authenticated_principal, request_id, ...columnsOf(action), json, actuator, callBytes],
+    );
+  }
+
+  #update(from: Status, action: StoredAction, json: string): Lane {
+    return this.#write(
+      from,
+      "UPDATE actions SET status = ?, due_at = ?, joinable_by = ?, json = ? WHERE id = ? AND status = ?",
+      [...columnsOf(action), json, action.id, from],
+    );
+  }
+
+  #write(from: AnyAction["status"], statement: string, values: SqlValue[]): Lane {
+    const lane = this.#database.one<Lane>(`${statement} RETURNING actuator, principal`, ...values);
+    if (lane === undefined) throw new IllegalTransition(`the stored action is not ${from}`);
+    return lane;
   }
 
   /** Chains the entries to the action's trace, and signs its new head. */
@@ -163,6 +204,16 @@ export class ActionStore {
     return this.#ids("status = ? AND due_at <= ? ORDER BY due_at LIMIT ?", status, now, limit);
   }
 
+  /** The lane's call that has been due the longest, apart from those that are under way. */
+  firstQueued({ actuator, principal }: Lane, now: number, running: ReadonlySet<string>) {
+    return this.#database.one<{ id: string; bytes: number }>(
+      `SELECT id, call_bytes AS bytes FROM actions INDEXED BY actions_queued
+       WHERE status = 'execution_pending' AND actuator = ? AND principal = ? AND due_at <= ?
+         AND instr(?, id) = 0 ORDER BY due_at LIMIT 1`,
+      ...[actuator, principal, now, [...running].join(" ")],
+    );
+  }
+
   /** Infinity if there is none. */
   firstDueAfter(status: Status, time: number): number {
     const query = "SELECT min(due_at) AS at FROM actions WHERE status = ? AND due_at > ?";
@@ -170,7 +221,7 @@ export class ActionStore {
   }
 
   events(id: string): AuditEvent[] {
-    return this.#database.documents("SELECT json FROM events WHERE action_id = ? ORDER BY seq", id);
+    return this.#events.all(id);
   }
 
   /** With its secrets, unless the action has ended without running. */
@@ -180,11 +231,17 @@ export class ActionStore {
   }
 
   recordedCallOf({ id }: StoredAction): RecordedCall {
-    return fromApiCall(this.#dataOf<ShellCall>(id, 0));
+    return fromApiCall(this.#events.dataOf<ShellCall>(id, 0));
+  }
+
+  /** Quicker than the whole call. */
+  toolOf({ id }: StoredAction): Pick<ToolCall, "server_id" | "tool_name"> {
+    const { actuator, operation } = this.#events.outlineOf<ShellCall>(id, 0);
+    return { server_id: actuator, tool_name: operation };
   }
 
   receiptOf({ id, receipt_seq: seq }: StoredAction): Receipt | null {
-    return seq === undefined ? null : this.#dataOf<{ receipt: Receipt }>(id, seq).receipt;
+    return seq === undefined ? null : this.#events.dataOf<{ receipt: Receipt }>(id, seq).receipt;
   }
 
   /** Its latest receipt is the one that settled it. */
@@ -194,13 +251,11 @@ export class ActionStore {
 
   rejectionOf({ id, status, receipt_seq: seq }: StoredAction): Rejection | null {
     if (status !== "rejected" || seq === undefined) return null;
-    const { decision, approver, note } = this.#dataOf<Rejection & { decision: string }>(id, seq);
+    const { decision, approver, note } = this.#events.outlineOf<Rejection & { decision: string }>(
+      id,
+      seq,
+    );
     return decision === "rejected" ? { approver, note } : null;
-  }
-
-  #dataOf<T>(id: string, seq: number): T {
-    const query = "SELECT json FROM events WHERE action_id = ? AND seq = ?";
-    return this.#database.documents<AuditEvent>(query, id, seq)[0]?.data as T;
   }
 
   #where(condition: string, ...values: string[]): StoredAction[] {
@@ -212,4 +267,9 @@ export class ActionStore {
       .all<{ id: string }>(`SELECT id FROM actions WHERE ${condition}`, ...values)
       .map(({ id }) => id);
   }
+}
+
+/** What its row has beside its JSON, to be found by. */
+function columnsOf({ status, due_at, is_joinable, call_hash }: StoredAction): SqlValue[] {
+  return [status, due_at, is_joinable ? call_hash : null];
 }

@@ -11,6 +11,8 @@ export class IntegrityError extends Error {
 
 export class Database {
   readonly storage: TenantStorage;
+  /** Set during a transaction. */
+  #effects: (() => void)[] | undefined;
 
   constructor(storage: TenantStorage) {
     this.storage = storage;
@@ -35,13 +37,26 @@ export class Database {
 
   /** All of `work` or none. The runtime lets nothing leave the object until it is on disk. */
   transaction<T>(work: () => T): T {
+    const outer = this.#effects;
+    const effects: (() => void)[] = [];
+    this.#effects = effects;
     try {
-      return this.storage.transactionSync(work);
+      const result = this.storage.transactionSync(work);
+      this.#effects = outer;
+      for (const effect of effects) this.onCommit(effect);
+      return result;
     } catch (error) {
+      this.#effects = outer;
       if (error instanceof IntegrityError)
         this.run("INSERT OR REPLACE INTO settings VALUES ('integrity_latch', ?)", error.message);
       throw error;
     }
+  }
+
+  /** For what is kept in memory, which a rollback would not undo. */
+  onCommit(effect: () => void): void {
+    if (this.#effects) this.#effects.push(effect);
+    else effect();
   }
 
   hasTable(name: string): boolean {

@@ -35,6 +35,12 @@ export class EncryptedCalls {
     }
   }
 
+  /** 0 if there is none. */
+  bytesOf(actionId: string): number {
+    const query = "SELECT length(bytes) AS size FROM sealed_calls WHERE action_id = ?";
+    return this.#database.one<{ size: number }>(query, actionId)?.size ?? 0;
+  }
+
   remove(actionId: string): void {
     this.#database.run("DELETE FROM sealed_calls WHERE action_id = ?", actionId);
   }

@@ -63,4 +63,19 @@ export const MIGRATIONS: readonly string[] = [
      SELECT capability_id, at FROM revocations ORDER BY at, capability_id;
    DROP TABLE revocations;
    ALTER TABLE ordered_revocations RENAME TO revocations;`,
+
+  // A queue for each actuator and agent, and parameters stored once. The events so far stay whole,
+  // and an action that has settled by now needs no place in a queue.
+  `ALTER TABLE actions ADD COLUMN actuator TEXT;
+   ALTER TABLE actions ADD COLUMN call_bytes INTEGER;
+   UPDATE actions SET (actuator, call_bytes) = (
+     SELECT json_extract(events.json, '$.data.actuator'),
+       length(CAST(events.json AS BLOB)) + coalesce(length(sealed_calls.bytes), 0)
+     FROM events LEFT JOIN sealed_calls USING (action_id)
+     WHERE action_id = actions.id AND events.seq = 0)
+     WHERE status IN ('pending_approval', 'execution_pending');
+   CREATE INDEX actions_queued ON actions (actuator, principal, due_at, id, call_bytes)
+     WHERE status = 'execution_pending';
+   ALTER TABLE events ADD COLUMN parameters TEXT;
+   CREATE TABLE usage (principal TEXT PRIMARY KEY, bytes REAL NOT NULL, at REAL NOT NULL) WITHOUT ROWID;`,
 ];

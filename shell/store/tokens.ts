@@ -150,6 +150,11 @@ export class TokenStore {
     return !!this.#database.one(claim, id, expiresAt);
   }
 
+  /** Only for the request that claimed it, if that is then refused without a verdict. */
+  releaseNonce(id: string): void {
+    this.#database.run("DELETE FROM nonces WHERE id = ?", id);
+  }
+
   isConsumed(id: string): boolean {
     return !!this.#database.one("SELECT 1 FROM consumed WHERE id = ?", id);
   }
