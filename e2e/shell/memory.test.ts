@@ -1,3 +1,4 @@
+import { get } from "node:http";
 import { createShellClient } from "capgate/shell";
 import { expect, test } from "vitest";
 import { ADMIN_SECRET, setUpTenant, startTool, tally, times } from "../support/shell.ts";
@@ -31,6 +32,11 @@ test("10 calls of 1 MB of empty objects wait on disk for a silent tool, across k
   const client = createShellClient({ url: shell.url, key: bot.key });
   const small = await client.run({ actuator: "s", operation: "pay", parameters: { amount: 1 } });
   expect(small.status).toBe("executed");
+  const polled = await new Promise((resolve) => {
+    const options = { headers: { ...headers, "content-length": 0 } };
+    get(`${shell.url}/v1/actions/${small.id}`, options, resolve);
+  });
+  expect(polled.resume().statusCode).toBe(200);
   const sent = () => tool.seen.filter(({ path }) => path === "/t");
   await expect.poll(() => sent().length, { timeout: 10_000 }).toBe(4);
   speak();

@@ -18,7 +18,7 @@ export interface SubmitDeps extends ProposeDeps, JoinDeps {
   readonly scheduler: Scheduler;
 }
 
-export interface Submitted {
+interface Submitted {
   /** The action when it has settled, awaits approval, or has been waited for long enough. */
   readonly answer: Promise<StoredAction>;
 }

@@ -99,6 +99,18 @@ describe("the rate", () => {
   });
 });
 
+test("refusals go at once, until an agent has had over 100 in a second", () => {
+  const { tenant, time } = limited({});
+  const pause = (name = "agent:bot") => tenant.quotas.pauseBeforeRefusal(name);
+  const pauses = Array.from({ length: 5000 }, () => pause());
+  expect([0, 98, 149, 4999].map((index) => pauses[index].toFixed(2))).toEqual([
+    ...["0.00", "0.00", "0.50", "1.00"],
+  ]);
+  expect(pause("agent:other")).toBe(0);
+  time.now += 2;
+  expect(pause()).toBe(0);
+});
+
 test("stored bytes come back with time, or when they are given back", async () => {
   const { fill, time, tenant, other } = limited({ bytes_per_day: 1_000_000 });
   const large = ["t", { text: "é".repeat(150_000) }];

@@ -29,11 +29,17 @@ const MOST_DECIDING = 512;
 const QUEUE_SECONDS = 1;
 const HELD_SECONDS = 30;
 
+// A refusal takes time too, so those to an agent that ignores them are spaced out.
+const REFUSALS_PER_SECOND = 100;
+const LONGEST_PAUSE = 1;
+
 interface Pace {
   /** Seconds' worth of calls that it was ahead of its rate, and when. */
   ahead: number;
   at: number;
   deciding: number;
+  /** When its refusals so far would all have been given, at their rate. */
+  refusedUntil: number;
 }
 
 export class Quotas {
@@ -113,9 +119,18 @@ export class Quotas {
       );
   }
 
+  /** Counts a refusal, and gives the seconds to hold it back. A second's worth go at once. */
+  pauseBeforeRefusal(principal: string): number {
+    const pace = this.#paceOf(principal);
+    const owed = Math.max(pace.refusedUntil - pace.at, 0) + 1 / REFUSALS_PER_SECOND;
+    const pause = Math.min(owed - 1, LONGEST_PAUSE);
+    pace.refusedUntil = pace.at + 1 + pause;
+    return Math.max(pause, 0);
+  }
+
   #paceOf(principal: string): Pace {
     const now = this.#deps.clock.exact();
-    const pace = this.#paces.get(principal) ?? { ahead: 0, at: now, deciding: 0 };
+    const pace = this.#paces.get(principal) ?? { ahead: 0, at: now, deciding: 0, refusedUntil: 0 };
     pace.ahead = Math.max(pace.ahead - Math.max(now - pace.at, 0), 0);
     pace.at = now;
     this.#paces.set(principal, pace);

@@ -3,6 +3,7 @@
 import type { Handler } from "hono";
 import { stringifyJson } from "#core";
 import { backend } from "#platform";
+import { LimitReached } from "../../host/gate/limit-reached.ts";
 import { RequestError } from "../../host/gate/request-error.ts";
 import { fromShape, matching, oneOf, optional, parse, record } from "../../host/gate/schema.ts";
 import { NOTE_LENGTH, STATUSES } from "../../host/shell-client/action.ts";
@@ -10,14 +11,14 @@ import { ApprovalToken } from "../../host/shell-client/approval.ts";
 import { verifyAuditOn } from "../../host/shell-client/audit.ts";
 import { collectByReading } from "../action/join.ts";
 import type { StoredAction } from "../action/states.ts";
-import { type Submitted, submit } from "../action/submit.ts";
+import { submit } from "../action/submit.ts";
 import { closeIfLapsed } from "../approval/close-pending.ts";
 import { decide } from "../approval/decide.ts";
 import { shortText } from "../config/schemas.ts";
 import { type Key, type KeyOf, principalOf } from "../store/keys.ts";
 import type { Tenant } from "../tenant.ts";
-import { type Api, allow, jsonBody, query } from "./context.ts";
-import { JSON_HEADERS, json } from "./responses.ts";
+import { type Api, allow, jsonBody, jsonOf, query } from "./context.ts";
+import { errorResponse, JSON_HEADERS, json } from "./responses.ts";
 import { createRouter } from "./router.ts";
 import { readSubmission } from "./submission.ts";
 import { detailOf, viewOf } from "./views.ts";
@@ -74,18 +75,32 @@ function decisionHandler(decision: "approved" | "rejected"): Handler<Api<"approv
   };
 }
 
-/** A function of its own, so that nothing refers to the parsed body while the tool is waited for. */
-function submitBody({ tenant, key, body }: Api<"agent">["Variables"]): Promise<Submitted> {
-  const { policy } = tenant.settings.configuration;
-  return submit(tenant, key, readSubmission(policy, jsonBody({ get: () => body })));
+/** A function of its own, so that nothing refers to the parsed body while the answer waits. */
+async function submitBody({ tenant, key, body }: Api<"agent">["Variables"]) {
+  try {
+    const request = readSubmission(tenant.settings.configuration.policy, jsonOf(body));
+    const { answer } = await submit(tenant, key, request);
+    return { response: responseWhenKnown(tenant, answer) };
+  } catch (error) {
+    if (!(error instanceof LimitReached)) throw error;
+    const pause = tenant.quotas.pauseBeforeRefusal(principalOf(key));
+    return { response: delayed(errorResponse(error), pause) };
+  } finally {
+    body.release();
+  }
+}
+
+async function responseWhenKnown(tenant: Tenant, answer: Promise<StoredAction>): Promise<Response> {
+  return actionResponse(tenant, await answer);
+}
+
+async function delayed(response: Response, seconds: number): Promise<Response> {
+  if (seconds > 0) await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+  return response;
 }
 
 export const actionRoutes = createRouter<Api>()
-  .post("/", allow("agent"), async (c) => {
-    const { answer } = await submitBody(c.var);
-    c.var.body.release();
-    return actionResponse(c.var.tenant, await answer);
-  })
+  .post("/", allow("agent"), (c) => submitBody(c.var).then(({ response }) => response))
   .get("/", allow("approver"), (c) => list(c.var.tenant, c.var.key, query(c)))
   .get("/:id", allow("agent", "approver"), (c) => {
     const { tenant, key } = c.var;

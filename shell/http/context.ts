@@ -31,7 +31,10 @@ export function allow<Allowed extends Role>(...roles: Allowed[]): MiddlewareHand
 
 /** `{}` when there is none. Hono's own reader would round large integers and allow duplicate keys. */
 export function jsonBody(c: { get(name: "body"): Upload }): Json {
-  const { bytes } = c.get("body");
+  return jsonOf(c.get("body"));
+}
+
+export function jsonOf({ bytes }: Upload): Json {
   const body = bytes.length === 0 ? {} : parseJsonBody(bytes, { nesting: NESTING });
   // What is stored has to fit too, and `1e20` is five times as long once it is written out.
   const mayOutgrow = bytes.length * 6 > BODY_BYTES;

@@ -27,9 +27,10 @@ function declaredLength({ headers }: Request): number {
 export async function bodyToForward(request: Request): Promise<BodyInit | null> {
   const length = declaredLength(request);
   const isReadHere = length <= SMALL_BYTES || length > BODY_BYTES || takesNoBody(request.method);
-  return request.body && isReadHere
-    ? ((await readBody(request, BODY_BYTES)) as BodyInit)
-    : request.body;
+  if (request.body === null || !isReadHere) return request.body;
+  const bytes = await readBody(request, BODY_BYTES);
+  // A GET may say that its length is 0, but cannot be given even an empty body.
+  return bytes.length === 0 ? null : (bytes as BodyInit);
 }
 
 /** Before a refusal, which a client that is still sending would see only as a broken connection. */
@@ -94,5 +95,8 @@ export class Upload {
         "the shell has no room for this body, and has not read it",
       );
     this.#held = bytes;
+    // workerd looks at its sockets only when it has nothing else to do. A line of bodies that have
+    // already arrived would keep it from every other request, and from tools' answers.
+    if (bytes > SMALL_BYTES) await new Promise((resolve) => setTimeout(resolve, 1));
   }
 }
