@@ -44,22 +44,13 @@ export interface ProposeDeps extends AdmissionDeps, AuthorizeDeps, ProposalDeps,
   readonly quotas: Quotas;
 }
 
-/**
- * @param repeat Set if the token has been judged already. A failure is then only to be recorded.
- * @throws {LimitReached}
- */
-export function propose(
-  deps: ProposeDeps,
-  key: KeyOf<"agent">,
-  request: ActionRequest,
-  callHash: string,
-  repeat?: RepeatCheck,
-): Promise<StoredAction> {
-  return deps.quotas.withNewAction(principalOf(key), () =>
-    admitOrDeny(deps, key, request, callHash, repeat),
-  );
+/** @throws {LimitReached} */
+export function propose(...given: Parameters<typeof admitOrDeny>): Promise<StoredAction> {
+  const [{ quotas }, key] = given;
+  return quotas.withNewAction(principalOf(key), () => admitOrDeny(...given));
 }
 
+/** @param repeat Set if the token has been judged already. A failure is then only to be recorded. */
 async function admitOrDeny(
   deps: ProposeDeps,
   key: KeyOf<"agent">,

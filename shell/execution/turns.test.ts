@@ -58,7 +58,7 @@ test("large calls share 4 MiB, and small ones do not wait for it", async () => {
     started.push(startAll().length);
   }
   expect(started).toEqual([2, 1, 1]);
-  const small = await queue(1, "s", { key: other });
+  const small = [...(await queue(1, "s", { key: other })), ...(await queue(1, "s"))];
   expect(startAll().map(({ id }) => id)).toEqual(small);
 });
 

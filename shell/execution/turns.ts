@@ -55,6 +55,8 @@ export class Turns {
       if (bytes === 0 || (!shortOfBytes.has(actuator) && this.#bytes.hasRoom(actuator, bytes)))
         return this.#start(lane, first.id, bytes);
       shortOfBytes.add(actuator);
+      const small = this.#deps.actions.firstQueued(lane, now, lane.running, UNCOUNTED_BYTES);
+      if (small) return this.#start(lane, small.id, 0);
     }
     return undefined;
   }

@@ -205,12 +205,17 @@ export class ActionStore {
   }
 
   /** The lane's call that has been due the longest, apart from those that are under way. */
-  firstQueued({ actuator, principal }: Lane, now: number, running: ReadonlySet<string>) {
+  firstQueued(
+    { actuator, principal }: Lane,
+    now: number,
+    running: ReadonlySet<string>,
+    mostBytes = Number.MAX_SAFE_INTEGER,
+  ) {
     return this.#database.one<{ id: string; bytes: number }>(
       `SELECT id, call_bytes AS bytes FROM actions INDEXED BY actions_queued
        WHERE status = 'execution_pending' AND actuator = ? AND principal = ? AND due_at <= ?
-         AND instr(?, id) = 0 ORDER BY due_at LIMIT 1`,
-      ...[actuator, principal, now, [...running].join(" ")],
+         AND call_bytes <= ? AND instr(?, id) = 0 ORDER BY due_at LIMIT 1`,
+      ...[actuator, principal, now, mostBytes, [...running].join(" ")],
     );
   }
 
