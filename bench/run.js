@@ -14,6 +14,7 @@ const PARTS = [
   "stores",
   "disk",
   "shell",
+  "shell-limits",
   "revocation",
   "browser",
   "gate",

@@ -3,6 +3,7 @@
 import { deny } from "#core";
 import { denyVerdict, GRANT_LIMITS } from "../kernel/wire-verdict.ts";
 import { type Log, logEntry, NEEDS_APPROVAL } from "./decision-log.ts";
+import { retryAfterOf } from "./limit-reached.ts";
 import { reportedVerdict, type Stopped } from "./outcome.ts";
 import { asRequestError, type RequestError } from "./request-error.ts";
 
@@ -83,5 +84,6 @@ export function loggedError(log: Log, thrown: unknown): RequestError {
 
 /** @param body What to say in place of the error's own JSON. */
 export function errorAnswer(error: RequestError, body = JSON.stringify(error)): Answer {
-  return jsonAnswer(error.status, body, error.status === 503 ? { "retry-after": "1" } : undefined);
+  const seconds = retryAfterOf(error);
+  return jsonAnswer(error.status, body, seconds ? { "retry-after": `${seconds}` } : undefined);
 }

@@ -1,8 +1,6 @@
 // The Worker's routes. The console and the revocation lists are public. All else is passed on to the
 // tenant that a key names.
 
-import { readBody } from "../../host/gate/fetch/read-body.ts";
-import { BODY_BYTES } from "../limits.ts";
 import type { ShellVariables } from "../runtime.ts";
 import { isListed } from "../tenant-directory.ts";
 import { consoleRoutes } from "./console.ts";
@@ -10,6 +8,7 @@ import { adminSecret, credentialOf, unauthenticated } from "./credential.ts";
 import { errorResponse } from "./responses.ts";
 import { listRoutes } from "./revocation-list.ts";
 import { createRouter } from "./router.ts";
+import { bodyToForward, discardBody } from "./upload.ts";
 
 export const workerRoutes = createRouter<{ Bindings: ShellVariables }>()
   // A shell without its secret serves nothing.
@@ -20,11 +19,11 @@ export const workerRoutes = createRouter<{ Bindings: ShellVariables }>()
   .route("/", consoleRoutes)
   .route("/v1/revocations", listRoutes)
   .all("*", (c) => forward(c.req.raw, c.env))
-  .onError(errorResponse);
+  .onError((error, c) => discardBody(c.req.raw).then(() => errorResponse(error)));
 
 async function forward(request: Request, variables: ShellVariables): Promise<Response> {
   const { method, url, headers } = request;
-  const body = request.body && ((await readBody(request, BODY_BYTES)) as BodyInit);
+  const body = await bodyToForward(request);
   const credential = credentialOf(request, variables);
   if (!(await isListed(variables, credential))) throw unauthenticated();
   const tenant = variables.TENANTS.getByName(credential.tenant);

@@ -2,6 +2,7 @@
 
 import { stringifyJson } from "#core";
 import { type Answer, errorAnswer, jsonAnswer } from "../answers.ts";
+import { LimitReached } from "../limit-reached.ts";
 import type { RequestError } from "../request-error.ts";
 
 const ERROR_CODES: Readonly<Record<string, number>> = {
@@ -22,7 +23,10 @@ export function rpcErrorAnswer(id: unknown, cause: RequestError): Answer {
   const error = {
     code: ERROR_CODES[code] ?? (status < 500 ? -32600 : -32603),
     message,
-    data: { error: code },
+    data: {
+      error: code,
+      retry_after: cause instanceof LimitReached ? cause.retryAfter : undefined,
+    },
   };
   const body = responseText(id ?? null, { error });
   return status === 405
