@@ -94,6 +94,8 @@ interface Bundle {
   readonly outfile: string;
   readonly runtime: "node" | "web";
   readonly hasPostQuantum?: boolean;
+  /** Whether it has the core inside, in place of importing it. */
+  readonly isWhole?: boolean;
   readonly plugins?: readonly Plugin[];
   readonly options?: BuildOptions;
 }
@@ -198,6 +200,27 @@ const BUNDLES: readonly Bundle[] = [
     ],
     options: LIBRARY,
   },
+  // The same with all that it imports, since workerd has no bundler.
+  {
+    entry: "shell/public.ts",
+    outfile: "dist/shell-worker.js",
+    runtime: "node",
+    hasPostQuantum: true,
+    isWhole: true,
+  },
+  {
+    entry: "apps/cli/shell-host/worker.ts",
+    outfile: "dist/shell-machine.js",
+    runtime: "web",
+    isWhole: true,
+    plugins: [
+      importFromBundle(
+        "apps/cli/shell-host/worker.ts",
+        /\/shell\/public\.ts$/,
+        "./shell-worker.js",
+      ),
+    ],
+  },
   { entry: "adapters/browser/shell-client.ts", outfile: "dist/shell-client.js", runtime: "web" },
   {
     entry: "apps/cli/main.ts",
@@ -228,6 +251,7 @@ const BUNDLES: readonly Bundle[] = [
     entry: "adapters/lambda/extension/main.ts",
     outfile: EXTENSION,
     runtime: "node",
+    isWhole: true,
     options: { banner: { js: SHEBANG }, format: "cjs" },
   },
   {
@@ -240,7 +264,15 @@ const BUNDLES: readonly Bundle[] = [
 
 /** @returns Every file that went into a bundle. */
 export async function bundleAdapters(): Promise<string[]> {
-  const bundle = ({ entry, outfile, runtime, hasPostQuantum, plugins = [], options }: Bundle) =>
+  const bundle = ({
+    entry,
+    outfile,
+    runtime,
+    hasPostQuantum,
+    isWhole,
+    plugins = [],
+    options,
+  }: Bundle) =>
     build({
       ...COMMON,
       entryPoints: [entry],
@@ -248,7 +280,7 @@ export async function bundleAdapters(): Promise<string[]> {
       metafile: true,
       platform: runtime === "node" ? "node" : "browser",
       plugins: [
-        builtCore(outfile === EXTENSION ? "inline" : "import"),
+        builtCore(isWhole ? "inline" : "import"),
         platformOf(runtime, hasPostQuantum),
         consoleFiles,
         ...plugins,

@@ -27,10 +27,18 @@ export interface Socket extends WebSocket {
   accept(): void;
 }
 
+/** What `capgate shell serve` puts around the shell. */
+export interface Machine {
+  /** A drain waits for `work`. Once one has begun, `work` is not started, and this never settles. */
+  unlessDraining<T>(work: () => Promise<T>): Promise<T>;
+}
+
 export interface ShellVariables {
   /** A secret of at least 32 characters. Without it the shell serves nothing. */
   readonly CAPGATE_ADMIN_KEY?: string;
   readonly TENANTS: { getByName(name: string): Fetcher; idFromName(name: string): ObjectId };
+  /** Unset on Cloudflare. */
+  readonly CAPGATE_MACHINE?: Machine;
   /** Tenants' secrets and service bindings, each named `<TENANT>__<NAME>`. */
   readonly [name: string]: unknown;
 }

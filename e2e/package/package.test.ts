@@ -68,13 +68,13 @@ beforeAll(() => {
 });
 afterAll(() => fs.rmSync(project, { recursive: true }));
 
-test("it holds the build, the manual, the examples and both wrangler.toml files, and nothing else", () => {
+test("it holds the build, the manual, the examples and the configurations, and nothing else", () => {
   const under = (folder, names) => names.map((name) => `${folder}/${name}`);
   const shipped = filesIn(inProject("node_modules/capgate"));
   expect(shipped.sort()).toEqual(
     [
       ...["CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md", "package.json"],
-      ...["wrangler.toml", "shell/wrangler.toml"],
+      ...["wrangler.toml", "shell/wrangler.toml", "shell/workerd.capnp", "shell/workerd-serve.capnp"],
       ...under("dist", filesIn("dist")),
       ...under("docs", filesIn("docs")),
       ...under(
@@ -141,6 +141,14 @@ test("no optional peer can be found there, so the next tests import and compile 
   const { resolve: find } = createRequire(inProject("package.json"));
   for (const name of Object.keys(manifest.peerDependencies))
     expect(() => find(name), name).toThrow(/Cannot find module/);
+});
+
+test("without workerd, shell serve says what to install, and makes no folder", () => {
+  const args = ["shell", "serve", "--data", "data", "--port", "0"];
+  expect(() => run("node_modules/.bin/capgate", args)).toThrow(
+    /needs workerd.*npm install workerd/,
+  );
+  expect(fs.existsSync(inProject("data"))).toBe(false);
 });
 
 const FRAMEWORKS = ["./express", "./fastify", "./hono"];

@@ -1,6 +1,7 @@
 // Cloudflare lets six requests of one object wait for their headers, and silently queues a seventh.
 // A call that timed out in that queue would look as if it might have run. So every request first
 // gets a connection on which it leaves at once: the tenant's own, or else a sender's.
+// On its own machine the shell has no such limit, and sends everything itself.
 
 import { Semaphore } from "../concurrency/semaphore.ts";
 import type { Timeout } from "../concurrency/timeout.ts";
@@ -34,12 +35,18 @@ export class Connections {
 
   constructor(tenant: string, variables: ShellVariables, hasUsersCode: boolean) {
     this.#variables = variables;
+    if (variables.CAPGATE_MACHINE) this.#direct = new Semaphore(Infinity, PATIENCE_MS);
     // Users' code may make requests of its own, which nothing here can count.
-    this.#direct = hasUsersCode ? undefined : new Semaphore(DIRECT, PATIENCE_MS);
+    else if (!hasUsersCode) this.#direct = new Semaphore(DIRECT, PATIENCE_MS);
     this.#senders = new SenderPool(tenant, variables, {
       perSender: PER_SENDER,
       opening: PLATFORM_LIMIT - DIRECT,
     });
+  }
+
+  /** Runs a job that sends, from its first request until its outcome is stored, as a drain allows. */
+  unlessDraining<T>(job: () => Promise<T>): Promise<T> {
+    return this.#variables.CAPGATE_MACHINE?.unlessDraining(job) ?? job();
   }
 
   /** The shell's only way to send anything. */

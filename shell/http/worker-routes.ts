@@ -1,5 +1,5 @@
-// The Worker's routes. The console and the revocation lists are public. All else is passed on to the
-// tenant that a key names.
+// The Worker's routes. The health check, the console and the revocation lists are public. All else
+// is passed on to the tenant that a key names.
 
 import { readBody } from "../../host/gate/fetch/read-body.ts";
 import { BODY_BYTES } from "../limits.ts";
@@ -7,7 +7,7 @@ import type { ShellVariables } from "../runtime.ts";
 import { isListed } from "../tenant-directory.ts";
 import { consoleRoutes } from "./console.ts";
 import { adminSecret, credentialOf, unauthenticated } from "./credential.ts";
-import { errorResponse } from "./responses.ts";
+import { errorResponse, json } from "./responses.ts";
 import { listRoutes } from "./revocation-list.ts";
 import { createRouter } from "./router.ts";
 
@@ -17,6 +17,7 @@ export const workerRoutes = createRouter<{ Bindings: ShellVariables }>()
     adminSecret(c.env);
     return next();
   })
+  .get("/healthz", () => json({ status: "ok" }))
   .route("/", consoleRoutes)
   .route("/v1/revocations", listRoutes)
   .all("*", (c) => forward(c.req.raw, c.env))

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { type FlagsOf, missing, repeatable } from "../command.ts";
 import { Misuse } from "../exit.ts";
-import { readJsonFlag, readKeysFlag, readText } from "../input.ts";
+import { readKeysFlag, readText } from "../input.ts";
 import { readNames } from "./revoke-names.ts";
 import { addShellCommand, ask } from "./shell-command.ts";
+import { addDocumentCommands } from "./shell-documents.ts";
 
 const ADMIN = "/v1/admin";
 const EXAMPLE_KEY_ID = "key_5f1d2c3b4a596877";
@@ -20,21 +21,7 @@ function addConfigurationCommands(group: Command): void {
   addShellCommand(group, "status", {
     summary: "Show the tenant's public key, its hashes and whether it is stopped",
   }).action((flags) => ask(flags, (shell) => shell.request("GET", "/v1/status")));
-
-  for (const name of ["policy", "catalog"]) {
-    addShellCommand(group, name, {
-      summary: `Show the ${name}, or replace it`,
-      example: `--set ${name}.json`,
-    })
-      .option("--set <file>", `The new ${name}. Actions still held are then denied`)
-      .action((flags) =>
-        ask(flags, async (shell) =>
-          flags.set === undefined
-            ? shell.request("GET", `${ADMIN}/${name}`)
-            : shell.request("PUT", `${ADMIN}/${name}`, await readJsonFlag(`@${flags.set}`, "set")),
-        ),
-      );
-  }
+  addDocumentCommands(group);
 }
 
 function addKeyCommands(group: Command): void {

@@ -1,0 +1,3 @@
+// What the apps use to keep a process from outliving them.
+
+export { startWatchdog, unwatch, watch } from "./watchdog.ts";
