@@ -74,7 +74,12 @@ test("it holds the build, the manual, the examples and the configurations, and n
   expect(shipped.sort()).toEqual(
     [
       ...["CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md", "package.json"],
-      ...["wrangler.toml", "shell/wrangler.toml", "shell/workerd.capnp", "shell/workerd-serve.capnp"],
+      ...[
+        "wrangler.toml",
+        "shell/wrangler.toml",
+        "shell/workerd.capnp",
+        "shell/workerd-serve.capnp",
+      ],
       ...under("dist", filesIn("dist")),
       ...under("docs", filesIn("docs")),
       ...under(

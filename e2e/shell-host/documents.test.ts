@@ -86,6 +86,29 @@ test("a server of capgate serve keeps the name in its path", async () => {
   expect(parse(stdout).actuators.docs.url).toBe(`${url}/mcp/docs`);
 });
 
+test("a server that is started for its tools is given none of the shell's secrets", async () => {
+  const env = { CAPGATE_SHELL_KEY: "s3cret", DEFAULT__AUTH: "s3cret", ITS_OWN: "kept" };
+  const command = [process.execPath, "-e", "console.error(process.env)"];
+  const { stderr } = await capgate(
+    ["catalog", "--from", "http://127.0.0.1/", "--", ...command],
+    env,
+  );
+  expect([stderr.includes("kept"), stderr.includes("s3cret")]).toEqual([true, false]);
+});
+
+test("a server that speaks only the stateless revision gets that protocol_version", async () => {
+  const script = `import { McpServer } from "@modelcontextprotocol/server";
+    import { serveStdio } from "@modelcontextprotocol/server/stdio";
+    serveStdio(() => {
+      const server = new McpServer({ name: "new", version: "1" });
+      server.registerTool("t", {}, () => ({ content: [] }));
+      return server;
+    }, { legacy: "reject" });`;
+  const command = [process.execPath, "--input-type=module", "-e", script];
+  const { stdout } = await capgate(["catalog", "--from", "http://127.0.0.1/", "--", ...command]);
+  expect(parse(stdout).actuators.new.protocol_version).toBe("2026-07-28");
+});
+
 test.for([
   ["--from ftp://127.0.0.1/mcp", "--from: expected"],
   ["--from DEFAULT__URL", "the variable DEFAULT__URL is not set"],

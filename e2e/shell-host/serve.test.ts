@@ -114,22 +114,23 @@ test("it sends many calls at once without senders", async () => {
 
 test("a tool's certificate must come from Node's roots or NODE_EXTRA_CA_CERTS", async () => {
   const folder = temporaryFolder();
-  const [key, cert] = [join(folder, "key.pem"), join(folder, "cert.pem")];
-  const request =
-    "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost";
-  execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", cert], {
-    stdio: "ignore",
-  });
-  const tool = createServer(
-    { key: fs.readFileSync(key), cert: fs.readFileSync(cert) },
-    (_, response) => response.end("{}"),
+  const certify = (name, more = "") => {
+    const args = `req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -keyout ${name}.key -out ${name}.pem${more}`;
+    execFileSync("openssl", args.split(" "), { cwd: folder, stdio: "ignore" });
+    return ["key", "pem"].map((kind) => fs.readFileSync(join(folder, `${name}.${kind}`)));
+  };
+  certify("ca");
+  const [key, cert] = certify(
+    "tool",
+    " -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost",
   );
+  const tool = createServer({ key, cert }, (_, response) => response.end("{}"));
   await once(tool.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => tool.close().closeAllConnections());
 
   for (const [extra, status] of [
     [{}, "execution_failed"],
-    [{ NODE_EXTRA_CA_CERTS: cert }, "executed"],
+    [{ NODE_EXTRA_CA_CERTS: join(folder, "ca.pem") }, "executed"],
   ]) {
     const shell = await serve(temporaryFolder(), {
       env: { CAPGATE_ADMIN_KEY: ADMIN_SECRET, ...extra },

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createShellClient } from "capgate/shell/client";
 import { expect, test } from "vitest";
@@ -53,6 +55,20 @@ test("the lock is workerd's own, so it holds even if nothing is left to end work
     process.kill(shell.watchdog, "SIGCONT");
   }
   await expect.poll(() => healthOf(shell), PATIENT).toBe("down");
+});
+
+test("the lock holds while workerd waits for its last client", async () => {
+  const data = temporaryFolder();
+  const shell = await serve(data);
+  const silent = connect(new URL(shell.url).port, "127.0.0.1");
+  await once(silent, "connect");
+  // By its answer, workerd has accepted the earlier connection too.
+  await healthOf(shell);
+  process.kill(shell.workerd, "SIGTERM");
+  const second = launch(data);
+  await second.until(/serving|another shell/);
+  expect(second.printed).toContain("another shell");
+  silent.destroy();
 });
 
 test("a drain finishes a call that has outlasted its request, and leaves a retry to the next start", async () => {

@@ -1,11 +1,12 @@
 // `capgate shell catalog --from`: from an MCP server's tools to the draft of a shell's catalog.
 
 import { quoteName } from "#core";
+import { environmentFor } from "../../../adapters/node/transport/process/index.ts";
 import { yamlLine } from "../../../host/issuing/index.ts";
 import { isSecureUrl, SECURE_URL } from "../../../host/kernel/index.ts";
 import { Misuse } from "../exit.ts";
 import { printError, visible } from "../output.ts";
-import { SECRET_NAME } from "../shell-host/secrets.ts";
+import { SECRET_NAME, tenantSecrets } from "../shell-host/secrets.ts";
 import { type Listing, listTools } from "./init/server.ts";
 import { readTools } from "./init/tools.ts";
 import { defaultServerName } from "./server-name.ts";
@@ -45,7 +46,7 @@ export async function draftCatalog(options: CatalogOptions): Promise<string> {
 
   const listing = await listTools(
     command.length > 0
-      ? { command }
+      ? { command, env: environmentFor({}, { secrets: Object.keys(tenantSecrets()) }) }
       : { url, headers: headers.map(([name, secret]) => [name, secretNamed(secret)]) },
     seconds,
   );

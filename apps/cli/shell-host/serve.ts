@@ -78,7 +78,8 @@ async function enter(data: string): Promise<Lock> {
     const lock = await takeLock(RUNNING);
     if (lock) return lock;
   } catch (error) {
-    throw fileError(data, error);
+    const isFile = (error as NodeJS.ErrnoException).code === "EEXIST";
+    throw isFile ? new Misuse(`${data}: a file is where a folder must be`) : fileError(data, error);
   }
   throw new Misuse(`${data}: another shell is using this folder; stop it, or give another --data`);
 }

@@ -17,6 +17,9 @@ import type { Lock } from "./lock.ts";
 const load = createRequire(import.meta.url);
 const CONFIG = fileURLToPath(new URL("../shell/workerd-serve.capnp", import.meta.url));
 
+/** The shell answers within five seconds of admitting a call. */
+const MS_TO_ANSWER = 6000;
+
 /** The path of the program. */
 export function findWorkerd(): string {
   if (process.platform === "win32")
@@ -58,9 +61,11 @@ export class Workerd {
   constructor({ program, databases, http, lock, env, censor }: WorkerdOptions) {
     const args = [
       ...["serve", CONFIG, `--directory-path=databases=${databases}`],
-      ...["--socket-fd=http=3", "--socket-fd=control=4"],
+      ...["--socket-fd=control=4", "--socket-fd=http=5"],
     ];
-    const stdio: StdioOptions = ["ignore", "pipe", "pipe", fdOf(http), fdOf(lock.server)];
+    // The lock is given twice. On SIGTERM workerd closes the one that it knows of, and runs on.
+    const sockets = [lock.server, lock.server, http].map(fdOf);
+    const stdio: StdioOptions = ["ignore", "pipe", "pipe", ...sockets];
     startWatchdog(printError);
     // In a group of its own, or Ctrl-C would end it before the drain.
     const child = spawn(program, args, { env, stdio, detached: true });
@@ -88,14 +93,14 @@ export class Workerd {
     throw new Error(`workerd did not start (${await this.ended})`);
   }
 
-  /** Ends it. @returns Whether all that was under way finished in time. */
+  /** Ends it. @returns Whether every call in flight finished in time. */
   async drain(seconds: number): Promise<boolean> {
     setTimeout(() => this.kill(), seconds * 1000).unref();
-    // On SIGTERM workerd waits for its requests, but not for a call that has outlasted its request.
-    await this.#ask("/drain");
+    const isDrained = await this.#ask("/drain");
+    // On SIGTERM workerd waits only for its clients, even for one that never sends anything.
     this.#child.kill("SIGTERM");
-    await this.ended;
-    return this.#child.exitCode === 0;
+    setTimeout(() => this.kill(), MS_TO_ANSWER).unref();
+    return isDrained;
   }
 
   kill(): void {

@@ -1,3 +1,4 @@
-// What the apps use to keep a process from outliving them.
+// What the apps use to run a process.
 
+export { environmentFor } from "./environment.ts";
 export { startWatchdog, unwatch, watch } from "./watchdog.ts";
