@@ -13,11 +13,6 @@ import { type Lock, takeLock } from "./lock.ts";
 import { adminKey, hiding, tenantSecrets } from "./secrets.ts";
 import { findWorkerd, Workerd } from "./workerd.ts";
 
-// In the data folder.
-const ADMIN_KEY = "admin.key";
-const DATABASES = "databases";
-const RUNNING = "running";
-
 export interface ShellHostOptions {
   readonly data: string;
   readonly host: string;
@@ -25,6 +20,11 @@ export interface ShellHostOptions {
   readonly allowedHosts: readonly string[];
   readonly drainSeconds: number;
 }
+
+// In the data folder.
+const ADMIN_KEY = "admin.key";
+const DATABASES = "databases";
+const RUNNING = "running";
 
 /** @returns The exit code. */
 export async function serveShell(options: ShellHostOptions): Promise<number> {
