@@ -70,9 +70,9 @@ export class Tenant {
     this.reservations = new Reservations(name, admissionHook);
     this.connections = new Connections(name, variables, this.hasUsersCode);
     this.scheduler = new Scheduler(this, database.storage, {
-      execute: (id) => execute(this, id),
+      execute: (id) => this.connections.unlessDraining(() => execute(this, id)),
       expire: (id) => this.locks.run(id, () => closeIfLapsed(this, this.actions.get(id))),
-      notify: (id) => deliverNotice(this, id),
+      notify: (id) => this.connections.unlessDraining(() => deliverNotice(this, id)),
     });
   }
 }

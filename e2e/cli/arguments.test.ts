@@ -33,7 +33,10 @@ test.each([
   [`${CHECK} --server s`, "--tool is required"],
   ["capgate -V", "unknown option '-V'"],
   ["capgate bogus --help", "expected one of the commands keygen, issue"],
-  ["capgate shell", "resume, submit, list, show, approve, reject, export; see capgate shell"],
+  [
+    "capgate shell",
+    "resume, submit, list, show, approve, reject, export, serve, init; see capgate shell",
+  ],
   ["capgate shell bogus --help", "expected one of the commands status"],
 ])("%j is refused in one line", (command, cause) => {
   const { status, stdout, stderr } = sh(command, "");

@@ -73,6 +73,8 @@ async function list(address: Address): Promise<Listing> {
     name: client.getServerVersion()?.name ?? "",
     tools: (await client.listTools(undefined, PATIENT)).tools,
     alsoHas: ["resources", "prompts"].filter((each) => each in capabilities),
+    revision: client.getNegotiatedProtocolVersion(),
+    isOnlySse: client.transport instanceof SSEClientTransport,
   };
 }
 

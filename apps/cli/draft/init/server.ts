@@ -22,6 +22,10 @@ export interface Listing {
   readonly tools: readonly ListedTool[];
   /** What it has besides tools, of `resources` and `prompts`. */
   readonly alsoHas: readonly string[];
+  /** Of MCP. It is 2026-07-28 only if the server speaks no older one. */
+  readonly revision?: string | undefined;
+  /** Whether it has only the transport that came before Streamable HTTP. */
+  readonly isOnlySse?: boolean;
 }
 
 export type Reply = Listing | { readonly fault: string };
