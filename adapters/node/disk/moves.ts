@@ -8,7 +8,7 @@ import type { Paths } from "./links.ts";
 import type { ProtectedFiles } from "./protected.ts";
 import type { Reading } from "./reading.ts";
 import { commandWordsIn, type Mention } from "./strings.ts";
-import type { Place } from "./view.ts";
+import { isFolder, type Place } from "./view.ts";
 import { isDestination, moves, wordsOfName } from "./words.ts";
 
 const MOST_FILES = 100_000;
@@ -115,8 +115,4 @@ function inside({ place, rules, written }: End, name: string): End {
 
 function pathOf({ item, missing }: Place): string {
   return join(item.path, ...missing);
-}
-
-function isFolder({ item, missing }: Place): boolean {
-  return missing.length === 0 && item.stats?.isDirectory() === true;
 }

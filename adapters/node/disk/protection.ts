@@ -7,6 +7,7 @@ import { UNKNOWN } from "./links.ts";
 import type { ProtectedFiles } from "./protected.ts";
 import { fullPath, isFileUrl, isRelative, type Origins } from "./server-paths.ts";
 import { commandsIn } from "./strings.ts";
+import { isFolder } from "./view.ts";
 import { isAboutFolders } from "./words.ts";
 
 const NAMES_IT: Refusal = {
@@ -54,7 +55,7 @@ export function protectionRefusal(
   const named = call.strings.filter(
     ({ role, argument }) => role === "working_folder" || isAboutFolders(argument),
   );
-  const entered = commandsIn(call.strings).flatMap((words) =>
+  const entered = commandsIn(call.strings).flatMap(({ words }) =>
     words.filter((_, index) => words[index - 1] === "cd" || words[index - 1] === "pushd"),
   );
   const folders = new Set(named.map(({ text }) => text));
@@ -68,17 +69,18 @@ export function protectionRefusal(
   }
   if (isTooMuch(bases, relative.filter(({ text }) => !folders.has(text)).length)) return TOO_MANY;
 
-  for (const { text, isOnlyRead, isSearched, mayBeAbove } of candidates) {
+  for (const { text, isOnlyRead, isSearched, mayBeAbove, isPutInto } of candidates) {
     for (const path of fullPathsOf(text, folders.has(text) ? origins : { ...origins, bases })) {
       // To look at a share, Windows would sign in to whatever server the path names.
       if (/^\\\\(?![?.]\\[a-z]:)/i.test(path) && !all.areOn(parse(path).root)) continue;
+      const stays = mayBeAbove || (isPutInto && isFolder(all.view.locate(path)));
       for (const place of all.view.placesOf(path)) {
         if (place.isUnknown && place.links.length > 0) return UNKNOWN;
         if (secret.includes(place)) return NAMES_A_SECRET;
         if (isSearched && secret.leadsToExisting(place)) return SEARCHES_A_SECRET;
         if (isOnlyRead) continue;
         if (all.includes(place)) return NAMES_IT;
-        if (!mayBeAbove && all.leadsThrough(place)) return NAMES_ITS_FOLDER;
+        if (!stays && all.leadsThrough(place)) return NAMES_ITS_FOLDER;
       }
     }
   }

@@ -24,11 +24,11 @@ const TAKES_MESSAGES =
 const BEFORE_MESSAGE = / (?:-a?m|--message|--title|--body)[ =]$/;
 
 /**
- * The words of each command in a list such as `a && b; c`, without a message such as that of
+ * Each command in a list such as `a && b; c`, without a message such as that of
  * `git commit -m`. In any other script a name may pass between the commands, so all but a `cd`
  * count as one.
  */
-export function commandsOfScript(script: string): string[][] {
+export function commandsOfScript(script: string): string[] {
   const commands = new Set<string>();
   let [command, read, takesMessages, isMessage] = ["", 0, false, false];
   for (const { 0: piece, groups: { end, bare } = {} } of script.matchAll(PIECES)) {
@@ -44,7 +44,7 @@ export function commandsOfScript(script: string): string[][] {
   }
   const all = [...commands, command + script.slice(read)];
   const isPlain = read === script.length && !all.some((each) => /\bxargs\b/.test(each));
-  if (isPlain) return all.map(wordsOfCommand);
+  if (isPlain) return all;
   const isCd = (each: string): boolean => commands.has(each) && /^\s*cd [^|&]*$/.test(each);
-  return [...all.filter(isCd), all.filter((each) => !isCd(each)).join("\n")].map(wordsOfCommand);
+  return [...all.filter(isCd), all.filter((each) => !isCd(each)).join("\n")];
 }

@@ -33,8 +33,15 @@ export function commandWordsIn(strings: readonly Mention[]): string[] {
   return strings.flatMap(({ text, role }) => (role === "command" ? wordsOfCommand(text) : []));
 }
 
-/** The words of each command. Several strings are the words of one. */
-export function commandsIn(strings: readonly Mention[]): string[][] {
+export interface Command {
+  readonly words: readonly string[];
+  /** Unset if it came in several strings. */
+  readonly text?: string;
+}
+
+/** Several strings are the words of one. */
+export function commandsIn(strings: readonly Mention[]): Command[] {
   const [script, second] = strings.filter(({ role }) => role === "command");
-  return script && !second ? commandsOfScript(script.text) : [commandWordsIn(strings)];
+  if (!script || second) return [{ words: commandWordsIn(strings) }];
+  return commandsOfScript(script.text).map((text) => ({ text, words: wordsOfCommand(text) }));
 }

@@ -104,6 +104,10 @@ export class DiskView {
   }
 }
 
+export function isFolder({ item, missing }: Place): boolean {
+  return missing.length === 0 && item.stats?.isDirectory() === true;
+}
+
 /** The names that lead from `folder` down to `place`, or `undefined` if it does not lie there. */
 export function namesBelow(folder: Place, place: Place): string[] | undefined {
   const names: string[] = [];
