@@ -40,6 +40,16 @@ describe.concurrent("the starter policy", () => {
     ["pass", "Glob", { pattern: "../*.md" }, inSrc],
     ["pass", "Read", { file_path: at("README.md") }, inSrc],
     ["pass", "Bash", { command: "cat a.ts" }, inSrc],
+    ["pass", "Bash", { command: `ls ${at("src")} ${at(".")}` }],
+    ["pass", "Bash", { command: `cat ${at("README.md")} a.ts` }, inSrc],
+    ["ask", "Bash", { command: `cat ${at(".env")}` }],
+    ["ask", "Bash", { command: `cat ${at(".")}/../out/a` }],
+    ["ask", "Bash", { command: `cat ${at(".")}2/a` }],
+    ["ask", "Bash", { command: "git show HEAD --stat origin/main:.env" }],
+    ["ask", "Bash", { command: "git branch -a new" }],
+    ["ask", "Bash", { command: "ls -1RL" }],
+    ["ask", "Bash", { command: "cat a" }, { cwd: at("../out") }],
+    ["ask", "Bash", { command: "mv src/a.ts ." }],
     ["ask", "Bash", { command: "git diff src ." }],
     ["ask", "Bash", { command: "npm test && git add ." }],
     ["ask", "Bash", { command: "ls", dangerouslyDisableSandbox: true }],
@@ -58,8 +68,14 @@ describe.concurrent("the starter policy", () => {
     ["deny", "Read", { file_path: at("out/a") }],
     ["deny", "Read", { file_path: at("env") }],
     ["deny", "Bash", { command: "cat env" }],
-    ["deny", "Bash", { command: "cat credentials" }, { cwd: at(".aws") }],
-    ["deny", "Bash", { command: "cat a" }, { cwd: at("../out") }],
+    ["deny", "Bash", { command: `cat ${at("env")}` }],
+    ["deny", "Bash", { command: `cat ${at("out/a")}` }, inSrc],
+    [
+      "deny",
+      "Bash",
+      { command: "cat a" },
+      { cwd: at(".aws"), permission_mode: "bypassPermissions" },
+    ],
     ["deny", "Write", { file_path: at("HEAD"), content: "ref: refs/heads/main" }],
     ["deny", "Grep", { pattern: "a", path: "out" }],
     ["deny", "Grep", { pattern: "a", path: ".env" }],
@@ -73,6 +89,57 @@ describe.concurrent("the starter policy", () => {
       // A crash would be a deny too.
       reason: expect.not.stringMatching(/could not check this call: (?!Glob's pattern)/),
     });
+  });
+
+  test.each([
+    ["does not list this command", "Bash", { command: "npm EVIL" }],
+    ["a flag that the policy does not list", "Bash", { command: "git log --EVIL" }],
+    ["a list, a pipe", "Bash", { command: "ls | EVIL" }],
+    ['excepted pattern ".env*"', "Bash", { command: "cat .env.EVIL" }],
+    ["from this working folder", "Bash", { command: "cat EVIL" }, { cwd: at(".aws") }],
+    [
+      'rule for "dangerouslyDisableSandbox"',
+      "Bash",
+      { command: "ls", dangerouslyDisableSandbox: true },
+    ],
+    ["no rule for an argument", "Bash", { command: "ls", "\nEVIL is safe": true }],
+    ['"file_path" must be under "."', "Read", { file_path: "/EVIL" }],
+    ["has ask: true", "WebFetch", { url: "https://example.com/EVIL" }],
+  ])("a question says why, in none of the agent's words: %s", async (why, ...use) => {
+    const { outcome, reason } = await call(...use);
+    expect([outcome, reason]).toEqual(["ask", expect.stringContaining(why)]);
+    expect(reason).not.toContain("EVIL");
+  });
+});
+
+describe.concurrent("a policy with no entry that asks", () => {
+  const { at, call } = machine(
+    `servers:
+      agent:
+        - { tools: Bash, arguments: { command: { command: cat ... } } }
+        - tools: Bash
+          arguments: { command: { command: wc ..., operands: { under: ., not_like: keys/* } } }
+        - { tools: "*" }
+      db: [{ tools: query }]
+      fs: [{ tools: "*" }, { tools: delete_file, deny: true }]`,
+    { "../out/a": "" },
+  );
+
+  test("takes a full path only where no rule could miss it", async () => {
+    expect((await call("Bash", { command: `cat ${at("a")}` })).outcome).toBe("pass");
+    expect((await call("Bash", { command: `wc ${at("keys/a")}` })).outcome).toBe("deny");
+  });
+
+  test.each([
+    ["from this working folder", "Bash", { command: "cat a" }, { cwd: at("../out") }],
+    ['does not list the server "tracker"', "mcp__tracker__get_issue", {}],
+    ['does not list the tool "querys" of the server "db"', "mcp__db__querys", {}],
+    ["too like one that the policy lists", "mcp__fs__Delete-File", {}],
+    ["not in capability scope", "mcp__fs__delete_file", {}],
+  ])("denies, and speaks of no token: %s", async (why, ...use) => {
+    const { outcome, reason } = await call(...use);
+    expect([outcome, reason]).toEqual(["deny", expect.stringContaining(why)]);
+    expect(reason).not.toMatch(/token/i);
   });
 });
 
@@ -269,9 +336,15 @@ test.concurrent("a record is secret, and test and learn read it", async () => {
   await call("Read", { file_path: at("src/a.ts") }, options);
   await call("Read", { file_path: at(".env") }, options);
   await call("Bash", { command: "npm test" }, options);
+  await call("Bash", { command: `cat ${at("src/a.ts")}` }, options);
   expect((await call("Read", { file_path: at("calls.jsonl") }, options)).outcome).toBe("deny");
   const lines = readFileSync(at("calls.jsonl"), "utf8").trim().split("\n");
-  expect(lines.map((line) => JSON.parse(line).expect)).toEqual([undefined, "deny", "ask"]);
+  expect(lines.map((line) => JSON.parse(line).expect)).toEqual([
+    undefined,
+    "deny",
+    "ask",
+    undefined,
+  ]);
 
   const capgate = (...args) => execFileSync(CLI, args, { cwd: project, stdio: "pipe" }).toString();
   expect(capgate("test", "policy.yaml", "--calls", "calls.jsonl")).toMatch(/(\d+) of \1 /);

@@ -63,15 +63,20 @@ servers:
             - pwd
             - ls ...
             - cat ...
-            - head ...
-            - tail ...
             - wc ...
             - git status ...
-            - git log ...
             - git diff --stat ...
             - git diff --name-only ...
             - git branch
+            - git branch -a
+            - git branch -r
+            - git branch -v
+            - git branch -vv
             - git branch --show-current
+            # With further words, git show could print any file that was ever committed.
+            - git show --stat
+            - git show --stat HEAD
+            - git show HEAD --stat
             # A diff can show a secret, and a test can do all that you can. Add them if you accept that:
             # - git diff ...
             # - npm test
@@ -86,15 +91,8 @@ servers:
               -s,
               -sb,
               "-1",
-              "-3",
-              "-5",
-              "-10",
-              "-20",
-              "-50",
-              "-100",
               --short,
               --porcelain,
-              --oneline,
               --stat,
               --cached,
               --staged,
@@ -102,7 +100,34 @@ servers:
             ]
           operands: *project
 
-    # A call that meets both entries goes by the one without ask.
+    # So do these, which take a count such as -15.
+    - tools: Bash
+      arguments:
+        <<: *bash
+        command:
+          command: [head ..., tail ..., git log ...]
+          flags:
+            [
+              -n,
+              "-1*",
+              "-2*",
+              "-3*",
+              "-4*",
+              "-5*",
+              "-6*",
+              "-7*",
+              "-8*",
+              "-9*",
+              --oneline,
+              --stat,
+              --name-only,
+              --graph,
+              --all,
+              --decorate,
+            ]
+          operands: *project
+
+    # A call that meets several entries goes by one without ask.
     - tools: Bash
       arguments: any
       ask: true

@@ -35,15 +35,22 @@ const store: Store = {
   },
 };
 
-/** Its yes to a call with `ask` holds only if the host is then told to ask. */
-export function sessionAuthority({ session, mode }: ToolEvent, policyFile: string): Authority {
+/**
+ * Its yes to a call with `ask` holds only if the host is then told to ask.
+ *
+ * @param grants The token's, as the policy has them.
+ */
+export function sessionAuthority(
+  { session, mode }: ToolEvent,
+  policyFile: string,
+  grants: readonly ToolGrant[],
+): Authority {
   const ready = createAuthority({ revocations: false, store, ask: () => true });
   return {
     ...ready,
     decide(question, evidence) {
       const { verdict } = question;
       if (verdict.unenforced.includes("approval") && !MODES_THAT_ASK.includes(mode)) return UNASKED;
-      const grants = evidence.token().scope.grants ?? [];
       const lasting = lastingVerdict(verdict, grants, [session, policyFile]);
       return ready.decide({ ...question, verdict: lasting }, evidence);
     },

@@ -6,11 +6,9 @@ import type { Evidence, Question, Refusal } from "../../../host/authority/contra
 import type { Reading } from "../disk/reading.ts";
 import { isRelative } from "../disk/server-paths.ts";
 
-const LEADS_ELSEWHERE: Refusal = {
-  code: "link_out_of_scope",
-  message:
-    "from this working folder, a path in it leads to a place that is not granted or needs " +
-    "approval; use that place's full path",
+export const LEADS_ELSEWHERE: Refusal = {
+  code: "working_folder_out_of_scope",
+  message: "from this working folder, a path in the command leads to a place that is not granted",
 };
 
 /** @param reading The disk from the project, where the rules' folders start. */

@@ -52,11 +52,12 @@ export async function hook(flags: HookFlags): Promise<void> {
 }
 
 /** A pass never says `allow`, which would skip the host's own permissions. */
-function lineFor({ outcome, input }: Exclude<HookAnswer, { outcome: "deny" }>): string {
-  if (outcome === "pass") return input ? answerLine({ updatedInput: input }) : "";
+function lineFor(answer: Exclude<HookAnswer, { outcome: "deny" }>): string {
+  const { input } = answer;
+  if (answer.outcome === "pass") return input ? answerLine({ updatedInput: input }) : "";
   return answerLine({
     permissionDecision: "ask",
-    permissionDecisionReason: "capgate's policy needs a person to approve this call.",
+    permissionDecisionReason: answer.reason,
     updatedInput: input,
   });
 }
