@@ -1,9 +1,10 @@
 // The events of API Gateway (v1 and v2), Function URLs and load balancers, in and out.
 
-import { isPlainObject } from "#core";
+import { isPlainObject, quoteName } from "#core";
 import type { Answer } from "../../host/gate/answers.ts";
 import { type Pairs, parseQuery } from "../../host/gate/http/query.ts";
 import { checkBody, type HttpRequest } from "../../host/gate/http/request.ts";
+import { RequestError } from "../../host/gate/request-error.ts";
 
 type Single = Readonly<Record<string, string>> | null | undefined;
 type Multiple = Readonly<Record<string, readonly string[]>> | null | undefined;
@@ -106,7 +107,7 @@ export function requestOf<Context>(event: HttpEvent, context: Context): HttpRequ
     path: pathOf(event),
     header: (name) => headers.get(name),
     context,
-    readQuery: () => queryOf(event),
+    readQuery: (lists) => refusingCommas(event, queryOf(event), lists),
     readBody: (limit, _subject, parse) => parse(checkBody(method, bodyOf(event), limit)),
   };
 }
@@ -117,6 +118,15 @@ function queryOf(event: HttpEvent): Pairs {
   const pairs = pairsOf(event.queryStringParameters, event.multiValueQueryStringParameters);
   // A load balancer alone leaves them encoded.
   return event.requestContext?.elb ? pairs.flatMap((pair) => parseQuery(pair.join("="))) : pairs;
+}
+
+/** A handler would split such an item into several that no rule has checked. @throws {RequestError} */
+function refusingCommas({ version }: HttpEvent, query: Pairs, lists?: readonly string[]): Pairs {
+  if (version !== "2.0") return query;
+  const [name] = query.find(([name, text]) => lists?.includes(name) && text.includes(",")) ?? [];
+  if (name === undefined) return query;
+  const why = `an item of ${quoteName(name)} has a comma, by which this front end joins a list`;
+  throw new RequestError(400, "invalid_encoding", why);
 }
 
 function bodyOf({ body, isBase64Encoded }: HttpEvent): Uint8Array {
@@ -150,5 +160,7 @@ export function resultFor(event: HttpEvent, { status, body, headers }: Answer): 
 }
 
 export function asMultiple(pairs: Pairs): Record<string, string[]> {
-  return Object.fromEntries(pairs.map(([name, value]) => [name, [value]]));
+  const lists = new Map(pairs.map(([name]): [string, string[]] => [name, []]));
+  for (const [name, value] of pairs) lists.get(name)?.push(value);
+  return Object.fromEntries(lists);
 }

@@ -86,6 +86,7 @@ describe("a shop's API", () => {
     ["GET /pets", 404],
     ["GET /v2/pets?limit=1&limit=2", 400],
     ["DELETE /v2/imports?scope=mine", 400],
+    ["POST /v2/pets?barks=true", 400, { name: "Rex" }],
     ["PATCH /v2/pets/7", 404],
     ["GET /v2/pets?debug=1", 403],
     ["GET /v2/pets?session=1", 403],

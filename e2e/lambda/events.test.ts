@@ -48,6 +48,25 @@ describe.each(Object.keys(FRONT_ENDS))("behind %s", (frontEnd) => {
   );
 });
 
+describe("a list in the query", () => {
+  const routes = [{ ...options.routes[0], lists: ["tag"] }];
+  const handler = withCapability({ ...options, routes }, (event) => event);
+  const eventFor = (query, frontEnd) => invoke(handler, get(`a?${query}`, frontEnd), {});
+
+  test.each(Object.keys(FRONT_ENDS))("reaches the handler whole behind %s", async (frontEnd) => {
+    const queryIn = (event) => [event.queryStringParameters, event.multiValueQueryStringParameters];
+    const query = "tag=a&q=b&tag=c";
+    expect(queryIn(await eventFor(query, frontEnd))).toEqual(queryIn(get(`a?${query}`, frontEnd)));
+  });
+
+  test("has no comma in an item where the event joins it by commas", async () => {
+    expect((await eventFor("tag=a,secret")).body).toContain("comma");
+    expect((await eventFor("q=a,b")).queryStringParameters).toEqual({ q: "a,b" });
+    const { multiValueQueryStringParameters } = await eventFor("tag=a,b", "API Gateway v1");
+    expect(multiValueQueryStringParameters).toEqual({ tag: ["a,b"] });
+  });
+});
+
 test("an HTTP API's version 1.0 event is decoded already too", async () => {
   const event = { ...get("100%", "API Gateway v1"), version: "1.0" };
   expect((await invoke(echo, event, {})).arguments).toEqual({ name: "100%" });

@@ -8,9 +8,10 @@ import { type Asked, consult } from "./authority.ts";
 import { duplicateIn, givenTwice, opaqueNames, refuseDuplicateNames } from "./duplicate-names.ts";
 import type { Authorized, Stopped } from "./outcome.ts";
 import type { Exchange } from "./pipeline-input.ts";
+import type { RequestError } from "./request-error.ts";
 
-/** For each such argument, one of the names in it. */
-export type Unclear = ReadonlyMap<string, string>;
+/** Arguments that the tool may not read as the authority would, each with the refusal for that. */
+export type Unclear = ReadonlyMap<string, () => RequestError>;
 
 const NONE: Unclear = new Map();
 
@@ -35,7 +36,7 @@ export function unclearArguments<Context>(
   return new Map(
     free.flatMap((name) => {
       const duplicate = opaque?.includes(name) ? undefined : duplicateIn(members[name]);
-      return duplicate === undefined ? [] : [[name, duplicate]];
+      return duplicate === undefined ? [] : [[name, () => givenTwice(duplicate)]];
     }),
   );
 }
@@ -64,13 +65,13 @@ export async function consultWatching<Context>(
   exchange: Exchange<Context>,
   asked: Asked,
 ): Promise<Authorized | Stopped> {
-  let misread: string | undefined;
+  let misread: (() => RequestError) | undefined;
   const shown: Asked["shown"] = (call) => {
     const args: Record<string, unknown> = { ...(call.arguments as object) };
-    for (const [name, duplicate] of unclear) {
+    for (const [name, refusal] of unclear) {
       const value = args[name];
       const get = (): unknown => {
-        misread = duplicate;
+        misread = refusal;
         return value;
       };
       Object.defineProperty(args, name, { get });
@@ -78,6 +79,6 @@ export async function consultWatching<Context>(
     return { ...call, arguments: args };
   };
   const decision = await consult(exchange, { ...asked, shown });
-  if (decision.mayRun && misread !== undefined) throw givenTwice(misread);
+  if (decision.mayRun && misread) throw misread();
   return decision;
 }

@@ -9,6 +9,8 @@ import { hasMethodField } from "./form.ts";
 import { type Pairs, refuseLongQuery } from "./query.ts";
 import type { Route, Target } from "./routes.ts";
 
+type Values = readonly (readonly [name: string, value: string | readonly string[]])[];
+
 /** @throws {RequestError} */
 export function argumentsOf(target: Target, query: Pairs, content: Content | undefined): unknown {
   const { route } = target;
@@ -24,14 +26,15 @@ export function argumentsOf(target: Target, query: Pairs, content: Content | und
     // To Express, PHP and Rails `to[]` is `to`, and PHP drops a leading space.
     if (/[[\]\0-\x1f]|^ |^chio.capability$/i.test(name)) throw refusedName(name);
   }
-  const inUrl = [...target.parameters, ...query];
+  const inQuery = route.lists ? withLists(query, route.lists) : query;
+  const inUrl = [...target.parameters, ...inQuery];
   const names = [...inUrl.map(([name]) => name), ...namesOf(json)];
   refuseOverride(names);
   if (content && hasMethodField(content)) throw refusedName("_method");
-  refusePhpDuplicates(query, names);
+  refusePhpDuplicates(inQuery, names);
   const seen = new Set<string>();
   // Added to the body's own object, since a copy of the largest would not fit a Worker.
-  for (const [name, value] of route.lists ? withLists(target, query) : inUrl) {
+  for (const [name, value] of inUrl) {
     // A server takes the first, the last, a list of all, or all joined by commas.
     if (seen.has(name))
       throw repeated(name, "is given twice in the URL, and is not among its route's lists");
@@ -53,13 +56,12 @@ export function membersOf({ body }: Route, content: Content | undefined): Record
   throw new RequestError(400, "invalid_json", `request body: expected ${kind}`);
 }
 
-/** The URL's values, with those of each of the route's lists put together. */
-function withLists({ route, parameters }: Target, query: Pairs) {
-  const lists = new Map<string, string[]>();
-  const others = query.filter(([name]) => !route?.lists?.includes(name));
-  for (const [name, text] of query)
-    if (route?.lists?.includes(name)) lists.set(name, [...(lists.get(name) ?? []), text]);
-  return [...parameters, ...others, ...lists];
+/** The query's values, with those of each of the route's lists put together. */
+function withLists(query: Pairs, names: readonly string[]): Values {
+  const lists = new Map(names.map((name): [string, string[]] => [name, []]));
+  for (const [name, text] of query) lists.get(name)?.push(text);
+  const others = query.filter(([name]) => !lists.has(name));
+  return [...others, ...[...lists].filter(([, items]) => items.length > 0)];
 }
 
 /** Not `1.0`, `-0` or an integer past 2^53, of which some readers make another text or number. */
@@ -76,7 +78,7 @@ function repeated(name: string, how: string): RequestError {
 }
 
 /** To PHP, a dot or a space in a query's name is `_`. */
-function refusePhpDuplicates(query: Pairs, names: readonly string[]): void {
+function refusePhpDuplicates(query: Values, names: readonly string[]): void {
   const readByPhp = new Set<string>();
   for (const [name] of query.filter(([name]) => /[. ]/.test(name))) {
     const read = foldQueryName(name);

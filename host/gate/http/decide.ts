@@ -69,7 +69,7 @@ export async function decideHttpCall<Context>(
     return httpAnswer(exchange, call, { outcome: "denied", verdict: caller.rejection });
   }
 
-  const query = request.readQuery();
+  const query = request.readQuery(route?.lists);
   refuseFixedNames(gate.upstreamUrl, query);
   const content = await request.readBody(
     gate.limits.argumentBytes,
@@ -81,10 +81,10 @@ export async function decideHttpCall<Context>(
   if (mayReachMcp) refuseSmuggledMcp(content);
 
   // First, because the body's own object becomes the arguments.
-  const vet = misplacementCheck(target, query, content, caller);
+  const misplaced = misplacementCheck(target, query, content, caller);
   const call = callWith(argumentsOf(target, query, content));
   const checked = withListedValues(call, [...target.parameters, ...query], caller);
-  const decision = await decideCall(exchange, call, { checked, vet });
+  const decision = await decideCall(exchange, call, { checked, misplaced });
   if (!decision.mayRun) return httpAnswer(exchange, checked, decision);
   // By name: a spread here would add a tenth to what a Lambda invocation costs.
   return {

@@ -1,19 +1,21 @@
-// A call has the query's arguments and the body's together, but an API reads each from one place. If a
-// required one came in the other, the API would use a default that nobody checked.
+// A call has the query's arguments and the body's together, but an API reads each from one place. If one
+// came in the other, the API would use a default, and not the value that was checked or approved.
 
 import { CAPGATE_SCHEMA, isPlainObject, quoteName, type ToolGrant } from "#core";
 import type { WireVerdict } from "../../kernel/wire-verdict.ts";
 import type { Caller } from "../caller.ts";
 import { RequestError } from "../request-error.ts";
-import { bestGrants } from "../unclear-arguments.ts";
+import { bestGrants, type Unclear } from "../unclear-arguments.ts";
 import { membersOf } from "./arguments.ts";
 import type { Content } from "./content.ts";
 import type { Pairs } from "./query.ts";
 import type { Route, Target } from "./routes.ts";
 
 /** Where the arguments belong on a route that does not list its `query`. */
-export function readsQuery({ method, opaque }: Pick<Route, "method" | "opaque">): boolean {
-  return opaque === true || !(method === "POST" || method === "PUT" || method === "PATCH");
+export function readsQuery(route: Pick<Route, "method" | "opaque" | "body">): boolean {
+  const { method, opaque, body } = route;
+  if (opaque || body !== undefined) return true;
+  return !(method === "POST" || method === "PUT" || method === "PATCH");
 }
 
 function belongsInQuery(route: Route, name: string): boolean {
@@ -22,15 +24,15 @@ function belongsInQuery(route: Route, name: string): boolean {
 }
 
 /**
- * `undefined` if all the arguments are in their places. Otherwise, a function that throws a
- * `RequestError` if its verdict's grants need one that is not.
+ * `undefined` if all the arguments are in their places. Otherwise, a function that gives those that are
+ * not, and throws a `RequestError` if a grant needs one of them or a person would be shown it.
  */
 export function misplacementCheck(
   { route, parameters }: Target,
   query: Pairs,
   content: Content | undefined,
   caller: Caller,
-): ((verdict: WireVerdict) => void) | undefined {
+): ((verdict: WireVerdict) => Unclear) | undefined {
   if (route === undefined) return undefined;
   const body = membersOf(route, content);
   const misplaced: string[] = [];
@@ -45,17 +47,23 @@ export function misplacementCheck(
   if (misplaced.length === 0) return undefined;
   return (verdict) => {
     const token = caller.examine();
+    const isChios = token?.token.schema !== CAPGATE_SCHEMA;
     // Chio's constraints say nothing of names, so with its tokens only the route can tell.
-    if (token?.token.schema !== CAPGATE_SCHEMA && route.query === undefined) return;
+    if (isChios && route.query === undefined) return new Map();
+    const areAllRead = isChios || verdict.unenforced.some((name) => name === "approval");
     const grants = bestGrants(token, verdict);
-    const name = misplaced.find((each) => grants.some((grant) => mayRequire(grant, each)));
-    if (name === undefined) return;
-    const [right, remedy] = belongsInQuery(route, name)
-      ? ["query", "give the route a query that does not list it"]
-      : ["body", "list it in the route's query"];
-    const why = `send ${quoteName(name)} in the ${right}; if the API reads it elsewhere, ${remedy}`;
-    throw new RequestError(400, "misplaced_argument", why);
+    const name = misplaced.find((it) => areAllRead || grants.some((by) => mayRequire(by, it)));
+    if (name !== undefined) throw outOfPlace(route, name);
+    return new Map(misplaced.map((each) => [each, () => outOfPlace(route, each)]));
   };
+}
+
+function outOfPlace(route: Route, name: string): RequestError {
+  const [right, remedy] = belongsInQuery(route, name)
+    ? ["query", "give the route a query that does not list it"]
+    : ["body", "list it in the route's query"];
+  const why = `send ${quoteName(name)} in the ${right}; if the API reads it elsewhere, ${remedy}`;
+  return new RequestError(400, "misplaced_argument", why);
 }
 
 function mayRequire(grant: ToolGrant | undefined, name: string): boolean {

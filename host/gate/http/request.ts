@@ -15,8 +15,8 @@ export interface HttpRequest<Context> {
   readonly header: HeaderReader;
   /** What `authorize` is told beside the call. */
   readonly context: Context;
-  /** Decoded, with every repeat. @throws {RequestError} */
-  readQuery(): Pairs;
+  /** Decoded, with every repeat. @param lists Those of its route. @throws {RequestError} */
+  readQuery(lists?: readonly string[]): Pairs;
   /**
    * Gives `parse` a body that has passed `checkBody`.
    *

@@ -10,7 +10,7 @@ export interface Route {
   readonly path: string;
   readonly server_id: string;
   readonly tool_name: string;
-  /** The arguments that the API reads from the query. Default: all, but none for a POST, PUT or PATCH of JSON. */
+  /** The arguments that the API reads from the query. Default: all, but none for a POST, PUT or PATCH of a JSON object. */
   readonly query?: readonly string[] | undefined;
   /** Names that the query may repeat. Such an argument is always a list. */
   readonly lists?: readonly string[] | undefined;

@@ -90,8 +90,8 @@ function routesOf(group: Group, endpoint: Endpoint, server_id: string): Route[] 
   const lists = [...new Set(group.flatMap((each) => each.request.lists))];
   const query = [...new Set(group.flatMap((each) => each.request.query.map(({ name }) => name)))];
   // Otherwise the route would look for some argument in the wrong place.
-  const isUsual = readsQuery({ method: operation.method, opaque })
-    ? group.every((each) => each.request.body.length === 0)
+  const isUsual = readsQuery({ method: operation.method, opaque, body })
+    ? group.every((each) => each.request.body.every(({ name }) => name === body))
     : query.length === 0;
   return [...paths].map((path) => ({
     ...(opaque && { [HEADING]: ["An upload, whose body the gate passes on unread."] }),
