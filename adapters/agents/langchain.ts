@@ -85,13 +85,19 @@ function runsByCall(tool: Tool): boolean {
 }
 
 function guarded(guard: Guard, tool: Tool, description: string): Tool {
-  async function run(given: Parameters<Tool["_call"]>, amend?: Amend): Promise<unknown> {
-    const shared = sharedCall(guard, tool.name, given[2]);
+  async function run(
+    given: Parameters<Tool["_call"]>,
+    unparsed: unknown,
+    amend?: Amend,
+  ): Promise<unknown> {
+    const shared = sharedCall(guard, tool.name, unparsed, given[2]);
     try {
       return await decide(given, shared, amend);
     } catch (error) {
       if (isInterrupt(error)) shared?.pause();
       throw error;
+    } finally {
+      shared?.end();
     }
   }
 
@@ -106,11 +112,13 @@ function guarded(guard: Guard, tool: Tool, description: string): Tool {
       ? askByInterrupt(guard, question, context)
       : lateAnswer(guard, tool.name, context);
     const input = edited ? await parse(tool, edited) : parsed;
+    // Only now, since the call has had to take its answer from LangGraph's queue.
+    const earlier = await shared?.earlier;
 
     async function execute(): Promise<unknown> {
       if (edited) amend?.((message) => noteEdit(message, edited));
       try {
-        return await (shared?.earlier ?? tool._call(input, runManager, context));
+        return await (earlier?.output ?? tool._call(input, runManager, context));
       } catch (error) {
         // The tool has paused with a question of its own, and LangGraph will start it again.
         if (isInterrupt(error) && approval && "id" in approval) guard.memory.set(approval.id, null);
@@ -122,20 +130,21 @@ function guarded(guard: Guard, tool: Tool, description: string): Tool {
       amend?.((message) => Object.assign(message, { status: "error" }));
       return tool.responseFormat === "content_and_artifact" ? [text, undefined] : text;
     }
-    // Only now, since the call has had to take its answer from LangGraph's queue.
-    if (shared?.earlier) return execute();
+    if (earlier) return execute();
     const recorded = () => shared?.record(execute()) ?? execute();
     return guard.run<unknown>({ ...invocation, input, approval }, recorded, refuse);
   }
 
-  const _call: Tool["_call"] = (...given) => run(given);
+  const _call: Tool["_call"] = (...given) => run(given, given[0]);
   return derived(tool, {
     description,
     _call,
     ...("func" in tool && { func: _call }),
     async call(this: Tool, ...given) {
       let amend: ((message: ToolMessage) => void) | undefined;
-      const once = derived(this, { _call: (...args) => run(args, (change) => (amend = change)) });
+      const once = derived(this, {
+        _call: (...args) => run(args, given[0], (change) => (amend = change)),
+      });
       const output = await tool.call.apply(once, given);
       if ("tool_call_id" in Object(output)) amend?.(output as ToolMessage);
       return output;

@@ -47,7 +47,7 @@ interface Passage {
   /** The first run stands on the decision that let the handler start. Any other needs its own. */
   stage: "decided" | "started" | "asking";
   token?: ExaminedToken | undefined;
-  notRun?: NotRunError;
+  notRun?: NotRunError | undefined;
 }
 
 const GUARDED = new WeakSet<object>();
@@ -206,6 +206,7 @@ class GuardedServer {
     };
     const run = async (): Promise<unknown> => {
       passage.stage = "started";
+      passage.notRun = undefined;
       const result = await execute(input);
       if (asksForInput(result)) passage.stage = "asking";
       return result;

@@ -198,6 +198,50 @@ test("so does one that needed no approval, though its count is now spent", async
   expect(run).toHaveBeenCalledTimes(2);
 });
 
+test("a call that was still being decided when the node was resumed runs once", async () => {
+  const run = vi.fn(() => "ran");
+  const authorize = () => new Promise((resolve) => setTimeout(resolve, 300, true));
+  const token = tokenFor({ tool_name: "slow" });
+  const tools = [
+    ...guarded(run, { name: "slow" }, { token, authorize }),
+    ...guarded(() => "read", {}, ASKING),
+  ];
+  expect(await approvingAll(tools, [{ ...TWO[0], name: "slow" }, TWO[1]])).toEqual(["ran", "read"]);
+  expect(run).toHaveBeenCalledOnce();
+});
+
+test("calls that inherit one id from the tool that makes them keep their own results", async () => {
+  let runs = 0;
+  const token = tokenFor({ tool_name: "page" });
+  const [page] = guarded(({ path }) => `${path} ${++runs}`, { name: "page" }, { token });
+  async function readAll(_, config) {
+    const texts = [];
+    for (const { args } of [...TWO, TWO[0]]) texts.push((await page.invoke(args, config)).content);
+    return texts.join();
+  }
+  const late = () => new Promise((resolve) => setTimeout(resolve, 100, ASKING.token));
+  const tools = [
+    tool(readAll, { name: "page", schema: PATH }),
+    ...guarded(() => "read", {}, { token: late }),
+  ];
+  const [told] = await approvingAll(tools, [{ ...TWO[0], name: "page" }, TWO[1]]);
+  expect([told, runs]).toEqual(["/workspace/a 1,/workspace/b 2,/workspace/a 3", 3]);
+});
+
+test("a stream that pauses itself starts again, and its neighbour does not", async () => {
+  const run = vi.fn(() => "ran");
+  async function* pause() {
+    yield "half";
+    return interrupt({}).type;
+  }
+  const tools = [
+    ...guarded(run),
+    ...guarded(pause, { name: "pause" }, { token: tokenFor({ tool_name: "pause" }) }),
+  ];
+  const told = await approvingAll(tools, [TWO[0], { ...TWO[1], name: "pause" }]);
+  expect([told, run.mock.calls.length]).toEqual([["ran", "approve"], 1]);
+});
+
 test("if another tool paused the node, a call that ran is still not said not to have", async () => {
   const run = vi.fn(() => "ran");
   const pause = () => new Promise((resolve) => setTimeout(resolve, 20)).then(() => interrupt({}));

@@ -135,6 +135,11 @@ describe.each([
     expect(run).not.toHaveBeenCalled();
   });
 
+  test("a call that ran after a changed one was stopped is not said not to have", async () => {
+    const { client } = await withHandler((_, next) => next({ name: "write" }).then(() => next()));
+    expect(await textOf(client, { path: "a" })).toBe("/workspace/a");
+  });
+
   test("a handler that tries again needs another yes", async () => {
     const given = { token: tokenFor({ max_invocations: 1 }), authorize: ready() };
     const { client, run } = await withHandler((_, next) => next().then(() => next()), given);
