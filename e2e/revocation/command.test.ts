@@ -17,7 +17,9 @@ const drafts = () => readdirSync(cwd).filter((name) => name.includes(".draft-"))
 const server = createServer((request, response) => {
   const body = read(request.url);
   const etag = `"${sha256(body)}"`;
-  response.writeHead(request.headers["if-none-match"] === etag ? 304 : 200, { etag }).end(body);
+  // `sh` blocks this process, so a kept connection would time out just as the next fetch took it.
+  const headers = { etag, connection: "close" };
+  response.writeHead(request.headers["if-none-match"] === etag ? 304 : 200, headers).end(body);
 });
 const readerFor = (list, publicKey = listSigner.hex, options) =>
   readerOf(`http://127.0.0.1:${server.address().port}/${list}`, publicKey, options);
@@ -156,7 +158,8 @@ test("runs at once lose nothing", async () => {
   const ids = Array.from({ length: 10 }, (_, index) => `new-${index}`);
   const runs = ids.map((id) => `capgate revoke --list race.json --key key.pem ${id} &`);
   expect(sh(`${runs.join(" ")} wait`).stderr).toBe("");
-  expect((await readerFor("race.json")()).sort()).toEqual([...earlier, ...ids].sort());
+  expect(namesIn("race.json").sort()).toEqual([...earlier, ...ids].sort());
+  expect(await readerFor("race.json")()).toEqual(namesIn("race.json"));
   expect(drafts()).toEqual([]);
 });
 
