@@ -32,12 +32,13 @@ test("a person is not asked about an argument that is out of its place", async (
   expect(await post(grants, "/pay", { amount: 101 }, { authorize })).toBe("ran");
 });
 
-test("authorize cannot say yes for such an argument, but may pass it unread", async () => {
-  const authorize = ({ call }) => call.arguments.amount <= 100;
-  expect(await post(ANY, "/pay?amount=1", {}, { authorize })).toBe("misplaced_argument");
+test("an argument that no rule requires may come in either place, unless the route says where", async () => {
+  const authorize = ({ call }) => JSON.stringify(call).includes("notify");
   expect(await post(ANY, "/pay?notify=no", { amount: 1 }, { authorize })).toBe("ran");
-  const ready = createAuthority({ revocations: false });
-  expect(await post(ANY, "/pay?notify=no", {}, { authorize: ready })).toBe("ran");
+  const route = { query: ["notify"] };
+  expect(await post(ANY, "/pay?notify=no", { amount: 1 }, { route })).toBe("ran");
+  expect(await post(ANY, "/pay?amount=1", {}, { route })).toBe("misplaced_argument");
+  expect(await post(ANY, "/pay", { notify: "no" }, { route })).toBe("misplaced_argument");
 });
 
 test("beside an array body, the other arguments belong in the query", async () => {

@@ -12,7 +12,7 @@ import { decisionEntry } from "./decision-log.ts";
 import { AGENT_KEY_HEADER, isForMediator, mediate } from "./mediator.ts";
 import type { Authorized, Stopped } from "./outcome.ts";
 import type { Exchange } from "./pipeline-input.ts";
-import { consultWatching, type Unclear, unclearArguments } from "./unclear-arguments.ts";
+import { consultWatching, unclearArguments } from "./unclear-arguments.ts";
 
 /** The shell decided, and it runs the call itself if anyone does. */
 export interface Mediated {
@@ -31,15 +31,15 @@ interface Extras {
   readonly checked?: Call;
   readonly isCancelled?: (() => boolean) | undefined;
   readonly round?: Evidence["round"];
-  /** Gives the arguments that the tool would not read. It throws if the verdict rests on one. */
-  readonly misplaced?: ((verdict: WireVerdict) => Unclear) | undefined;
+  /** Throws if the tool would not get the call that this verdict covers. */
+  readonly vet?: ((verdict: WireVerdict) => void) | undefined;
 }
 
 /** Logs one line. @throws {RequestError} */
 export async function decideCall<Context>(
   exchange: Exchange<Context>,
   call: Call,
-  { meta, checked = call, isCancelled, round, misplaced }: Extras = {},
+  { meta, checked = call, isCancelled, round, vet }: Extras = {},
 ): Promise<Decision> {
   const { gate, caller, header } = exchange;
   const { mediator } = gate;
@@ -60,10 +60,10 @@ export async function decideCall<Context>(
     });
     return { outcome: "mediated", report };
   }
-  const watched = misplaced ? new Map([...unclear, ...misplaced(verdict)]) : unclear;
+  vet?.(verdict);
   const asked = { call, verdict, proof: meta?.chioDpopProof, isCancelled, round };
   const decision =
-    watched.size === 0 ? consult(exchange, asked) : consultWatching(watched, exchange, asked);
+    unclear.size === 0 ? consult(exchange, asked) : consultWatching(unclear, exchange, asked);
   return logged(exchange, call, await decision);
 }
 

@@ -8,10 +8,9 @@ import { type Asked, consult } from "./authority.ts";
 import { duplicateIn, givenTwice, opaqueNames, refuseDuplicateNames } from "./duplicate-names.ts";
 import type { Authorized, Stopped } from "./outcome.ts";
 import type { Exchange } from "./pipeline-input.ts";
-import type { RequestError } from "./request-error.ts";
 
-/** Arguments that the tool may not read as the authority would, each with the refusal for that. */
-export type Unclear = ReadonlyMap<string, () => RequestError>;
+/** For each such argument, one of the names in it. */
+export type Unclear = ReadonlyMap<string, string>;
 
 const NONE: Unclear = new Map();
 
@@ -36,7 +35,7 @@ export function unclearArguments<Context>(
   return new Map(
     free.flatMap((name) => {
       const duplicate = opaque?.includes(name) ? undefined : duplicateIn(members[name]);
-      return duplicate === undefined ? [] : [[name, () => givenTwice(duplicate)]];
+      return duplicate === undefined ? [] : [[name, duplicate]];
     }),
   );
 }
@@ -65,13 +64,13 @@ export async function consultWatching<Context>(
   exchange: Exchange<Context>,
   asked: Asked,
 ): Promise<Authorized | Stopped> {
-  let misread: (() => RequestError) | undefined;
+  let misread: string | undefined;
   const shown: Asked["shown"] = (call) => {
     const args: Record<string, unknown> = { ...(call.arguments as object) };
-    for (const [name, refusal] of unclear) {
+    for (const [name, duplicate] of unclear) {
       const value = args[name];
       const get = (): unknown => {
-        misread = refusal;
+        misread = duplicate;
         return value;
       };
       Object.defineProperty(args, name, { get });
@@ -79,6 +78,6 @@ export async function consultWatching<Context>(
     return { ...call, arguments: args };
   };
   const decision = await consult(exchange, { ...asked, shown });
-  if (decision.mayRun && misread) throw misread();
+  if (decision.mayRun && misread !== undefined) throw givenTwice(misread);
   return decision;
 }

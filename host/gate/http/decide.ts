@@ -81,10 +81,10 @@ export async function decideHttpCall<Context>(
   if (mayReachMcp) refuseSmuggledMcp(content);
 
   // First, because the body's own object becomes the arguments.
-  const misplaced = misplacementCheck(target, query, content, caller);
+  const vet = misplacementCheck(target, query, content, caller);
   const call = callWith(argumentsOf(target, query, content));
   const checked = withListedValues(call, [...target.parameters, ...query], caller);
-  const decision = await decideCall(exchange, call, { checked, misplaced });
+  const decision = await decideCall(exchange, call, { checked, vet });
   if (!decision.mayRun) return httpAnswer(exchange, checked, decision);
   // By name: a spread here would add a tenth to what a Lambda invocation costs.
   return {

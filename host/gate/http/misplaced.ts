@@ -1,11 +1,17 @@
 // A call has the query's arguments and the body's together, but an API reads each from one place. If one
 // came in the other, the API would use a default, and not the value that was checked or approved.
 
-import { CAPGATE_SCHEMA, isPlainObject, quoteName, type ToolGrant } from "#core";
+import {
+  CAPGATE_SCHEMA,
+  type ExaminedToken,
+  isPlainObject,
+  quoteName,
+  type ToolGrant,
+} from "#core";
 import type { WireVerdict } from "../../kernel/wire-verdict.ts";
 import type { Caller } from "../caller.ts";
 import { RequestError } from "../request-error.ts";
-import { bestGrants, type Unclear } from "../unclear-arguments.ts";
+import { bestGrants } from "../unclear-arguments.ts";
 import { membersOf } from "./arguments.ts";
 import type { Content } from "./content.ts";
 import type { Pairs } from "./query.ts";
@@ -24,15 +30,15 @@ function belongsInQuery(route: Route, name: string): boolean {
 }
 
 /**
- * `undefined` if all the arguments are in their places. Otherwise, a function that gives those that are
- * not, and throws a `RequestError` if a grant needs one of them or a person would be shown it.
+ * `undefined` if all the arguments are in their places. Otherwise, a function that throws a
+ * `RequestError` if its verdict rests on one that is not.
  */
 export function misplacementCheck(
   { route, parameters }: Target,
   query: Pairs,
   content: Content | undefined,
   caller: Caller,
-): ((verdict: WireVerdict) => Unclear) | undefined {
+): ((verdict: WireVerdict) => void) | undefined {
   if (route === undefined) return undefined;
   const body = membersOf(route, content);
   const misplaced: string[] = [];
@@ -46,16 +52,23 @@ export function misplacementCheck(
   }
   if (misplaced.length === 0) return undefined;
   return (verdict) => {
-    const token = caller.examine();
-    const isChios = token?.token.schema !== CAPGATE_SCHEMA;
-    // Chio's constraints say nothing of names, so with its tokens only the route can tell.
-    if (isChios && route.query === undefined) return new Map();
-    const areAllRead = isChios || verdict.unenforced.some((name) => name === "approval");
-    const grants = bestGrants(token, verdict);
-    const name = misplaced.find((it) => areAllRead || grants.some((by) => mayRequire(by, it)));
+    const name = route.query ? misplaced[0] : reliedOn(misplaced, caller.examine(), verdict);
     if (name !== undefined) throw outOfPlace(route, name);
-    return new Map(misplaced.map((each) => [each, () => outOfPlace(route, each)]));
   };
+}
+
+/** On a route with no `query` the places are only a guess, so most arguments may come in either. */
+function reliedOn(
+  names: readonly string[],
+  token: ExaminedToken | undefined,
+  verdict: WireVerdict,
+): string | undefined {
+  // Chio's constraints say nothing of names.
+  if (token?.token.schema !== CAPGATE_SCHEMA) return undefined;
+  // A person is shown them all.
+  if (verdict.unenforced.some((name) => name === "approval")) return names[0];
+  const grants = bestGrants(token, verdict);
+  return names.find((name) => grants.some((grant) => mayRequire(grant, name)));
 }
 
 function outOfPlace(route: Route, name: string): RequestError {
