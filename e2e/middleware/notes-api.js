@@ -20,7 +20,7 @@ export const ROUTES = [
   route("POST", "/notes/:id/archive", "archive"),
   route("PUT", "/files/:name", "upload", { opaque: true }),
   route("GET", "/search", "search", { lists: ["tag"] }),
-  route("POST", "/deploy", "deploy", { query: ["dry_run"] }),
+  route("POST", "/deploy", "deploy", { query: ["dry_run", "note"] }),
   route("DELETE", "/drafts", "discard"),
   route("POST", "/bulk", "bulk", { body: "items" }),
 ];
