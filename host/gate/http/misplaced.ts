@@ -1,7 +1,13 @@
-// A call has the query's arguments and the body's together, but an API reads each from one place. If a
-// required one came in the other, the API would use a default that nobody checked.
+// A call has the query's arguments and the body's together, but an API reads each from one place. If one
+// came in the other, the API would use a default, and not the value that was checked or approved.
 
-import { CAPGATE_SCHEMA, isPlainObject, quoteName, type ToolGrant } from "#core";
+import {
+  CAPGATE_SCHEMA,
+  type ExaminedToken,
+  isPlainObject,
+  quoteName,
+  type ToolGrant,
+} from "#core";
 import type { WireVerdict } from "../../kernel/wire-verdict.ts";
 import type { Caller } from "../caller.ts";
 import { RequestError } from "../request-error.ts";
@@ -12,8 +18,10 @@ import type { Pairs } from "./query.ts";
 import type { Route, Target } from "./routes.ts";
 
 /** Where the arguments belong on a route that does not list its `query`. */
-export function readsQuery({ method, opaque }: Pick<Route, "method" | "opaque">): boolean {
-  return opaque === true || !(method === "POST" || method === "PUT" || method === "PATCH");
+export function readsQuery(route: Pick<Route, "method" | "opaque" | "body">): boolean {
+  const { method, opaque, body } = route;
+  if (opaque || body !== undefined) return true;
+  return !(method === "POST" || method === "PUT" || method === "PATCH");
 }
 
 function belongsInQuery(route: Route, name: string): boolean {
@@ -23,7 +31,7 @@ function belongsInQuery(route: Route, name: string): boolean {
 
 /**
  * `undefined` if all the arguments are in their places. Otherwise, a function that throws a
- * `RequestError` if its verdict's grants need one that is not.
+ * `RequestError` if its verdict rests on one that is not.
  */
 export function misplacementCheck(
   { route, parameters }: Target,
@@ -44,18 +52,31 @@ export function misplacementCheck(
   }
   if (misplaced.length === 0) return undefined;
   return (verdict) => {
-    const token = caller.examine();
-    // Chio's constraints say nothing of names, so with its tokens only the route can tell.
-    if (token?.token.schema !== CAPGATE_SCHEMA && route.query === undefined) return;
-    const grants = bestGrants(token, verdict);
-    const name = misplaced.find((each) => grants.some((grant) => mayRequire(grant, each)));
-    if (name === undefined) return;
-    const [right, remedy] = belongsInQuery(route, name)
-      ? ["query", "give the route a query that does not list it"]
-      : ["body", "list it in the route's query"];
-    const why = `send ${quoteName(name)} in the ${right}; if the API reads it elsewhere, ${remedy}`;
-    throw new RequestError(400, "misplaced_argument", why);
+    const name = route.query ? misplaced[0] : reliedOn(misplaced, caller.examine(), verdict);
+    if (name !== undefined) throw outOfPlace(route, name);
   };
+}
+
+/** On a route with no `query` the places are only a guess, so most arguments may come in either. */
+function reliedOn(
+  names: readonly string[],
+  token: ExaminedToken | undefined,
+  verdict: WireVerdict,
+): string | undefined {
+  // Chio's constraints say nothing of names.
+  if (token?.token.schema !== CAPGATE_SCHEMA) return undefined;
+  // A person is shown them all.
+  if (verdict.unenforced.some((name) => name === "approval")) return names[0];
+  const grants = bestGrants(token, verdict);
+  return names.find((name) => grants.some((grant) => mayRequire(grant, name)));
+}
+
+function outOfPlace(route: Route, name: string): RequestError {
+  const [right, remedy] = belongsInQuery(route, name)
+    ? ["query", "give the route a query that does not list it"]
+    : ["body", "list it in the route's query"];
+  const why = `send ${quoteName(name)} in the ${right}; if the API reads it elsewhere, ${remedy}`;
+  return new RequestError(400, "misplaced_argument", why);
 }
 
 function mayRequire(grant: ToolGrant | undefined, name: string): boolean {
