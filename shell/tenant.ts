@@ -85,9 +85,9 @@ export class Tenant {
     this.rests = new Rests(this.settings, this.clock);
     this.quotas = new Quotas(this);
     this.scheduler = new Scheduler(this, database.storage, {
-      execute: (id) => execute(this, id),
+      execute: (id) => this.connections.unlessDraining(() => execute(this, id)),
       expire: (id) => this.locks.run(id, () => closeIfLapsed(this, this.actions.get(id))),
-      notify: (id) => deliverNotice(this, id),
+      notify: (id) => this.connections.unlessDraining(() => deliverNotice(this, id)),
     });
   }
 }

@@ -1,11 +1,11 @@
-// The Worker's routes. The console and the revocation lists are public. All else is passed on to the
-// tenant that a key names.
+// The Worker's routes. The health check, the console and the revocation lists are public. All else
+// is passed on to the tenant that a key names.
 
 import type { ShellVariables } from "../runtime.ts";
 import { isListed } from "../tenant-directory.ts";
 import { consoleRoutes } from "./console.ts";
 import { adminSecret, credentialOf, unauthenticated } from "./credential.ts";
-import { errorResponse } from "./responses.ts";
+import { errorResponse, json } from "./responses.ts";
 import { listRoutes } from "./revocation-list.ts";
 import { createRouter } from "./router.ts";
 import { bodyToForward, discardBody } from "./upload.ts";
@@ -16,6 +16,7 @@ export const workerRoutes = createRouter<{ Bindings: ShellVariables }>()
     adminSecret(c.env);
     return next();
   })
+  .get("/healthz", () => json({ status: "ok" }))
   .route("/", consoleRoutes)
   .route("/v1/revocations", listRoutes)
   .all("*", (c) => forward(c.req.raw, c.env))

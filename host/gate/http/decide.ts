@@ -69,7 +69,7 @@ export async function decideHttpCall<Context>(
     return httpAnswer(exchange, call, { outcome: "denied", verdict: caller.rejection });
   }
 
-  const query = request.readQuery();
+  const query = request.readQuery(route?.lists);
   refuseFixedNames(gate.upstreamUrl, query);
   const content = await request.readBody(
     gate.limits.argumentBytes,
