@@ -114,9 +114,30 @@ test("a drain finishes a call that has outlasted its request, and leaves a retry
   expect([slow.result, seenAt("/t")]).toEqual([{ done: true }, 1]);
 });
 
+// npx passes Ctrl-C on to a command that has had it from the terminal too.
+test.for(["SIGINT", "SIGHUP"])("a %s that comes twice at once still drains", async (signal) => {
+  const { tool, shell, submit, seenAt } = await started();
+  const release = tool.stall("/t");
+  const action = submit("t").catch((error) => error);
+  await expect.poll(() => seenAt("/t"), PATIENT).toBe(1);
+  shell.child.stderr.once("data", () => shell.child.kill(signal));
+  const exited = shell.stop(signal);
+  await sleep(300);
+  release();
+  expect([(await action).status, await exited]).toEqual(["executed", 0]);
+});
+
 test.for([
   ["its limit", ["--drain", "1s"], async () => undefined],
-  ["a second signal", [], (shell) => shell.until(/finishing/).then(() => shell.stop())],
+  [
+    "a second signal",
+    [],
+    (shell) =>
+      shell
+        .until(/finishing/)
+        .then(() => sleep(1100))
+        .then(() => shell.stop()),
+  ],
 ])("a drain ends at %s, and the call is never sent again", async ([, flags, hurry]) => {
   const { data, tool, shell, submit, bot, seenAt } = await started(flags);
   tool.stall("/t");

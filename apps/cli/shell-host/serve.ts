@@ -26,6 +26,9 @@ const ADMIN_KEY = "admin.key";
 const DATABASES = "databases";
 const RUNNING = "running";
 
+/** One Ctrl-C comes twice under npx: from the terminal, and passed on. */
+const SAME_SIGNAL_MS = 1000;
+
 /** @returns The exit code. */
 export async function serveShell(options: ShellHostOptions): Promise<number> {
   const { host, port, allowedHosts, drainSeconds } = options;
@@ -106,12 +109,15 @@ function urlOf({ address, family, port }: AddressInfo): string {
 
 async function runUntilSignal(workerd: Workerd, drainSeconds: number): Promise<number> {
   let drained: Promise<boolean> | undefined;
+  let firstAt = 0;
   const stop = (): void => {
-    if (drained) workerd.kill();
-    else printError("finishing the calls in flight; a second signal ends it at once");
-    drained ??= workerd.drain(drainSeconds);
+    if (drained === undefined) {
+      printError("finishing the calls in flight; a second signal ends it at once");
+      firstAt = performance.now();
+      drained = workerd.drain(drainSeconds);
+    } else if (performance.now() - firstAt > SAME_SIGNAL_MS) workerd.kill();
   };
-  process.on("SIGTERM", stop).on("SIGINT", stop);
+  process.on("SIGTERM", stop).on("SIGINT", stop).on("SIGHUP", stop);
   const how = await workerd.ended;
   if (await drained) return EXIT.ok;
   printError(
