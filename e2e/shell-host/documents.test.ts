@@ -44,6 +44,7 @@ test("a draft names secrets without their values, keeps a server's names as text
     tool("a:", true),
     tool("fetch", true, { url: { type: "string" } }),
     tool("delete", false),
+    tool("\ufffd\u2028\ud800", true),
     tool("x: { risk: low }\n      drop", true),
   ]);
   const secrets = { DEFAULT__URL: `${server.url}/mcp/s3cret`, DEFAULT__AUTH: "Bearer s3cret" };
@@ -75,9 +76,91 @@ test("a draft names secrets without their values, keeps a server's names as text
   await set(Buffer.from(saved, "utf16le"));
   expect(await admin("GET", "catalog")).toEqual({ actuators: { s: notes } });
   expect((await submit("search")).status).toBe("executed");
-  expect((await set("actuators: {}\nactuators: {}\n")).stderr).toBe(
-    `capgate: ${file}: duplicate key "actuators" at line 2, column 1\n`,
-  );
+});
+
+/** `shell policy --set`, on a shell of its own. */
+async function policySetter() {
+  const folder = temporaryFolder();
+  const env = { CAPGATE_SHELL_URL: (await serve(folder)).url, CAPGATE_SHELL_KEY: ADMIN_SECRET };
+  return (content) => {
+    writeFileSync(join(folder, "policy"), content);
+    return capgate(["policy", "--set", join(folder, "policy")], env);
+  };
+}
+
+const ISSUER = "f612261f6eb62ab0c6e81805722f705f55824e3b1231e817e288db94a779f5fc";
+
+test("YAML has the hash of its JSON", async () => {
+  const set = await policySetter();
+  const hashOf = async (content) => JSON.parse((await set(content)).stdout).policy_hash;
+  const route = { approvers: ["no", "2026-01-01"], timeout_seconds: 600 };
+  const json = {
+    review_routes: { "1.10": { ...route, quorum: 2 }, default: route },
+    content_review: { banned_words: ["a\tb", "é"] },
+    trustedIssuers: [ISSUER],
+  };
+  const yaml = `\ufeff---
+trustedIssuers: [${ISSUER}] # ours
+content_review: { banned_words: ['a\tb', é] }
+review_routes:
+  default: &route
+    approvers: [no, 2026-01-01]
+    timeout_seconds: 600
+  1.10: { <<: *route, quorum: 2 }
+`;
+  const hash = await hashOf(JSON.stringify(json, null, "\t"));
+  expect(hash).toMatch(/^[\da-f]{64}$/);
+  expect(await hashOf(yaml.replaceAll("\n", "\r\n"))).toBe(hash);
+});
+
+test("a slip in YAML that would quietly drop a rule is refused at its line", async () => {
+  const set = await policySetter();
+  const forbidding = (items) => `guards:\n  forbidden_path:\n    patterns:\n      - ${items}`;
+  for (const [yaml, fault] of [
+    ["content_review:", 'line 2, column 16: "content_review" is empty'],
+    [forbidding("/srv/a\n        /srv/b"), "line 6, column 9: YAML joins this"],
+    [forbidding("“/srv/a”"), "line 5, column 9: a curly quote"],
+    [forbidding('"C:\\backup\\new"'), "line 5, column 9: in double quotes"],
+    ["trustedIssuers: []", "is given twice"],
+  ]) {
+    const { code, stderr } = await set(`trustedIssuers: [${ISSUER}]\n${yaml}\n`);
+    expect.soft([code, stderr]).toEqual([2, expect.stringContaining(fault)]);
+  }
+  expect((await set("# To do\n")).stderr).toMatch(/: the file is empty\n$/);
+});
+
+test("a server's complaint is not quoted where it could repeat a secret", async () => {
+  const server = await temporaryTool();
+  server.answer = ({ body, path, headers: { authorization } }) => {
+    if (!body) return { status: 405 };
+    const error = { code: -32001, message: `refused ${authorization} at ${path}` };
+    const headers = { "content-type": "application/json" };
+    return { headers, body: JSON.stringify({ jsonrpc: "2.0", id: JSON.parse(body).id, error }) };
+  };
+  const env = { DEFAULT__URL: `${server.url}/s3cret`, DEFAULT__AUTH: "s3cret" };
+  const complaint = async (...flags) =>
+    (await capgate(["catalog", "--from", ...flags], env)).stderr;
+  for (const flags of [
+    ["DEFAULT__URL"],
+    [server.url, "--secret-header", "authorization=DEFAULT__AUTH"],
+  ])
+    expect(await complaint(...flags)).toBe(
+      "capgate: cannot list the server's tools: error -32001\n",
+    );
+  expect(await complaint(server.url)).toContain("refused undefined at /");
+});
+
+test.for([
+  [307, "HTTP 307; the shell follows no redirect"],
+  [401, "HTTP 401; give its key with --secret-header"],
+  [404, "HTTP 404; check --from"],
+])("a URL that would give the shell HTTP %i gets no draft", async ([status, message]) => {
+  const server = await serverWith([tool("search", true)]);
+  const { answer } = server;
+  server.answer = (request) =>
+    request.path === "/mcp/" ? answer(request) : { status, headers: { location: "/mcp/" } };
+  const { code, stderr } = await capgate(["catalog", "--from", `${server.url}/mcp`]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
 });
 
 test("a server of capgate serve keeps the name in its path", async () => {

@@ -1,7 +1,7 @@
 // The shell's policy and catalog: showing, replacing and drafting them.
 
 import { type Command, Option } from "commander";
-import { prefixErrors } from "#core";
+import { parseJson, prefixErrors } from "#core";
 import { type FlagsOf, repeatable } from "../command.ts";
 import { Misuse } from "../exit.ts";
 import { nameOf, parseDuration, readText } from "../input.ts";
@@ -64,6 +64,7 @@ function showOrReplace(name: string, flags: FlagsOf<typeof addDocumentCommand>):
 
 async function readDocument(file: string): Promise<unknown> {
   const text = await readText(file);
-  const { parseConfig } = await import("../../../adapters/node/config/index.ts");
-  return prefixErrors(nameOf(file), () => parseConfig(text));
+  const { readYaml } = await import("../../../host/issuing/policy/file/index.ts");
+  const read = /^\s*\{\s*"/.test(text) ? parseJson : readYaml;
+  return prefixErrors(nameOf(file), () => read(text));
 }

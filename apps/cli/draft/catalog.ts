@@ -2,10 +2,10 @@
 
 import { quoteName } from "#core";
 import { environmentFor } from "../../../adapters/node/transport/process/index.ts";
-import { yamlLine } from "../../../host/issuing/index.ts";
+import { printable, yamlLine } from "../../../host/issuing/index.ts";
 import { isSecureUrl, SECURE_URL } from "../../../host/kernel/index.ts";
 import { Misuse } from "../exit.ts";
-import { printError, visible } from "../output.ts";
+import { printError } from "../output.ts";
 import { SECRET_NAME, tenantSecrets } from "../shell-host/secrets.ts";
 import { type Listing, listTools } from "./init/server.ts";
 import { readTools } from "./init/tools.ts";
@@ -47,7 +47,12 @@ export async function draftCatalog(options: CatalogOptions): Promise<string> {
   const listing = await listTools(
     command.length > 0
       ? { command, env: environmentFor({}, { secrets: Object.keys(tenantSecrets()) }) }
-      : { url, headers: headers.map(([name, secret]) => [name, secretNamed(secret)]) },
+      : {
+          url,
+          headers: headers.map(([name, secret]) => [name, secretNamed(secret)]),
+          isActuator: true,
+          hasSecrets: isSecret || headers.length > 0,
+        },
     seconds,
   );
   if (listing.isOnlySse)
@@ -83,7 +88,7 @@ function operationLines({ tools: listed }: Listing): string[] {
           `${yamlLine(name)}: { risk: high } # ${whyAsk.split(".")[0]}`,
     ),
     ...leftOut.map(
-      (name) => `# Left out, since a catalog cannot name it: ${visible(quoteName(name))}`,
+      (name) => `# Left out, since a catalog cannot name it: ${printable(quoteName(name))}`,
     ),
   ];
 }

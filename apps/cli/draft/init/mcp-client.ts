@@ -40,7 +40,10 @@ function attemptsOn(address: Address): Attempt[] {
     const env = (address.env ?? process.env) as Record<string, string>;
     return modes.map((mode) => [new StdioClientTransport({ command, args, env, cwd }), mode]);
   }
-  const [url, options] = [new URL(address.url), { requestInit: { headers: [...address.headers] } }];
+  const url = new URL(address.url);
+  const requestInit: RequestInit = { headers: [...address.headers] };
+  if (address.isActuator) requestInit.redirect = "manual";
+  const options = { requestInit };
   return [
     ...modes.map((mode): Attempt => [new StreamableHTTPClientTransport(url, options), mode]),
     [new SSEClientTransport(url, options), "legacy"],
@@ -79,18 +82,25 @@ async function list(address: Address): Promise<Listing> {
 }
 
 /** The body of an HTTP error may repeat the URL or a header, and either may hold a key. */
-function faultOf(error: unknown): string {
-  if (error instanceof SdkHttpError) {
-    const fix = [401, 403].includes(error.status) ? "give its key with --header" : "check --url";
-    return `the server answered with HTTP ${error.status}; ${fix}`;
-  }
+function faultOf(error: unknown, address: Address): string {
+  const { isActuator = false, hasSecrets = false } = "url" in address ? address : {};
+  if (error instanceof SdkHttpError)
+    return `the server answered with HTTP ${error.status}; ${fixFor(error.status, isActuator)}`;
   if (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed)
     return "the server stopped before it listed its tools; check that the command starts an MCP server on stdio";
   const { path, code, cause } = error as NodeJS.ErrnoException;
   if (path !== undefined)
     return `cannot start ${quoteName(path)}: ${code === "ENOENT" ? "there is no such program" : code}`;
-  const detail = messageOf(cause instanceof Error ? cause : error);
+  const root = (cause instanceof Error ? cause : error) as NodeJS.ErrnoException;
+  const detail = hasSecrets ? `error ${root.code ?? root.name}` : messageOf(root);
   return `cannot list the server's tools: ${shorten(detail.replace(/\s+/g, " "), 300)}`;
+}
+
+function fixFor(status: number, isActuator: boolean): string {
+  if (status === 401 || status === 403)
+    return `give its key with ${isActuator ? "--secret-header" : "--header"}`;
+  if (!isActuator) return "check --url";
+  return status < 400 ? "the shell follows no redirect, so give the final URL" : "check --from";
 }
 
 async function close(transport: Transport): Promise<void> {
@@ -111,6 +121,8 @@ async function endAll(): Promise<void> {
 
 process.once("disconnect", endAll);
 process.once("message", async (address: Address) => {
-  const reply: Reply = await list(address).catch((error: unknown) => ({ fault: faultOf(error) }));
+  const reply: Reply = await list(address).catch((error: unknown) => ({
+    fault: faultOf(error, address),
+  }));
   if (process.connected) process.send?.(reply);
 });

@@ -7,7 +7,14 @@ import { Misuse } from "../../exit.ts";
 
 export type Address =
   | { readonly command: readonly string[]; readonly env?: NodeJS.ProcessEnv; readonly cwd?: string }
-  | { readonly url: string; readonly headers: readonly [string, string][] };
+  | {
+      readonly url: string;
+      readonly headers: readonly [string, string][];
+      /** For a catalog. The server is then asked as the shell asks it, with no redirect followed. */
+      readonly isActuator?: boolean;
+      /** Then no error is quoted, since it may repeat the URL or a header. */
+      readonly hasSecrets?: boolean;
+    };
 
 export interface ListedTool {
   readonly name: string;
