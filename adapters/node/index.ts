@@ -5,7 +5,6 @@ export { type DiskOptions, onThisDisk } from "./disk/on-this-disk.ts";
 export { stateFolder } from "./disk/state-folder.ts";
 export { type FileStore, fileStore } from "./disk/store/file-store.ts";
 export type { ServeOptions } from "./serve/options.ts";
-export type { RunningGate } from "./serve/serve.ts";
 
 /** Apart, so that the proxy starts without an HTTP server's libraries. */
 export const loadServe = () => import("./serve/serve.ts");

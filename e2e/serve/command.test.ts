@@ -3,6 +3,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { pemOf } from "../authority/support.ts";
 import { AUDIENCE, everybody, FORM, listen, SECRET, useProvider } from "../oidc/support.ts";
@@ -239,8 +240,16 @@ describe("on SIGTERM", () => {
     expect(gate.output.stdout).toContain('"code":"not_approved"');
   });
 
+  test("a signal that is repeated at once, as by npx, still lets its call finish", async () => {
+    const { gate, call } = await withCallOf(1500, { serve: { drainMs: 600_000 } });
+    gate.child.kill("SIGHUP");
+    expect(valueIn((await call.ended).at(-1))).toBe(1);
+    expect(await gate.exited).toEqual([0, null]);
+  });
+
   test("a second signal ends it at once", async () => {
     const { gate } = await withCallOf(600_000, { serve: { drainMs: 600_000 } });
+    await sleep(1100);
     gate.child.kill("SIGINT");
     expect(await gate.exited).toEqual([1, null]);
     await eventually(() => gate.pids().filter(isAlive)).toEqual([]);

@@ -1,13 +1,14 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { messageOf } from "#core";
-import type { Config, RunningGate, ServeOptions } from "../../../adapters/node/index.ts";
+import type { Config, ServeOptions } from "../../../adapters/node/index.ts";
 import { isInlineKey, readPublicKeys } from "../../../host/crypto/index.ts";
 import { isSecureUrl, SECURE_URL } from "../../../host/kernel/index.ts";
 import { addCommand, type FlagsOf, missing, repeatable } from "../command.ts";
 import { EXIT, Misuse } from "../exit.ts";
 import { parseCount, readKeysFlag } from "../input.ts";
 import { printError } from "../output.ts";
+import { onStopSignals } from "../stop-signals.ts";
 import { isUrl, readKeySets } from "../trust-flag.ts";
 import { addressOf } from "./init.ts";
 
@@ -60,7 +61,10 @@ export function addServe(program: Command): void {
       metricsSecret: process.env.CAPGATE_METRICS_SECRET || undefined,
       warn: printError,
     });
-    drainOnSignal(gate);
+    onStopSignals({
+      drain: () => gate.drain().then(() => process.exit(EXIT.ok)),
+      end: () => process.exit(EXIT.no),
+    });
     for (const note of gate.notes) printError(note);
     // The gate fetches a set again when it needs it, so one that is down stops no start.
     for (const url of trust.issuerKeySets)
@@ -106,15 +110,4 @@ async function trustOf(
     ? await readKeysFlag(keys, "trust")
     : readPublicKeys(variable || [], "CHIO_TRUSTED_ISSUERS");
   return { trustedIssuers, issuerKeySets, files };
-}
-
-function drainOnSignal(gate: RunningGate): void {
-  let isDraining = false;
-  const stop = (): void => {
-    if (isDraining) process.exit(EXIT.no);
-    isDraining = true;
-    printError("finishing the requests in flight; a second signal ends it at once");
-    void gate.drain().then(() => process.exit(EXIT.ok));
-  };
-  process.on("SIGTERM", stop).on("SIGINT", stop);
 }

@@ -9,6 +9,7 @@ import { isLoopback } from "../../../adapters/node/serve/http/index.ts";
 import { EXIT, Misuse } from "../exit.ts";
 import { fileError, readText } from "../input.ts";
 import { printError } from "../output.ts";
+import { onStopSignals } from "../stop-signals.ts";
 import { type Lock, takeLock } from "./lock.ts";
 import { adminKey, hiding, tenantSecrets } from "./secrets.ts";
 import { findWorkerd, Workerd } from "./workerd.ts";
@@ -25,9 +26,6 @@ export interface ShellHostOptions {
 const ADMIN_KEY = "admin.key";
 const DATABASES = "databases";
 const RUNNING = "running";
-
-/** One Ctrl-C comes twice under npx: from the terminal, and passed on. */
-const SAME_SIGNAL_MS = 1000;
 
 /** @returns The exit code. */
 export async function serveShell(options: ShellHostOptions): Promise<number> {
@@ -109,15 +107,12 @@ function urlOf({ address, family, port }: AddressInfo): string {
 
 async function runUntilSignal(workerd: Workerd, drainSeconds: number): Promise<number> {
   let drained: Promise<boolean> | undefined;
-  let firstAt = 0;
-  const stop = (): void => {
-    if (drained === undefined) {
-      printError("finishing the calls in flight; a second signal ends it at once");
-      firstAt = performance.now();
+  onStopSignals({
+    drain: () => {
       drained = workerd.drain(drainSeconds);
-    } else if (performance.now() - firstAt > SAME_SIGNAL_MS) workerd.kill();
-  };
-  process.on("SIGTERM", stop).on("SIGINT", stop).on("SIGHUP", stop);
+    },
+    end: () => workerd.kill(),
+  });
   const how = await workerd.ended;
   if (await drained) return EXIT.ok;
   printError(
