@@ -31,8 +31,8 @@ export interface Credentials {
   readonly parent?: unknown;
   readonly root?: unknown;
   readonly dpop_proof?: unknown;
-  /** Is told of the proof's nonce when that is spent. */
-  readonly onNonceSpent?: (id: string) => void;
+  /** `release` is only for a request that is then refused without a verdict. */
+  readonly onNonceSpent?: (release: () => void) => void;
 }
 
 /** What an agent asks for. */

@@ -32,8 +32,9 @@ export function submit(
   key: KeyOf<"agent">,
   given: ActionRequest,
 ): Promise<Submitted> {
-  const nonces: string[] = [];
-  const credentials = { ...given.credentials, onNonceSpent: (id: string) => nonces.push(id) };
+  const releases: (() => void)[] = [];
+  const onNonceSpent = (release: () => void) => releases.push(release);
+  const credentials = { ...given.credentials, onNonceSpent };
   const request = { ...given, credentials };
   const { request_id } = request;
   const callHash = hashOfCall(request.call);
@@ -46,7 +47,7 @@ export function submit(
       const action = await repeatOrPropose(deps, key, { ...request, request_id }, callHash);
       return { answer: deps.scheduler.follow(action) };
     } catch (error) {
-      if (error instanceof LimitReached) for (const id of nonces) deps.tokens.releaseNonce(id);
+      if (error instanceof LimitReached) for (const release of releases) release();
       throw error;
     }
   });

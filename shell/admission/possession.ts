@@ -24,7 +24,7 @@ export function checkPossession(
     const nonce = proof.verifiedNonce(backend);
     if (!tokens.claimNonce(nonce, proof.expiresAt, now))
       fail("nonce replayed: this nonce has already been used within the TTL window");
-    onNonceSpent?.(nonce);
+    onNonceSpent?.(() => tokens.releaseNonce(nonce, proof.expiresAt));
   } catch (error) {
     if (error instanceof InputError) fail(error.message);
     throw error;

@@ -1,6 +1,8 @@
+import { sign } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { anyTool, dumpOf, inProcessTenant } from "../../e2e/support/shell/in-process.ts";
-import { agent, mint } from "../../e2e/support/tokens.ts";
+import { agent, canonical, mint, sha256 } from "../../e2e/support/tokens.ts";
+import { submit } from "../action/submit.ts";
 import { execute } from "../execution/execute.ts";
 import { Backlog } from "../store/backlog.ts";
 
@@ -140,6 +142,36 @@ test.each([
   const capability = mint({ id: "new", scope: { grants: [anyTool([], { max_invocations: 1 })] } });
   expect((await fill(tool, { password: "hunter2hunter2" }, { capability }))[0]).toBe(0);
   expect([dumpOf(tenant.database), reserved]).toEqual(before);
+});
+
+test("a refusal does not release its nonce once a later proof has claimed it", async () => {
+  let letOn;
+  const slow = new Promise((resolve) => {
+    letOn = () => resolve({ verdict: "allow" });
+  });
+  const evaluate = ({ request }) => (request.arguments.slow ? slow : { verdict: "allow" });
+  const guards = [{ name: "slow", evaluate }];
+  const { tenant, time, bot, reject } = limited({ held_per_agent: 1 }, { guards });
+  const capability = mint({ scope: { grants: [anyTool([], { dpop_required: true })] } });
+  async function ask(request_id, args, issued_at) {
+    const body = {
+      ...{ schema: "chio.dpop_proof.v1", nonce: "same", issued_at, agent_key: agent.hex },
+      ...{ capability_id: capability.id, tool_server: "s", tool_name: "refund" },
+      action_hash: sha256(canonical(args)),
+    };
+    const signature = sign(null, Buffer.from(canonical(body)), agent.privateKey).toString("hex");
+    const call = { server_id: "s", tool_name: "refund", arguments: args };
+    const credentials = { capability, dpop_proof: { body, signature } };
+    return (await submit(tenant, bot, { call, request_id, credentials })).answer;
+  }
+  const aboutToExpire = ask("first", { slow: true }, time.now - 300);
+  await new Promise(setImmediate);
+  time.now += 1;
+  const held = await ask("second", {}, time.now);
+  letOn();
+  await expect(aboutToExpire).rejects.toMatchObject({ code: "too_many_held" });
+  await reject(held);
+  expect((await ask("replay", {}, time.now)).blocking_reasons.join()).toContain("nonce replayed");
 });
 
 test.each([0, -1, 1.5, "9", Number.MAX_VALUE])("a limit of %j is refused by name", (value) => {

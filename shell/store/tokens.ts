@@ -150,9 +150,9 @@ export class TokenStore {
     return !!this.#database.one(claim, id, expiresAt);
   }
 
-  /** Only for the request that claimed it, if that is then refused without a verdict. */
-  releaseNonce(id: string): void {
-    this.#database.run("DELETE FROM nonces WHERE id = ?", id);
+  /** Undoes one claim. Once that has expired, the nonce may be a later proof's, and stays so. */
+  releaseNonce(id: string, expiresAt: number): void {
+    this.#database.run("DELETE FROM nonces WHERE id = ? AND expires_at = ?", id, expiresAt);
   }
 
   isConsumed(id: string): boolean {
