@@ -122,6 +122,13 @@ function eventView(event: AuditEvent): HTMLElement {
   return element("li", {}, details);
 }
 
+function truncationView({ truncated }: ActionDetail): Child {
+  if (truncated === undefined) return null;
+  const sizes = Object.entries(truncated).map(([name, { bytes }]) => `${name} (${bytes} bytes)`);
+  const text = `This denied call was too large to keep whole. The shell cut its ${sizes.join(", ")}.`;
+  return element("p", { className: "notice pending" }, text);
+}
+
 /** The controls come after the whole call, so that they are not reached without passing it. */
 export function detailView(action: ActionDetail, controls: Child, download: Child): Child[] {
   const { governed_intent: intent, result, result_omitted: omitted } = action;
@@ -140,7 +147,7 @@ export function detailView(action: ActionDetail, controls: Child, download: Chil
         `The call was sent, and may have run. Ask the provider about ${action.id} before anybody repeats it.`,
       ),
     factsView(action),
-    section("Parameters", jsonView(action.parameters)),
+    section("Parameters", truncationView(action), jsonView(action.parameters)),
     intent && section("The agent's stated intent", jsonView(intent)),
     action.chain && section("Delegation", element("ol", {}, ...action.chain.map(chainEntryView))),
     section("Checks", element("ul", { className: "checks" }, ...action.checks.map(checkView))),

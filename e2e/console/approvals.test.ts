@@ -134,6 +134,16 @@ test("an unknown outcome is not called a failure, nor an expiry a rejection", as
     .toEqual(["Outcome unknown", "Failed", "Expired", "Rejected"]);
 });
 
+test("a denied call that was cut says so, and one that is whole does not", async () => {
+  const { submit, alice } = await shell.tenant();
+  const shown = async (text) => {
+    const { id } = await submit("t", { text }, { capability: "junk" });
+    return (await open(alice, id)).detail();
+  };
+  expect(await shown("x ".repeat(10_000))).toContain("cut its parameters (20011 bytes)");
+  expect(await shown("x")).not.toContain("too large");
+});
+
 test("an action past its deadline is Expired", async () => {
   const { submit, alice, bot } = await shell.tenant({ route: { timeout_seconds: 1 } });
   const { id } = await bot.wait((await submit("refund")).id, { intervalMs: 100 });
