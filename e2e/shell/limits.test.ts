@@ -1,6 +1,7 @@
 // The limits as clients meet them, and what is kept of a call.
 
 import { request } from "node:http";
+import { setTimeout } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { createShellClient, signProof, verifyAudit } from "capgate/shell";
 import { createGate } from "capgate/worker";
@@ -204,6 +205,25 @@ test("parameters are stored once, and are in every receipt as they were sent", a
   expect(verifyAudit(audit, tenant.status.kernel_key).fault).toBeNull();
 });
 
+test.each([
+  "null",
+  '""',
+  "500.0",
+  "18446744073709551615",
+  '{"2":1.0,"1":"\\u0000","__proto__":{},"receipt":{"action":{"parameters":0}},"parameters":null}',
+])("the parameters %s run and verify", async (parameters) => {
+  const { bot, alice, status, inside } = await shell.tenant();
+  shell.tool.answer = () => ({ body: "{}" });
+  const headers = { authorization: `Bearer ${bot.key}` };
+  const body = `{"actuator":"s","operation":"refund","request_id":"r","parameters":${parameters}}`;
+  const url = `${shell.url}/v1/actions`;
+  const { id } = await (await fetch(url, { method: "POST", headers, body })).json();
+  await inside({ restart: true });
+  expect(await outcome(alice.approve(id))).toBe("executed");
+  const audit = await (await fetch(`${url}/${id}/audit-export`, { headers })).text();
+  expect(verifyAudit(audit, status.kernel_key).fault).toBeNull();
+});
+
 describe("a large body", () => {
   const text = "x ".repeat(400_000);
 
@@ -226,6 +246,29 @@ describe("a large body", () => {
       const sent = client.request("POST", "/v1/actions", { text });
       await expect(sent).rejects.toMatchObject({ status: 401 });
     }
+  });
+
+  test.each([{}, { "content-length": 1_000_000 }])(
+    "gives its room back when its client hangs up, with the headers %j",
+    async (more) => {
+      const { bot } = await shell.tenant();
+      const headers = { authorization: `Bearer ${bot.key}`, ...more };
+      await times(6, async () => {
+        const sending = request(`${shell.url}/v1/actions`, { method: "POST", headers });
+        sending.on("error", () => {}).write(text);
+        await setTimeout(300);
+        sending.destroy();
+      });
+      expect(await begin(bot.key)()).toBe(200);
+    },
+  );
+
+  test("of unknown length is refused past the limit, and gives its room back", async () => {
+    const { bot } = await shell.tenant();
+    // The rest is not read, so a client that is still sending may see the connection break first.
+    const refusals = await times(4, () => begin(bot.key, text + text)().catch(({ code }) => code));
+    for (const each of refusals) expect([413, "ECONNRESET", "EPIPE"]).toContain(each);
+    expect(await begin(bot.key)()).toBe(200);
   });
 
   test("that stalls holds up no other agent, and fails if its key is removed meanwhile", async () => {

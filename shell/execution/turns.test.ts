@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { BEFORE_QUEUES } from "../../e2e/shell/earlier-schema.ts";
 import { anyTool, inProcessTenant } from "../../e2e/support/shell/in-process.ts";
 import { agent, mint } from "../../e2e/support/tokens.ts";
+import { Tenant } from "../tenant.ts";
 import { execute } from "./execute.ts";
 import { Turns } from "./turns.ts";
 
@@ -60,6 +62,23 @@ test("large calls share 4 MiB, and small ones do not wait for it", async () => {
   expect(started).toEqual([2, 1, 1]);
   const small = [...(await queue(1, "s", { key: other })), ...(await queue(1, "s"))];
   expect(startAll().map(({ id }) => id)).toEqual(small);
+});
+
+test("calls that were queued under the earlier schema keep their order, size and trace", async () => {
+  const { queue, tenant } = setUp();
+  const { database, variables, clock } = tenant;
+  const large = await queue(3, "s", { args: { password: megabyte.text } });
+  const [small] = await queue(1, "u", { args: { receipt: null } });
+  const trace = tenant.actions.events(small);
+  database.run(`${BEFORE_QUEUES} UPDATE tenant SET schema_version = 4`);
+  database.migrate();
+  const migrated = new Tenant(database, variables, { guards: [], clock: () => clock.exact() });
+  const turns = new Turns(migrated);
+  const started = [1, 2, 3, 4].map(() => turns.next()?.id);
+  expect(started.filter((id) => id !== small)).toEqual([large[0], large[1], undefined]);
+  expect((await execute(migrated, small)).status).toBe("executed");
+  expect(migrated.actions.events(small).slice(0, 2)).toEqual(trace);
+  expect(migrated.backlog.lanes()).toEqual([{ actuator: "s", principal: "agent:bot" }]);
 });
 
 test("a call's size includes the secrets that its trace leaves out", async () => {
