@@ -230,7 +230,7 @@ describe("a large body", () => {
   /** Sends all but the end, with no declared length. The function sends that, and gives the status. */
   function begin(key, padding = text) {
     const headers = { authorization: `Bearer ${key}` };
-    const sending = request(`${shell.url}/v1/actions`, { method: "POST", headers });
+    const sending = request(`${shell.url}/v1/actions`, { method: "POST", headers, agent: false });
     const status = new Promise((resolve, reject) => {
       sending.on("response", (response) => resolve(response.resume().statusCode));
       sending.on("error", reject);
