@@ -59,10 +59,10 @@ export function decideRequest<Context>(
 }
 
 /** Runs `decide` as one request of the gate's telemetry, if it has any. */
-export function observe<Context, Request extends Pick<GateRequest<Context>, "header">>(
+export function observe<Context, Incoming extends Pick<GateRequest<Context>, "header">>(
   gate: Router<Context>,
-  request: Request,
-  decide: (gate: Router<Context>, request: Request) => Promise<Answer | Forward>,
+  request: Incoming,
+  decide: (gate: Router<Context>, request: Incoming) => Promise<Answer | Forward>,
 ): Promise<Answer | Forward> {
   const { telemetry } = gate;
   if (telemetry === undefined) return decide(gate, request);
