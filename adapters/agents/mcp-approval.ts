@@ -4,11 +4,11 @@ import type { ExaminedToken, ToolCall } from "#core";
 import type { Round } from "../../host/authority/contract.ts";
 import { randomHex } from "../../host/crypto/bytes.ts";
 import {
+  ASKING_FAILED,
   answerIn,
   CANNOT_ASK,
   elicitation,
   hasForms,
-  notApproved,
   TOO_LONG,
   tooLate,
 } from "../../host/gate/mcp/elicitation.ts";
@@ -59,7 +59,7 @@ export async function ask(
     return approvalBy(result, randomHex(16));
   } catch (error) {
     const isLate = [TIMED_OUT, "REQUEST_TIMEOUT"].includes(Object(error).code);
-    return isLate ? tooLate(SECONDS * 1000) : notApproved("and asking for that failed");
+    return isLate ? tooLate(SECONDS * 1000) : ASKING_FAILED;
   }
 }
 

@@ -3,6 +3,7 @@
 import type { Question, Refusal } from "../../../host/authority/contract.ts";
 import type { Ask } from "../../../host/authority/options.ts";
 import {
+  ASKING_FAILED,
   answerIn,
   CANNOT_ASK,
   elicitation,
@@ -22,7 +23,6 @@ import type { Rounds } from "./rounds.ts";
 /** Each holds its call in memory, and nobody answers more at once. */
 const MOST_WAITING = 64;
 const TOO_MANY = notApproved(`and ${MOST_WAITING} other calls are waiting for that already`);
-const FAILED = notApproved("and asking for that failed");
 
 export const CANCELLED: Refusal = { code: "cancelled", message: "the client has cancelled it" };
 
@@ -69,7 +69,7 @@ export class Approvals {
     if (stated !== undefined) return { result: this.#rounds.ask(message, callState, text) };
     return this.#wait(id, async (signal) => {
       const { result, error } = await this.#requests.send(elicitation(text), signal);
-      return error ? FAILED : answerIn(result);
+      return error ? ASKING_FAILED : answerIn(result);
     });
   }
 
@@ -97,7 +97,7 @@ export class Approvals {
     const waiting = new AbortController();
     this.#waiting.set(id, waiting);
     const timer = setTimeout(() => waiting.abort(tooLate(timeoutMs)), timeoutMs);
-    const answer = ask(waiting.signal).catch(() => FAILED);
+    const answer = ask(waiting.signal).catch(() => ASKING_FAILED);
     return { answer: answer.finally(() => clearTimeout(timer)) };
   }
 }

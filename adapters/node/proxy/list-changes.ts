@@ -6,11 +6,11 @@ import type { Members, Message } from "../../../host/gate/mcp/message.ts";
 import { SUBSCRIPTION_ID } from "../../../host/gate/mcp/meta-keys.ts";
 import { valueAt } from "../../../host/gate/mcp/param-headers.ts";
 import { rewritten } from "../merged/messages.ts";
+import { ACKNOWLEDGED } from "../merged/subscriptions.ts";
 import type { Frame } from "../peer.ts";
 import { frameFrom, looseJson } from "../transport/index.ts";
 
 const LISTS = ["tools", "resources", "prompts"];
-const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
 
 interface Subscription {
   readonly lists: readonly string[];

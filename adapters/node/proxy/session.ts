@@ -1,7 +1,7 @@
 // From the client to the server. Messages are decided one at a time, so they keep their order. A call
 // that needs the person leaves the queue, and joins it again with their answer.
 
-import { type Limits, stringifyJson, WholeDouble } from "#core";
+import { type Limits, stringifyJson } from "#core";
 import type { Question, Refusal } from "../../../host/authority/contract.ts";
 import { loggedError } from "../../../host/gate/answers.ts";
 import type { Log } from "../../../host/gate/decision-log.ts";
@@ -12,6 +12,7 @@ import type { ReplyFilter } from "../../../host/gate/mcp/reply-filter.ts";
 import { RECHECK_MS } from "../../../host/gate/recheck.ts";
 import { RequestError } from "../../../host/gate/request-error.ts";
 import type { Frame, OpenPeer, Peer, Sink } from "../peer.ts";
+import { asKey } from "../transport/in-flight.ts";
 import { errorFrame, frameFrom, frameOf, isRequest } from "../transport/index.ts";
 import { Approvals, type Asking, CANCELLED } from "./approvals.ts";
 import type { Attempt, CallState } from "./attempt.ts";
@@ -126,8 +127,7 @@ export class Session {
     if (method === "initialize") this.#approvals.capabilities = params.capabilities;
     if (method === undefined || params.inputResponses) this.#options.hints.noteRoots(json);
     if (method === "notifications/cancelled") {
-      const id =
-        params.requestId instanceof WholeDouble ? params.requestId.value : params.requestId;
+      const id = asKey(params.requestId);
       // The server has not heard of such a call.
       if (this.#approvals.has(id)) return this.#approvals.withdraw(id, CANCELLED);
       this.#replies.forget(id);

@@ -15,6 +15,7 @@ import { authorityFor } from "./authority.ts";
 import { Backends } from "./backends.ts";
 import { isLoopback } from "./http/host-check.ts";
 import { listenerFor } from "./http/listener.ts";
+import { originOf } from "./http/origin.ts";
 import { METRICS_PATH, Scraping } from "./http/scrape.ts";
 import { LineLog } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
@@ -54,7 +55,8 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
     joinDuplicateHeaders: true,
     keepAliveTimeout: KEEP_ALIVE_MS,
   });
-  const { address, family, port } = await listen(server, listening);
+  const bound = await listen(server, listening);
+  const { address } = bound;
   server.on("error", ({ code }: NodeJS.ErrnoException) =>
     options.warn(`a connection failed (${code})`),
   );
@@ -81,7 +83,7 @@ export async function startGate(options: ServeOptions): Promise<RunningGate> {
   if (scraping) addMetrics(scraping.metrics, backends, log);
   const ticker = setInterval(() => backends.tick(), RECHECK_MS);
 
-  const origin = `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
+  const origin = originOf(bound);
   return {
     notes: [
       ...[...backends.mcpServers].map(

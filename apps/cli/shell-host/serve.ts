@@ -5,7 +5,7 @@ import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { resolve } from "node:path";
 import { rootCertificates } from "node:tls";
-import { isLoopback } from "../../../adapters/node/serve/http/index.ts";
+import { isLoopback, originOf } from "../../../adapters/node/serve/http/index.ts";
 import { EXIT, Misuse } from "../exit.ts";
 import { fileError, readText } from "../input.ts";
 import { printError } from "../output.ts";
@@ -57,7 +57,7 @@ export async function serveShell(options: ShellHostOptions): Promise<number> {
     if (names.length > 0) printError(`the tenants' secrets are ${names.join(", ")}`);
     if (!isLoopback(address.address))
       printError("this is plain HTTP, so put a proxy with TLS between it and other machines");
-    printError(`serving the shell at ${urlOf(address)}`);
+    printError(`serving the shell at ${originOf(address)}`);
     return await exitCode;
   } finally {
     await rm(lock.path, { force: true });
@@ -99,10 +99,6 @@ async function listen(host: string, port: number): Promise<Server> {
     throw new Misuse(`cannot listen on ${host}, port ${port}: ${cause}; see --host and --port`);
   });
   return server;
-}
-
-function urlOf({ address, family, port }: AddressInfo): string {
-  return `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
 }
 
 async function runUntilSignal(workerd: Workerd, drainSeconds: number): Promise<number> {

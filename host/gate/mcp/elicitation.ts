@@ -10,6 +10,8 @@ export function notApproved(why: string): Refusal {
 
 export const NOT_GIVEN = notApproved("which was not given");
 
+export const ASKING_FAILED = notApproved("and asking for that failed");
+
 export const CANNOT_ASK: Refusal = {
   ...notApproved(
     "and this client cannot ask for that, since it has no MCP form elicitation. The user can take ask: true off the tool's entry in the capgate policy, or use a client that has elicitation",

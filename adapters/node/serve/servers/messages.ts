@@ -1,15 +1,15 @@
 // What `serve` itself says in JSON-RPC, and reads of what others say.
 
-import { isPlainObject, WholeDouble } from "#core";
+import { isPlainObject } from "#core";
 import type { Members } from "../../../../host/gate/mcp/message.ts";
 import { objectAt, rewritten } from "../../merged/messages.ts";
 import type { Frame } from "../../peer.ts";
+import { asKey } from "../../transport/in-flight.ts";
 import { errorFrame, frameFrom, looseJson } from "../../transport/index.ts";
 
 /** The id of the request that a notification cancels. */
 export function cancelledBy(frame: Frame): unknown {
-  const { requestId } = paramsOf(frame);
-  return requestId instanceof WholeDouble ? requestId.value : requestId;
+  return asKey(paramsOf(frame).requestId);
 }
 
 export function paramsOf(frame: Frame): Members {

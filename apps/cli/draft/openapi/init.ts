@@ -5,6 +5,7 @@ import { PolicyError } from "../../../../host/issuing/policy/public.ts";
 import { Misuse } from "../../exit.ts";
 import { nameOf, readText } from "../../input.ts";
 import { printError } from "../../output.ts";
+import { isUrl } from "../../trust-flag.ts";
 import { checkServerFlag, defaultServerName } from "../server-name.ts";
 import { tryDraft } from "../try-draft.ts";
 import { ApiDocument, objectOf, textOf } from "./document.ts";
@@ -24,7 +25,7 @@ const MOST_NAMED = 5;
 /** @throws {Misuse} */
 export async function initOpenApi(file: string, options: OpenApiOptions): Promise<string> {
   checkServerFlag(options.server);
-  if (/^https?:\/\//i.test(file))
+  if (isUrl(file))
     throw new Misuse(
       "--openapi takes a file, or - for standard input; download the document first",
     );

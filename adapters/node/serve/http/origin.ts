@@ -1,0 +1,5 @@
+import type { AddressInfo } from "node:net";
+
+export function originOf({ address, family, port }: AddressInfo): string {
+  return `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;
+}
