@@ -1,6 +1,6 @@
 // Anyone with an agent key can have a call denied, with no token at all, so little is kept of one.
 
-import { hashJson, stringifyJson, utf8Length } from "#core";
+import { hashJson, shorten, stringifyJson, utf8Length } from "#core";
 import { backend } from "#platform";
 import type { Truncated } from "../../host/shell-client/action.ts";
 import type { RecordedCall } from "./call.ts";
@@ -32,7 +32,9 @@ export function truncateCall(call: RecordedCall): RecordedCall {
   }
   return {
     ...call,
-    ...(truncated.parameters && { arguments: clip(stringifyJson(parameters), OPENING_CHARACTERS) }),
+    ...(truncated.parameters && {
+      arguments: shorten(stringifyJson(parameters), OPENING_CHARACTERS),
+    }),
     ...(truncated.governed_intent && { governed_intent: undefined }),
     ...(truncated.gate && { gate: undefined }),
     truncated,
@@ -56,8 +58,8 @@ export function truncateEnding({ changes, outcome }: Ending): Ending {
   };
 }
 
-export function clip(text: string, characters = TEXT_CHARACTERS): string {
-  return text.length > characters ? `${text.slice(0, characters).toWellFormed()}…` : text;
+export function clip(text: string): string {
+  return shorten(text, TEXT_CHARACTERS);
 }
 
 function bytesOf(value: unknown): number {
